@@ -22,7 +22,6 @@ with atheris.instrument_imports(include=["shapediag", "shapediag_server", "shape
     from shapediag_proto.tracefile import Trace, TraceFormatError
     from shapediag_proto.v1 import trace_pb2 as pb
     from shapediag_server.analysis import QueryError, diagnose, why
-    from shapediag_server.analysis.expressions import ParseError, parse, show, value_of
     from shapediag_server.analysis.profile import profile
     from shapediag_server.analysis.report import findings
     from shapediag_server.analysis.sizes import sizes, try_sizes
@@ -30,6 +29,7 @@ with atheris.instrument_imports(include=["shapediag", "shapediag_server", "shape
     from shapediag_server.importers.errors.explain import explain
     from shapediag_server.importers.tables import TableError, triage
     from shapediag_server.importers.torch_trace.logs import convert
+    from shapediag_server.symbolic import ParseError, parse, show, value_of
 
 from google.protobuf.message import DecodeError
 

@@ -3,8 +3,8 @@ import random
 import pytest
 
 from shapediag_proto.tracefile import Expr
-from shapediag_server.analysis.expressions import ParseError, holds, parse, show, value_of
 from shapediag_server.analysis.names import spell
+from shapediag_server.symbolic import ParseError, holds, parse, show, value_of
 
 
 def random_text(generator, depth):

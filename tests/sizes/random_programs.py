@@ -14,8 +14,8 @@ from pathlib import Path
 import torch
 
 import shapediag
-from shapediag_server.analysis.expressions import parse
-from shapediag_server.analysis.solving import passes
+from shapediag_server.symbolic import parse
+from shapediag_server.symbolic.solving import passes
 
 CALLS_PER_PROGRAM = 16
 DENSE = {

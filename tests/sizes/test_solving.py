@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shapediag_proto.tracefile import Expr
-from shapediag_server.analysis.expressions import parse
-from shapediag_server.analysis.solving import Solver, Undecided, fails, passes
-from shapediag_server.analysis.solving.intervals import narrowed, simplified
-from shapediag_server.analysis.solving.smt import Smt
+from shapediag_server.symbolic import parse
+from shapediag_server.symbolic.solving import Solver, Undecided, fails, passes
+from shapediag_server.symbolic.solving.intervals import narrowed, simplified
+from shapediag_server.symbolic.solving.smt import Smt
 
 FORMS = ["({} + {})", "({} - {})", "({} * {})", "({} // {})", "({} % {})", "min({}, {})", "max({}, {})",
          "abs({} - {})", "math.ceil({} / {})", "int({} / {})", "int(0.5 * float({} + {}))"]  # fmt: skip

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Record(_message.Message):
-    __slots__ = ("header", "end", "gaps", "files", "lines", "frames", "expressions", "compiles", "environments", "events", "operators", "results", "repeats", "processes")
+    __slots__ = ("header", "end", "gaps", "files", "lines", "frames", "expressions", "compiles", "environments", "events", "operators", "results", "repeats", "processes", "syntax")
     HEADER_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
     GAPS_FIELD_NUMBER: _ClassVar[int]
@@ -22,6 +22,7 @@ class Record(_message.Message):
     RESULTS_FIELD_NUMBER: _ClassVar[int]
     REPEATS_FIELD_NUMBER: _ClassVar[int]
     PROCESSES_FIELD_NUMBER: _ClassVar[int]
+    SYNTAX_FIELD_NUMBER: _ClassVar[int]
     header: Header
     end: End
     gaps: _containers.RepeatedCompositeFieldContainer[Gap]
@@ -36,7 +37,8 @@ class Record(_message.Message):
     results: _containers.RepeatedCompositeFieldContainer[OperatorResult]
     repeats: _containers.RepeatedCompositeFieldContainer[Repeats]
     processes: _containers.RepeatedScalarFieldContainer[bytes]
-    def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ..., gaps: _Optional[_Iterable[_Union[Gap, _Mapping]]] = ..., files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., lines: _Optional[_Iterable[_Union[SourceLine, _Mapping]]] = ..., frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ..., expressions: _Optional[_Iterable[_Union[Expression, _Mapping]]] = ..., compiles: _Optional[_Iterable[_Union[Compile, _Mapping]]] = ..., environments: _Optional[_Iterable[_Union[Environment, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., operators: _Optional[_Iterable[_Union[Operator, _Mapping]]] = ..., results: _Optional[_Iterable[_Union[OperatorResult, _Mapping]]] = ..., repeats: _Optional[_Iterable[_Union[Repeats, _Mapping]]] = ..., processes: _Optional[_Iterable[bytes]] = ...) -> None: ...
+    syntax: _containers.RepeatedCompositeFieldContainer[Syntax]
+    def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ..., gaps: _Optional[_Iterable[_Union[Gap, _Mapping]]] = ..., files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., lines: _Optional[_Iterable[_Union[SourceLine, _Mapping]]] = ..., frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ..., expressions: _Optional[_Iterable[_Union[Expression, _Mapping]]] = ..., compiles: _Optional[_Iterable[_Union[Compile, _Mapping]]] = ..., environments: _Optional[_Iterable[_Union[Environment, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., operators: _Optional[_Iterable[_Union[Operator, _Mapping]]] = ..., results: _Optional[_Iterable[_Union[OperatorResult, _Mapping]]] = ..., repeats: _Optional[_Iterable[_Union[Repeats, _Mapping]]] = ..., processes: _Optional[_Iterable[bytes]] = ..., syntax: _Optional[_Iterable[_Union[Syntax, _Mapping]]] = ...) -> None: ...
 
 class Header(_message.Message):
     __slots__ = ("target", "origin", "started_unix_ns", "working_directory", "versions", "device", "simulated", "assumptions", "rank", "process_id")
@@ -136,6 +138,28 @@ class Frame(_message.Message):
     column: int
     end_column: int
     def __init__(self, caller: _Optional[int] = ..., file: _Optional[int] = ..., line: _Optional[int] = ..., function: _Optional[str] = ..., column: _Optional[int] = ..., end_column: _Optional[int] = ...) -> None: ...
+
+class Syntax(_message.Message):
+    __slots__ = ("frame", "line", "column", "end_line", "end_column", "code", "role", "targets", "test_line")
+    FRAME_FIELD_NUMBER: _ClassVar[int]
+    LINE_FIELD_NUMBER: _ClassVar[int]
+    COLUMN_FIELD_NUMBER: _ClassVar[int]
+    END_LINE_FIELD_NUMBER: _ClassVar[int]
+    END_COLUMN_FIELD_NUMBER: _ClassVar[int]
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    TARGETS_FIELD_NUMBER: _ClassVar[int]
+    TEST_LINE_FIELD_NUMBER: _ClassVar[int]
+    frame: int
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    code: str
+    role: str
+    targets: _containers.RepeatedScalarFieldContainer[str]
+    test_line: int
+    def __init__(self, frame: _Optional[int] = ..., line: _Optional[int] = ..., column: _Optional[int] = ..., end_line: _Optional[int] = ..., end_column: _Optional[int] = ..., code: _Optional[str] = ..., role: _Optional[str] = ..., targets: _Optional[_Iterable[str]] = ..., test_line: _Optional[int] = ...) -> None: ...
 
 class Expression(_message.Message):
     __slots__ = ("op", "args", "atom")
@@ -269,7 +293,7 @@ class Repeats(_message.Message):
     def __init__(self, event: _Optional[int] = ..., count: _Optional[int] = ..., self_ns: _Optional[int] = ...) -> None: ...
 
 class Event(_message.Message):
-    __slots__ = ("compile", "environment", "phase", "stack", "torch_stack", "cause", "time_ns", "operator", "torch_operator", "instruction", "fused_stacks", "stack_is_live", "terms", "triton_kernel", "triton_parameter", "symbol", "reuse", "constant", "input", "guard", "replacement", "range", "divisibility", "assumption", "undecided", "simplification", "arithmetic", "guard_set", "restart", "graph_break", "automatic_dynamic", "guard_failure", "compile_end", "error", "activity", "kernel", "unbound")
+    __slots__ = ("compile", "environment", "phase", "stack", "torch_stack", "cause", "time_ns", "operator", "torch_operator", "instruction", "fused_stacks", "stack_is_live", "terms", "triton_kernel", "triton_parameter", "callee", "symbol", "reuse", "constant", "input", "guard", "replacement", "range", "divisibility", "assumption", "undecided", "simplification", "arithmetic", "guard_set", "restart", "graph_break", "automatic_dynamic", "guard_failure", "compile_end", "error", "activity", "kernel", "unbound")
     COMPILE_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     PHASE_FIELD_NUMBER: _ClassVar[int]
@@ -285,6 +309,7 @@ class Event(_message.Message):
     TERMS_FIELD_NUMBER: _ClassVar[int]
     TRITON_KERNEL_FIELD_NUMBER: _ClassVar[int]
     TRITON_PARAMETER_FIELD_NUMBER: _ClassVar[int]
+    CALLEE_FIELD_NUMBER: _ClassVar[int]
     SYMBOL_FIELD_NUMBER: _ClassVar[int]
     REUSE_FIELD_NUMBER: _ClassVar[int]
     CONSTANT_FIELD_NUMBER: _ClassVar[int]
@@ -322,6 +347,7 @@ class Event(_message.Message):
     terms: _containers.RepeatedCompositeFieldContainer[NamedValue]
     triton_kernel: str
     triton_parameter: str
+    callee: str
     symbol: Symbol
     reuse: SymbolReuse
     constant: ConstantSize
@@ -344,7 +370,7 @@ class Event(_message.Message):
     activity: Activity
     kernel: Kernel
     unbound: UnboundSymbol
-    def __init__(self, compile: _Optional[int] = ..., environment: _Optional[int] = ..., phase: _Optional[str] = ..., stack: _Optional[int] = ..., torch_stack: _Optional[int] = ..., cause: _Optional[int] = ..., time_ns: _Optional[int] = ..., operator: _Optional[int] = ..., torch_operator: _Optional[str] = ..., instruction: _Optional[str] = ..., fused_stacks: _Optional[_Iterable[int]] = ..., stack_is_live: bool = ..., terms: _Optional[_Iterable[_Union[NamedValue, _Mapping]]] = ..., triton_kernel: _Optional[str] = ..., triton_parameter: _Optional[str] = ..., symbol: _Optional[_Union[Symbol, _Mapping]] = ..., reuse: _Optional[_Union[SymbolReuse, _Mapping]] = ..., constant: _Optional[_Union[ConstantSize, _Mapping]] = ..., input: _Optional[_Union[Input, _Mapping]] = ..., guard: _Optional[_Union[Guard, _Mapping]] = ..., replacement: _Optional[_Union[Replacement, _Mapping]] = ..., range: _Optional[_Union[RangeChange, _Mapping]] = ..., divisibility: _Optional[_Union[Divisibility, _Mapping]] = ..., assumption: _Optional[_Union[Assumption, _Mapping]] = ..., undecided: _Optional[_Union[Undecided, _Mapping]] = ..., simplification: _Optional[_Union[Simplification, _Mapping]] = ..., arithmetic: _Optional[_Union[Arithmetic, _Mapping]] = ..., guard_set: _Optional[_Union[GuardSet, _Mapping]] = ..., restart: _Optional[_Union[Restart, _Mapping]] = ..., graph_break: _Optional[_Union[GraphBreak, _Mapping]] = ..., automatic_dynamic: _Optional[_Union[AutomaticDynamic, _Mapping]] = ..., guard_failure: _Optional[_Union[GuardFailure, _Mapping]] = ..., compile_end: _Optional[_Union[CompileEnd, _Mapping]] = ..., error: _Optional[_Union[Error, _Mapping]] = ..., activity: _Optional[_Union[Activity, _Mapping]] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., unbound: _Optional[_Union[UnboundSymbol, _Mapping]] = ...) -> None: ...
+    def __init__(self, compile: _Optional[int] = ..., environment: _Optional[int] = ..., phase: _Optional[str] = ..., stack: _Optional[int] = ..., torch_stack: _Optional[int] = ..., cause: _Optional[int] = ..., time_ns: _Optional[int] = ..., operator: _Optional[int] = ..., torch_operator: _Optional[str] = ..., instruction: _Optional[str] = ..., fused_stacks: _Optional[_Iterable[int]] = ..., stack_is_live: bool = ..., terms: _Optional[_Iterable[_Union[NamedValue, _Mapping]]] = ..., triton_kernel: _Optional[str] = ..., triton_parameter: _Optional[str] = ..., callee: _Optional[str] = ..., symbol: _Optional[_Union[Symbol, _Mapping]] = ..., reuse: _Optional[_Union[SymbolReuse, _Mapping]] = ..., constant: _Optional[_Union[ConstantSize, _Mapping]] = ..., input: _Optional[_Union[Input, _Mapping]] = ..., guard: _Optional[_Union[Guard, _Mapping]] = ..., replacement: _Optional[_Union[Replacement, _Mapping]] = ..., range: _Optional[_Union[RangeChange, _Mapping]] = ..., divisibility: _Optional[_Union[Divisibility, _Mapping]] = ..., assumption: _Optional[_Union[Assumption, _Mapping]] = ..., undecided: _Optional[_Union[Undecided, _Mapping]] = ..., simplification: _Optional[_Union[Simplification, _Mapping]] = ..., arithmetic: _Optional[_Union[Arithmetic, _Mapping]] = ..., guard_set: _Optional[_Union[GuardSet, _Mapping]] = ..., restart: _Optional[_Union[Restart, _Mapping]] = ..., graph_break: _Optional[_Union[GraphBreak, _Mapping]] = ..., automatic_dynamic: _Optional[_Union[AutomaticDynamic, _Mapping]] = ..., guard_failure: _Optional[_Union[GuardFailure, _Mapping]] = ..., compile_end: _Optional[_Union[CompileEnd, _Mapping]] = ..., error: _Optional[_Union[Error, _Mapping]] = ..., activity: _Optional[_Union[Activity, _Mapping]] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., unbound: _Optional[_Union[UnboundSymbol, _Mapping]] = ...) -> None: ...
 
 class Symbol(_message.Message):
     __slots__ = ("name", "backed", "source", "hint", "lower", "upper", "declaration")
@@ -539,12 +565,14 @@ class Restart(_message.Message):
     def __init__(self, reason: _Optional[str] = ...) -> None: ...
 
 class GraphBreak(_message.Message):
-    __slots__ = ("reason", "error")
+    __slots__ = ("reason", "error", "type")
     REASON_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
     reason: str
     error: int
-    def __init__(self, reason: _Optional[str] = ..., error: _Optional[int] = ...) -> None: ...
+    type: str
+    def __init__(self, reason: _Optional[str] = ..., error: _Optional[int] = ..., type: _Optional[str] = ...) -> None: ...
 
 class AutomaticDynamic(_message.Message):
     __slots__ = ("source", "before", "after")
@@ -589,14 +617,28 @@ class CompileEnd(_message.Message):
     def __init__(self, outcome: _Optional[str] = ..., elapsed_ns: _Optional[int] = ..., error: _Optional[int] = ...) -> None: ...
 
 class Error(_message.Message):
-    __slots__ = ("chain", "symbol_values", "in_graph")
+    __slots__ = ("chain", "symbol_values", "in_graph", "violations")
     CHAIN_FIELD_NUMBER: _ClassVar[int]
     SYMBOL_VALUES_FIELD_NUMBER: _ClassVar[int]
     IN_GRAPH_FIELD_NUMBER: _ClassVar[int]
+    VIOLATIONS_FIELD_NUMBER: _ClassVar[int]
     chain: _containers.RepeatedCompositeFieldContainer[Raised]
     symbol_values: _containers.RepeatedCompositeFieldContainer[NamedValue]
     in_graph: bool
-    def __init__(self, chain: _Optional[_Iterable[_Union[Raised, _Mapping]]] = ..., symbol_values: _Optional[_Iterable[_Union[NamedValue, _Mapping]]] = ..., in_graph: bool = ...) -> None: ...
+    violations: _containers.RepeatedCompositeFieldContainer[Violation]
+    def __init__(self, chain: _Optional[_Iterable[_Union[Raised, _Mapping]]] = ..., symbol_values: _Optional[_Iterable[_Union[NamedValue, _Mapping]]] = ..., in_graph: bool = ..., violations: _Optional[_Iterable[_Union[Violation, _Mapping]]] = ...) -> None: ...
+
+class Violation(_message.Message):
+    __slots__ = ("kind", "source", "guard", "text")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    GUARD_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    kind: str
+    source: str
+    guard: int
+    text: str
+    def __init__(self, kind: _Optional[str] = ..., source: _Optional[str] = ..., guard: _Optional[int] = ..., text: _Optional[str] = ...) -> None: ...
 
 class Raised(_message.Message):
     __slots__ = ("type", "message", "traceback", "frames")

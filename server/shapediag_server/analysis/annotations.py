@@ -8,10 +8,10 @@ from shapediag_proto.v1 import report_pb2
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis import places
 from shapediag_server.analysis.assignments import assigned_shapes
-from shapediag_server.analysis.expressions import clip
 from shapediag_server.analysis.graphs import FROM_INPUTS, Condition, Graph, graphs
 from shapediag_server.analysis.misses import misses
 from shapediag_server.analysis.report import diagnose
+from shapediag_server.symbolic import clip
 
 _Key = tuple[str, int]
 

@@ -13,7 +13,7 @@ from shapediag_proto.v1 import annotations_pb2 as out
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis import dataflow, names, places
 from shapediag_server.analysis.environment import Environment
-from shapediag_server.analysis.expressions import show
+from shapediag_server.symbolic import show
 
 _MAX_SIZE_TEXT = 60
 _AUGMENTED = re.compile(r"\s*([\w.]+)\s*(?:[-+*/%@&|^]|//|\*\*)=")

@@ -10,8 +10,8 @@ from shapediag_proto.tracefile import Expr, Trace
 from shapediag_proto.v1 import report_pb2 as out
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis import names, places
-from shapediag_server.analysis.expressions import show, value_of
-from shapediag_server.analysis.expressions.evaluation import Number
+from shapediag_server.symbolic import show, value_of
+from shapediag_server.symbolic.evaluation import Number
 
 _RENAMING = "rename_unbacked_to"
 # torch gives "no upper bound" as the largest int64, or one less.

@@ -13,10 +13,10 @@ from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis import origins, places
 from shapediag_server.analysis.drafts import Draft
 from shapediag_server.analysis.environment import Environment, environment
-from shapediag_server.analysis.expressions import clip
-from shapediag_server.analysis.expressions.evaluation import Number
 from shapediag_server.analysis.graphs import graph, source_values
-from shapediag_server.messages import Match, classify
+from shapediag_server.symbolic import clip
+from shapediag_server.symbolic.evaluation import Number
+from shapediag_server.torchtext.messages import Match, classify
 
 _QUOTED = re.compile(r"\): got (\w+)\(\\?['\"](.{1,400}?)(?:\\+n|\\?['\"]\))")
 

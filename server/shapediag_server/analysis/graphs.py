@@ -13,9 +13,9 @@ from shapediag_proto.v1 import report_pb2 as out
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis import places
 from shapediag_server.analysis.environment import Environment, environment
-from shapediag_server.analysis.expressions import ParseError, clip, parse, show, value_of
-from shapediag_server.analysis.expressions.evaluation import Number
 from shapediag_server.analysis.origins import origin_of
+from shapediag_server.symbolic import ParseError, clip, parse, show, value_of
+from shapediag_server.symbolic.evaluation import Number
 
 # These origins lie in the inputs, and in no line of the compiled code.
 FROM_INPUTS = frozenset({"zero_one", "duck_sizing", "layout", "static", "torch"})

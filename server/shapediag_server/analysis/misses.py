@@ -9,9 +9,9 @@ from typing import NamedTuple
 from shapediag_proto.tracefile import Trace
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis import names
-from shapediag_server.analysis.expressions.evaluation import Number
 from shapediag_server.analysis.graphs import FROM_INPUTS, Condition, Graph, graph, graphs, source_values
-from shapediag_server.analysis.solving.logic import passes
+from shapediag_server.symbolic.evaluation import Number
+from shapediag_server.symbolic.solving.logic import passes
 
 _OF_TENSOR = re.compile(r"\.(?:(?:size|stride)\(\)\[\d+\]|storage_offset\(\))$")
 

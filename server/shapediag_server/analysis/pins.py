@@ -10,7 +10,7 @@ from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis import dataflow, places
 from shapediag_server.analysis.dataflow import Size
 from shapediag_server.analysis.environment import Environment
-from shapediag_server.analysis.expressions import show
+from shapediag_server.symbolic import show
 
 
 @dataclass(frozen=True)

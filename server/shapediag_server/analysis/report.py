@@ -6,12 +6,12 @@ from shapediag_proto.tracefile import Expr, Trace
 from shapediag_proto.v1 import report_pb2 as out
 from shapediag_server.analysis import kernels, names, places, processes
 from shapediag_server.analysis.environment import range_text
-from shapediag_server.analysis.expressions import clip
 from shapediag_server.analysis.failures import Failure
 from shapediag_server.analysis.graphs import FROM_INPUTS, Condition, Graph, graphs
 from shapediag_server.analysis.heuristics import heuristic_of
 from shapediag_server.analysis.misses import misses
 from shapediag_server.analysis.rules import errors, recompile, specialization, unbound_in_code
+from shapediag_server.symbolic import clip
 
 _SEVERITIES = ("error", "warning", "note")
 _MAX_GUARD_TEXT = 2000

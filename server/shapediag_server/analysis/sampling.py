@@ -7,8 +7,8 @@ import random
 from collections.abc import Iterator
 
 from shapediag_proto.tracefile import Expr
-from shapediag_server.analysis.expressions import holds
-from shapediag_server.analysis.expressions.evaluation import Number
+from shapediag_server.symbolic import holds
+from shapediag_server.symbolic.evaluation import Number
 
 _SMALL = (-3, -1, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 16, 33)
 _MAX_SAMPLES = 1500

@@ -11,8 +11,8 @@ from shapediag_proto.v1 import report_pb2
 from shapediag_proto.v1.sweep_pb2 import Attempt, CauseGroup, SweepRow
 from shapediag_server import analysis
 from shapediag_server.importers.tables import Row, group_rows
-from shapediag_server.messages import classify
 from shapediag_server.sweeps.targets import Target
+from shapediag_server.torchtext.messages import classify
 
 _INSTALLED = re.compile(r".*[\\/](?:site|dist)-packages[\\/]")
 _MAX_ERROR = 500

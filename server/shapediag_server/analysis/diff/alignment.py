@@ -9,9 +9,9 @@ from shapediag_proto.arguments import parse_argument
 from shapediag_proto.tracefile import Expr
 from shapediag_proto.v1 import diff_pb2 as pb
 from shapediag_proto.v1.sizes_pb2 import Argument
-from shapediag_server.analysis.expressions import ParseError, parse
 from shapediag_server.analysis.names import QueryError
-from shapediag_server.analysis.solving import Point
+from shapediag_server.symbolic import ParseError, parse
+from shapediag_server.symbolic.solving import Point
 
 _Function = pb.BaselineFunction
 

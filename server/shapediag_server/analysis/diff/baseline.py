@@ -16,7 +16,7 @@ from shapediag_server.analysis.names import QueryError
 from shapediag_server.analysis.report import diagnose
 from shapediag_server.analysis.sizes.functions import Entry, Function, functions
 from shapediag_server.analysis.sizes.summary import graph_sizes
-from shapediag_server.analysis.solving import Solver
+from shapediag_server.symbolic.solving import Solver
 
 # A name such as "<value 0 held over a graph break>", which is not Python.
 _DESCRIPTION = re.compile(r"<([a-z][\w ]*\w)>")

@@ -11,9 +11,9 @@ from shapediag_proto.v1.sizes_pb2 import Limit
 from shapediag_server.analysis import names
 from shapediag_server.analysis.diff.alignment import Region, pair_functions, pair_inputs, regions
 from shapediag_server.analysis.diff.baseline import Run, run_of
-from shapediag_server.analysis.expressions import clip
 from shapediag_server.analysis.sizes.functions import caveats
-from shapediag_server.analysis.solving import Point, Solver, Undecided, conjunction, fails, passes
+from shapediag_server.symbolic import clip
+from shapediag_server.symbolic.solving import Point, Solver, Undecided, conjunction, fails, passes
 
 _MAX_TEXT = 160
 

@@ -8,11 +8,11 @@ from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis import names, origins, places
 from shapediag_server.analysis.drafts import Draft, asked_by_name, birth_step
 from shapediag_server.analysis.environment import Environment, bound, range_text
-from shapediag_server.analysis.expressions import holds
 from shapediag_server.analysis.failures import Failure
 from shapediag_server.analysis.graphs import graph
 from shapediag_server.analysis.pins import pin_of
 from shapediag_server.analysis.rules.pin_advice import advise
+from shapediag_server.symbolic import holds
 
 _HINT_RANGE = re.compile(
     r"range of \[(\d{1,18}), (\w{1,18})\], conflicting with the inferred min/max range of \[(\w{1,18}), (\w{1,18})\]"

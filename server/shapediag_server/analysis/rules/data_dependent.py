@@ -9,10 +9,10 @@ from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis import dataflow, names, origins, places, sampling
 from shapediag_server.analysis.drafts import Draft
 from shapediag_server.analysis.environment import Environment, environment, range_text
-from shapediag_server.analysis.expressions import holds
-from shapediag_server.analysis.expressions.parsing import CONDITIONS
 from shapediag_server.analysis.failures import Failure
 from shapediag_server.analysis.graphs import graph
+from shapediag_server.symbolic import holds
+from shapediag_server.symbolic.parsing import CONDITIONS
 
 _OPPOSITES = {"Eq": "Ne", "Ne": "Eq", "Lt": "Ge", "Ge": "Lt", "Gt": "Le", "Le": "Gt"}
 _WRITTEN_OPPOSITES: dict[type[ast.cmpop], type[ast.cmpop]] = {

@@ -13,9 +13,9 @@ from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis import dataflow, names, origins, places, sampling
 from shapediag_server.analysis.drafts import Draft, birth_step
 from shapediag_server.analysis.environment import Environment, environment
-from shapediag_server.analysis.expressions import holds, value_of
-from shapediag_server.analysis.expressions.evaluation import Number
 from shapediag_server.analysis.failures import Failure
+from shapediag_server.symbolic import holds, value_of
+from shapediag_server.symbolic.evaluation import Number
 
 _DIVISIONS = {
     "Mod": "%",

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from shapediag_proto.tracefile import Trace
 from shapediag_server.analysis import dataflow, origins, places
 from shapediag_server.analysis.drafts import Draft
-from shapediag_server.analysis.expressions.parsing import CONDITIONS
 from shapediag_server.analysis.heuristics import heuristic_behind
 from shapediag_server.analysis.pins import Pin
+from shapediag_server.symbolic.parsing import CONDITIONS
 
 
 class Mechanism(NamedTuple):

@@ -10,12 +10,12 @@ from shapediag_proto.tracefile import Trace
 from shapediag_proto.v1 import report_pb2 as out
 from shapediag_server.analysis import names, origins, places
 from shapediag_server.analysis.drafts import Draft
-from shapediag_server.analysis.expressions import clip
-from shapediag_server.analysis.expressions.parsing import CONDITIONS
 from shapediag_server.analysis.graphs import Condition
 from shapediag_server.analysis.heuristics import heuristic_of
 from shapediag_server.analysis.misses import Check, Miss, is_pin, misses
 from shapediag_server.analysis.rules.pin_advice import mechanism_of
+from shapediag_server.symbolic import clip
+from shapediag_server.symbolic.parsing import CONDITIONS
 
 _NUMBER_GUARD = re.compile(r"^(\S+) == -?\d+([.e][-\de]+)?$")
 

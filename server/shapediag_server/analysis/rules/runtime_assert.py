@@ -8,10 +8,10 @@ from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis import names, origins, places, sampling
 from shapediag_server.analysis.drafts import Draft
 from shapediag_server.analysis.environment import Environment, bound
-from shapediag_server.analysis.expressions import ParseError, parse
-from shapediag_server.analysis.expressions.parsing import CONDITIONS
 from shapediag_server.analysis.failures import Failure
 from shapediag_server.analysis.graphs import graph
+from shapediag_server.symbolic import ParseError, parse
+from shapediag_server.symbolic.parsing import CONDITIONS
 
 _FORMS = [
     re.compile(pattern)

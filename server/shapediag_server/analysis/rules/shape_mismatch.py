@@ -12,8 +12,8 @@ from shapediag_server.analysis import dataflow, names, places
 from shapediag_server.analysis.dataflow import Size
 from shapediag_server.analysis.drafts import Draft
 from shapediag_server.analysis.environment import Environment, environment
-from shapediag_server.analysis.expressions import value_of
 from shapediag_server.analysis.failures import Failure
+from shapediag_server.symbolic import value_of
 
 _OPERATOR_IN_MESSAGE = re.compile(r"torch\.ops\.([\w.]+)")
 _METADATA_CHECKS = re.compile(

@@ -16,7 +16,7 @@ from shapediag_server.analysis.report import diagnose
 from shapediag_server.analysis.sizes.functions import Entry, Function, functions
 from shapediag_server.analysis.sizes.summary import graph_sizes
 from shapediag_server.analysis.sizes.trial import ACCEPTED, inputs_text, select, try_sizes
-from shapediag_server.analysis.solving import Solver
+from shapediag_server.symbolic.solving import Solver
 
 _Options = ParamSpec("_Options")
 # Every dynamic size has the first two, and the user asked for the third.

@@ -8,12 +8,12 @@ from functools import cached_property
 
 from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis import names
-from shapediag_server.analysis.expressions import value_of
-from shapediag_server.analysis.expressions.evaluation import Number
 from shapediag_server.analysis.graphs import Condition
 from shapediag_server.analysis.sizes.functions import Entry, Input, origin
 from shapediag_server.analysis.sizes.layouts import BASE, Layout, Slack
-from shapediag_server.analysis.solving import Point, Solver, passes, relation
+from shapediag_server.symbolic import value_of
+from shapediag_server.symbolic.evaluation import Number
+from shapediag_server.symbolic.solving import Point, Solver, passes, relation
 
 Given = Mapping[str, tuple[int, ...]]
 

@@ -11,11 +11,11 @@ from shapediag_proto.tracefile import Trace
 from shapediag_proto.v1 import sizes_pb2 as pb
 from shapediag_proto.v1.trace_pb2 import Event
 from shapediag_server.analysis import places
-from shapediag_server.analysis.expressions import show
-from shapediag_server.analysis.expressions.evaluation import Number
 from shapediag_server.analysis.graphs import Condition, Graph, graphs, source_values
 from shapediag_server.analysis.heuristics import heuristic_of
 from shapediag_server.analysis.sizes.layouts import BASE, Layout
+from shapediag_server.symbolic import show
+from shapediag_server.symbolic.evaluation import Number
 
 WHOLE_TEXT = 1_000_000
 RUNTIME_ASSERT = "runtime_assert"

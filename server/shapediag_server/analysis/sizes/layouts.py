@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from shapediag_proto.tracefile import Expr
-from shapediag_server.analysis.expressions.evaluation import Number
+from shapediag_server.symbolic.evaluation import Number
 
 BASE = "._base"
 _ONE = Expr.integer(1)

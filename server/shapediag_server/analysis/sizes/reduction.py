@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from shapediag_proto.tracefile import Expr
-from shapediag_server.analysis.expressions import value_of
 from shapediag_server.analysis.graphs import Condition
 from shapediag_server.analysis.sizes.functions import RUNTIME_ASSERT, Entry, origin
 from shapediag_server.analysis.sizes.layouts import Layout, Slack
-from shapediag_server.analysis.solving import UNBOUNDED, Point, Solver, Undecided, fails, passes, relation
+from shapediag_server.symbolic import value_of
+from shapediag_server.symbolic.solving import UNBOUNDED, Point, Solver, Undecided, fails, passes, relation
 
 _DEFINING = ("size", "duck", "replacement", "equality")
 

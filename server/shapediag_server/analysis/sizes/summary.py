@@ -5,7 +5,6 @@ from __future__ import annotations
 from shapediag_proto.tracefile import Expr, Trace
 from shapediag_proto.v1 import sizes_pb2 as pb
 from shapediag_server.analysis import names
-from shapediag_server.analysis.expressions import clip, show
 from shapediag_server.analysis.graphs import FROM_INPUTS
 from shapediag_server.analysis.sizes.functions import (
     RUNTIME_ASSERT,
@@ -22,7 +21,8 @@ from shapediag_server.analysis.sizes.functions import (
 )
 from shapediag_server.analysis.sizes.layouts import BASE
 from shapediag_server.analysis.sizes.reduction import BINDING, IMPLIED, Reduction
-from shapediag_server.analysis.solving import Solver, relation
+from shapediag_server.symbolic import clip, show
+from shapediag_server.symbolic.solving import Solver, relation
 
 
 def sizes(trace: Trace, seconds: float | None = None) -> pb.Sizes:

@@ -22,7 +22,7 @@ from shapediag_server.analysis.sizes.functions import (
     origin,
 )
 from shapediag_server.analysis.sizes.summary import view_notes
-from shapediag_server.analysis.solving import UNBOUNDED, Solver
+from shapediag_server.symbolic.solving import UNBOUNDED, Solver
 
 ACCEPTED, REJECTED, UNKNOWN = "accepted", "rejected", "unknown"
 

@@ -6,8 +6,8 @@ import re
 
 from shapediag_proto.v1.report_pb2 import Finding
 from shapediag_server.importers.errors.wording import place, spoken, step
-from shapediag_server.messages.classify import Located, symbols_in
-from shapediag_server.messages.tracebacks import Frame, read_frames
+from shapediag_server.torchtext.messages.classify import Located, symbols_in
+from shapediag_server.torchtext.messages.tracebacks import Frame, read_frames
 
 _OPERATOR = re.compile(
     r"call_(?:function|method|module) (?:<(?:built-in )?(?:function|method) )?(?P<traced>[\w.]{1,100})"

@@ -10,9 +10,9 @@ from shapediag_proto.v1.report_pb2 import Finding
 from shapediag_server.importers.errors import clues, recompile_log
 from shapediag_server.importers.errors.recorded import findings_for, tie, tie_recompiles
 from shapediag_server.importers.errors.wording import spoken
-from shapediag_server.messages.classify import Located, Reading, read
-from shapediag_server.messages.families import BY_SLUG
-from shapediag_server.messages.pasted import decode
+from shapediag_server.torchtext.messages.classify import Located, Reading, read
+from shapediag_server.torchtext.messages.families import BY_SLUG
+from shapediag_server.torchtext.messages.pasted import decode
 
 _SYMBOL_ORIGINS = {
     "s": "a dynamic size or int of an input",

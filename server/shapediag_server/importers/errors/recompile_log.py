@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from shapediag_proto.v1.report_pb2 import Finding
 from shapediag_server.importers.errors.wording import place, spoken, step
-from shapediag_server.messages.families import BY_SLUG
-from shapediag_server.messages.tracebacks import Frame
+from shapediag_server.torchtext.messages.families import BY_SLUG
+from shapediag_server.torchtext.messages.tracebacks import Frame
 
 _WHERE = r"(?P<file>.{1,500}?):(?P<line>\d{1,8})"
 _RECOMPILING = re.compile(rf"Recompiling function (?P<function>\S{{1,200}}) in {_WHERE}")

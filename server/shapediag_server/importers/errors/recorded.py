@@ -9,8 +9,8 @@ from typing import Any
 from shapediag_proto.tracefile import Trace
 from shapediag_proto.v1.report_pb2 import Finding, Report
 from shapediag_server import analysis
-from shapediag_server.messages.classify import Located, Match, classify
-from shapediag_server.messages.tracebacks import Chain
+from shapediag_server.torchtext.messages.classify import Located, Match, classify
+from shapediag_server.torchtext.messages.tracebacks import Chain
 
 _MOST_SYMBOLS = 4
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from shapediag_proto.v1 import report_pb2
-from shapediag_server.messages.tracebacks import Frame
+from shapediag_server.torchtext.messages.tracebacks import Frame
 
 _REWRITES = [
     (re.compile(pattern), replacement)

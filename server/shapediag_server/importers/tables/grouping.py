@@ -9,7 +9,7 @@ from functools import cache
 
 from shapediag_proto.v1.sweep_pb2 import FailureGroup, KindTotal, Triage
 from shapediag_server.importers.tables.rows import Row, read_table
-from shapediag_server.messages import Match, classify
+from shapediag_server.torchtext.messages import Match, classify
 
 UNKNOWN = "unknown"
 # Statuses of PyTorch's benchmarks that settle the kind with no message.

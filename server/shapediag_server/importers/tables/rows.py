@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from shapediag_server.importers.tables.cells import Record, Split, splits
-from shapediag_server.messages.pasted import UnreadableTextError, decode, plain
+from shapediag_server.torchtext.messages.pasted import UnreadableTextError, decode, plain
 
 Outcome = Literal["pass", "fail", "skip"]
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import IO, Any
 
-from shapediag_server.messages.tracebacks import Frame
+from shapediag_server.torchtext.messages.tracebacks import Frame
 
 # Graphs and generated code make up most of a log, and are passed over without being parsed.
 _WANTED = frozenset(

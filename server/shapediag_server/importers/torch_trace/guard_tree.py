@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from shapediag_proto.tracefile import Expr
 from shapediag_proto.tracefile.trace import UNKNOWN
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.analysis.expressions import holds
 from shapediag_server.importers.torch_trace.attempt import Attempt
 from shapediag_server.importers.torch_trace.rows import read
-from shapediag_server.messages.tracebacks import Frame
+from shapediag_server.symbolic import holds
+from shapediag_server.torchtext.messages.tracebacks import Frame
 
 _TENSOR = re.compile(
     r"check_tensor\((\S{1,2000}), .{0,400}?size=\[([^\]]{0,2000})\], stride=\[([^\]]{0,2000})\]"

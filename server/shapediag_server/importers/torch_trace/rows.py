@@ -9,8 +9,8 @@ from typing import Any
 from shapediag_proto.tracefile import Expr
 from shapediag_proto.tracefile.trace import UNKNOWN
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.analysis.expressions import ParseError, parse
-from shapediag_server.messages.tracebacks import Frame
+from shapediag_server.symbolic import ParseError, parse
+from shapediag_server.torchtext.messages.tracebacks import Frame
 
 _RUNNERS = re.compile(
     r"/(?:_pytest|pluggy)/|/lib/python3[.\d]*t?/(?!(?:site|dist)-packages/)|typing_extensions\.py$"

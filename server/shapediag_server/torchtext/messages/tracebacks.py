@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from shapediag_server.messages.pasted import Line
+from shapediag_server.torchtext.messages.pasted import Line
 
 _FRAME = re.compile(
     r'File "(?P<file>[^"]{1,1000})", line (?P<line>\d{1,8})(?:,? in (?P<function>\S{1,200}))?'

@@ -9,9 +9,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from shapediag_proto.tracefile import Expr
-from shapediag_server.analysis.expressions import value_of
-from shapediag_server.analysis.expressions.parsing import CONDITIONS
-from shapediag_server.analysis.solving.logic import FAILS, FALSE, TRUE
+from shapediag_server.symbolic import value_of
+from shapediag_server.symbolic.parsing import CONDITIONS
+from shapediag_server.symbolic.solving.logic import FAILS, FALSE, TRUE
 
 Box = Mapping[str, tuple[int, int]]
 # None when evaluating the expression might raise, or nothing is known of it. A truth value is 0 or 1.

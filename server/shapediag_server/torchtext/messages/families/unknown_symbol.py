@@ -1,6 +1,6 @@
 """A symbol is used where nothing binds it, or belongs to another ShapeEnv."""
 
-from shapediag_server.messages.families.family import SYMBOL, Family, Needs, Wording
+from shapediag_server.torchtext.messages.families.family import SYMBOL, Family, Needs, Wording
 
 KIND = "unknown_symbol"
 _STALE = "do not keep a size or a fake tensor from one compile or export for another: read x.shape each time"

@@ -1,6 +1,6 @@
 """The divisor of a modulo or a division on sizes is zero."""
 
-from shapediag_server.messages.families.family import Family, Needs, Wording
+from shapediag_server.torchtext.messages.families.family import Family, Needs, Wording
 
 KIND = "division_by_zero"
 _HELP = ("keep the divisor positive while tracing: n % torch.sym_max(divisor, 1)",)

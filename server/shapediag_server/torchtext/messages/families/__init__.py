@@ -1,6 +1,6 @@
 """The families of error messages, one module for each kind of finding."""
 
-from shapediag_server.messages.families import (
+from shapediag_server.torchtext.messages.families import (
     constraint_violation,
     data_dependent,
     division_by_zero,

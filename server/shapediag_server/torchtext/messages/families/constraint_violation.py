@@ -1,6 +1,6 @@
 """A guard contradicts a declared dynamic dimension."""
 
-from shapediag_server.messages.families.family import Family, Wording
+from shapediag_server.torchtext.messages.families.family import Family, Wording
 
 KIND = "constraint_violation"
 _NAMES = r" \((?P<names>[^\n]{1,600}?)\)!"

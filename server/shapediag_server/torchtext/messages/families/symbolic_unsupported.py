@@ -1,6 +1,6 @@
 """An operator or a Python construct needs a concrete size."""
 
-from shapediag_server.messages.families.family import SYMBOLIC_TYPE, Family, Needs, Wording
+from shapediag_server.torchtext.messages.families.family import SYMBOLIC_TYPE, Family, Needs, Wording
 
 KIND = "symbolic_unsupported"
 _STATIC = "or keep the dimension static with torch._dynamo.mark_static(x, dim), at one compile for each size"

@@ -1,6 +1,6 @@
 """Sizes or strides disagree, between operands or between a fake and a real kernel."""
 
-from shapediag_server.messages.families.family import Family, Needs, Wording
+from shapediag_server.torchtext.messages.families.family import Family, Needs, Wording
 
 KIND = "shape_mismatch"
 _EAGER = (

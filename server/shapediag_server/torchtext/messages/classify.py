@@ -6,10 +6,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from shapediag_server.messages.families import FAMILIES, ORDINARY
-from shapediag_server.messages.families.family import Family, Needs, Wording
-from shapediag_server.messages.pasted import Line, Wrap, clean
-from shapediag_server.messages.tracebacks import Chain, Raised, parse
+from shapediag_server.torchtext.messages.families import FAMILIES, ORDINARY
+from shapediag_server.torchtext.messages.families.family import Family, Needs, Wording
+from shapediag_server.torchtext.messages.pasted import Line, Wrap, clean
+from shapediag_server.torchtext.messages.tracebacks import Chain, Raised, parse
 
 _SYMBOL = re.compile(r"(?<![\w.'\"/])(?:s|u|i|zf|zuf)\d{1,9}(?![\w\[/])")
 _TRACING = re.compile(

@@ -10,11 +10,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from shapediag_proto.tracefile import Expr
-from shapediag_server.analysis.solving.intervals import Box, interval, narrowed, simplified
-from shapediag_server.analysis.solving.logic import FALSE, TRUE, passes, relation
+from shapediag_server.symbolic.solving.intervals import Box, interval, narrowed, simplified
+from shapediag_server.symbolic.solving.logic import FALSE, TRUE, passes, relation
 
 if TYPE_CHECKING:
-    from shapediag_server.analysis.solving.smt import Smt
+    from shapediag_server.symbolic.solving.smt import Smt
 
 Point = dict[str, int]
 
@@ -155,7 +155,7 @@ class Solver:
         return found or Undecided(sampled=not unevaluable)
 
     def _ask_z3(self, conditions: list[Expr], box: Box) -> Point | bool:
-        from shapediag_server.analysis.solving.smt import Smt
+        from shapediag_server.symbolic.solving.smt import Smt
 
         self._smt = self._smt or Smt()
         # Huge bounds only slow z3 down.

@@ -1,6 +1,6 @@
 """Guards failed, so a function was compiled again."""
 
-from shapediag_server.messages.families.family import Family, Wording
+from shapediag_server.torchtext.messages.families.family import Family, Wording
 
 KIND = "recompile"
 

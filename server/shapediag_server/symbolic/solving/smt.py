@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import z3
 
 from shapediag_proto.tracefile import Expr
-from shapediag_server.analysis.expressions import value_of
-from shapediag_server.analysis.solving.logic import FAILS
+from shapediag_server.symbolic import value_of
+from shapediag_server.symbolic.solving.logic import FAILS
 
 _COMPARISONS = {name: getattr(operator, name.lower()) for name in ("Eq", "Ne", "Lt", "Le", "Gt", "Ge")}
 _ROUNDINGS = ("FloorToInt", "CeilToInt", "TruncToInt")

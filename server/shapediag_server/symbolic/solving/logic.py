@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from shapediag_proto.tracefile import Expr
-from shapediag_server.analysis.expressions import Unevaluable, evaluate
-from shapediag_server.analysis.expressions.evaluation import Number
+from shapediag_server.symbolic import Unevaluable, evaluate
+from shapediag_server.symbolic.evaluation import Number
 
 TRUE, FALSE = Expr("True"), Expr("False")
 # Unlike Not, it is true where its argument divides by zero.

@@ -1,6 +1,6 @@
 """Failures that have nothing to do with symbolic shapes."""
 
-from shapediag_server.messages.families.family import Family, Wording
+from shapediag_server.torchtext.messages.families.family import Family, Wording
 
 KIND = "not_shape"
 

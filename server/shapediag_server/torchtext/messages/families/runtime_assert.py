@@ -1,6 +1,6 @@
 """A deferred assertion failed when the graph ran."""
 
-from shapediag_server.messages.families.family import Family, Needs, Wording
+from shapediag_server.torchtext.messages.families.family import Family, Needs, Wording
 
 KIND = "runtime_assert"
 # What Inductor raises is the bare condition, so a whole line of nothing but symbols and arithmetic.

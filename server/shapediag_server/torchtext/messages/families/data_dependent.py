@@ -1,6 +1,6 @@
 """A decision needs a value that is known only at run time."""
 
-from shapediag_server.messages.families.family import Family, Wording
+from shapediag_server.torchtext.messages.families.family import Family, Wording
 
 KIND = "data_dependent"
 _EXPRESSION = r" (?P<expression>[\s\S]{1,1000}?) \(unhinted: "

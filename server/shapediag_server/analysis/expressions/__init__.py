@@ -1,7 +1,0 @@
-"""Reading, printing and evaluating expressions, without sympy."""
-
-from shapediag_server.analysis.expressions.evaluation import Unevaluable, evaluate, holds, value_of
-from shapediag_server.analysis.expressions.parsing import ParseError, parse
-from shapediag_server.analysis.expressions.printing import clip, show
-
-__all__ = ["ParseError", "Unevaluable", "clip", "evaluate", "holds", "parse", "show", "value_of"]

@@ -1,6 +1,0 @@
-"""torch's error messages: reading them from any text, and knowing their families."""
-
-from shapediag_server.messages.classify import Match, classify
-from shapediag_server.messages.pasted import UnreadableTextError
-
-__all__ = ["Match", "UnreadableTextError", "classify"]

@@ -1,0 +1,89 @@
+"""What torch's own frames mean, by the private names of their files and functions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_RESUME = "torch_dynamo_resume_in_"
+_RESUMED = re.compile(rf"^(?:{_RESUME})+(.*?)(?:_at_\d+)+$")
+# The function in which torch._check raises, and its variable that holds the condition.
+CHECK, CHECKED = "_check_with", "cond"
+PRODUCES_GUARDS = "produce_guards_verbose"
+# The variables in which torch holds a real result that it compares with a traced one.
+REAL_RESULTS = ("rv", "tensor")
+# These only pass a question on.
+_MESSENGER_FILES = frozenset({"sizevars.py", "sym_node.py", "symbolic_shapes.py", "recording.py"})
+_MESSENGERS = frozenset({"__bool__", "__int__", "__index__", "evaluate"})
+
+
+class Call(NamedTuple):
+    """A frame. Its path has forward slashes."""
+
+    path: str
+    function: str
+
+    @property
+    def file(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+def function_name(name: str) -> str:
+    """The function that the code after a graph break belongs to."""
+    return _RESUMED.sub(r"\1", name)
+
+
+def is_resumed(name: str, of: str = "") -> bool:
+    """Whether Dynamo wrote this function to go on after a graph break; in the function `of`, if given."""
+    return name.startswith(f"{_RESUME}{of}_at_" if of else _RESUME)
+
+
+def asker(calls: Iterable[Call]) -> tuple[str, str]:
+    """The file and the function that wanted to know, in a stack that ends in the ShapeEnv."""
+    asking = (
+        each for each in calls if each.file not in _MESSENGER_FILES and each.function not in _MESSENGERS
+    )
+    return next(((each.file, each.function) for each in asking), ("", ""))
+
+
+def makes_input(calls: Iterable[Call]) -> bool:
+    return any(each.function in ("create_symbol", "meta_tensor") for each in calls)
+
+
+def broadcasts(calls: Iterable[Call]) -> bool:
+    return any(each.function in ("infer_size", "_broadcast_shapes") for each in calls)
+
+
+def fills_constexpr(calls: Iterable[Call]) -> bool:
+    return any("triton_kernel_wrap" in each.file or "specialize_symbolic" in each.function for each in calls)
+
+
+def hashes(calls: Iterable[Call]) -> bool:
+    return any(each.file in ("dicts.py", "hashable.py") or "hash" in each.function for each in calls)
+
+
+def uses_sequence(calls: Iterable[Call]) -> bool:
+    return any(each.file == "lists.py" for each in calls)
+
+
+def in_cond(calls: Iterable[Call]) -> bool:
+    return any(each.path.endswith("_higher_order_ops/cond.py") for each in calls)
+
+
+def in_vmap(calls: Iterable[Call]) -> bool:
+    return any("vmap" in each.file for each in calls)
+
+
+def in_sympy(call: Call) -> bool:
+    return "/sympy/" in call.path or "/_sympy/" in call.path
+
+
+def in_compiled_function(calls: Iterable[Call]) -> bool:
+    """Whether a traceback passes through a function that torch.compile wraps."""
+    return any(each.path.endswith("_dynamo/eval_frame.py") for each in calls)
+
+
+def is_shape_rule(call: Call) -> bool:
+    """Whether a frame that calls torch._check is torch's own, and no tracer that stands in for the user."""
+    return "/torch/" in call.path and "/_dynamo/" not in call.path and "/_export/" not in call.path
