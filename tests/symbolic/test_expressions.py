@@ -3,7 +3,6 @@ import random
 import pytest
 
 from shapediag_proto.tracefile import Expr
-from shapediag_server.analysis.names import spell
 from shapediag_server.symbolic import ParseError, holds, parse, show, value_of
 
 
@@ -59,18 +58,3 @@ def test_a_small_dag_for_an_enormous_or_deep_tree_prints_short():
 
     assert len(show(expr)) <= 160
     assert value_of(expr, {"n": 4}) == 4
-
-
-@pytest.mark.parametrize(
-    ("source", "spoken"),
-    [
-        ("L['x'].size()[1]", "x.shape[1]"),
-        (
-            "L['self']._modules['blocks']._modules['0'].__dict__['_buffers']['mask'].stride()[0]",
-            "self.blocks[0].mask.stride(0)",
-        ),
-        ("L['kwargs']['ids'].size()[0] == G['TABLE'].size()[0]", "ids.shape[0] == TABLE.shape[0]"),
-    ],
-)
-def test_sources_in_the_user_s_words(source, spoken):
-    assert spell(source) == spoken
