@@ -10,28 +10,17 @@ import functools
 import warnings
 
 from shapediag_proto.tracefile import Expr
+from shapediag_server.symbolic.operators import CONDITIONS, OPERATORS, PAIR
+
+__all__ = ["CONDITIONS", "ParseError", "parse"]
 
 _MAX_LENGTH = 1_000_000
-_BINARY: dict[type[ast.AST], str] = {
-    ast.Add: "Add", ast.Mult: "Mul", ast.FloorDiv: "FloorDiv", ast.Mod: "PythonMod", ast.Div: "IntTrueDiv",
-    ast.Pow: "Pow", ast.LShift: "LShift", ast.RShift: "RShift", ast.BitAnd: "BitwiseFn_bitwise_and",
-    ast.BitOr: "BitwiseFn_bitwise_or", ast.BitXor: "BitwiseFn_bitwise_xor",
-}  # fmt: skip
-_COMPARISONS: dict[type[ast.AST], str] = {
-    ast.Eq: "Eq", ast.NotEq: "Ne", ast.Lt: "Lt", ast.LtE: "Le", ast.Gt: "Gt", ast.GtE: "Ge",
-}  # fmt: skip
-_CALLS = {
-    "max": "Max", "sym_max": "Max", "min": "Min", "sym_min": "Min", "abs": "Abs", "int": "TruncToInt",
-    "sym_int": "TruncToInt", "trunc": "TruncToInt", "float": "ToFloat", "sym_float": "ToFloat",
-    "floor": "FloorToInt", "ceil": "CeilToInt", "ceiling": "CeilToInt", "round": "RoundToInt",
-    "isnan": "IsNaN", "sym_not": "Not", "sym_ite": "Where", "pow": "Pow",
-    "eval_is_non_overlapping_and_dense": "IsNonOverlappingAndDenseIndicator",
-}  # fmt: skip
-_MATH = frozenset(
-    {"sqrt", "cos", "cosh", "sin", "sinh", "tan", "tanh", "asin", "acos", "atan", "exp", "log", "log2"}
-)
-_NAMES = {"int_oo": "Infinity", "oo": "Infinity", "inf": "Infinity"}
-CONDITIONS = frozenset({*_COMPARISONS.values(), "And", "Or", "Not", "True", "False", "IsNaN"})
+_SPELLED = {
+    (spelling, each.arity): each.name for each in OPERATORS.values() for spelling in each.notation.spellings
+}
+# How sympy writes the connectives.
+_BETWEEN_CONDITIONS = {ast.BitAnd: "And", ast.BitOr: "Or", ast.BitXor: "Xor"}
+_NAMES = {**dict.fromkeys(("int_oo", "oo", "inf"), Expr("Infinity")), "nan": Expr("Float", atom="nan")}
 
 
 class ParseError(ValueError):
@@ -50,6 +39,10 @@ def parse(text: str) -> Expr:
         raise ParseError(f"not an expression: {text[:80]}") from error
 
 
+def _spelled(spelling: type[ast.AST] | str, operands: int) -> str:
+    return _SPELLED.get((spelling, operands)) or _SPELLED.get((spelling, None), "")
+
+
 def _negative(expr: Expr) -> Expr:
     if (number := expr.as_int) is not None:
         return Expr.integer(-number)
@@ -64,44 +57,36 @@ def _binary(node: ast.BinOp) -> Expr:
     result = _read(chain[-1].left)
     for link in reversed(chain):
         right = _read(link.right)
-        op = _BINARY.get(type(link.op), "Add" if isinstance(link.op, ast.Sub) else "")
+        op = "Add" if isinstance(link.op, ast.Sub) else _spelled(type(link.op), 2)
         if not op:
             return Expr.symbol(ast.unparse(node))
         if isinstance(link.op, ast.Sub):
             right = _negative(right)
-        if (
-            isinstance(link.op, (ast.BitAnd, ast.BitOr))
-            and result.op in CONDITIONS
-            and right.op in CONDITIONS
-        ):
-            op = "And" if isinstance(link.op, ast.BitAnd) else "Or"
-        joins = op == result.op and op in ("Add", "Mul", "And", "Or") and len(result.args) < 64
+        if result.op in CONDITIONS and right.op in CONDITIONS:
+            op = _BETWEEN_CONDITIONS.get(type(link.op), op)
+        joins = op == result.op and OPERATORS[op].arity is None and len(result.args) < 64
         result = Expr(op, (*result.args, right) if joins else (result, right))
     return result
 
 
 def _call(node: ast.Call) -> Expr | None:
-    function = node.func
-    if isinstance(function, ast.Attribute) and getattr(function.value, "id", "") in (
-        "math",
-        "torch",
-        "sympy",
-    ):
-        name = function.attr
-    elif isinstance(function, ast.Name):
-        name = function.id
-    else:
+    match node.func:
+        case ast.Attribute(value=ast.Name(id="math" | "torch" | "sympy" as module), attr=name):
+            qualified = f"{module}.{name}"
+        case ast.Name(id=name):
+            qualified = name
+        case _:
+            return None
+    if not node.args or node.keywords:
         return None
-    math_name = name.removeprefix("_sym_").removeprefix("sym_")
-    op = _CALLS.get(name) or (
-        f"OpaqueUnaryFn_{math_name}" if math_name in _MATH else name if name[0].isupper() else ""
-    )
-    if not op or not node.args or node.keywords:
-        return None
-    args = [
-        item for arg in node.args for item in (arg.elts if isinstance(arg, (ast.List, ast.Tuple)) else [arg])
-    ]
-    return Expr(op, tuple(map(_read, args)))
+    groups = [arg.elts if isinstance(arg, (ast.List, ast.Tuple)) else [arg] for arg in node.args]
+    if name == "Piecewise":
+        return Expr(name, tuple(Expr(PAIR, tuple(map(_read, group))) for group in groups))
+    args = [item for group in groups for item in group]
+    op = _spelled(qualified, len(args)) or _spelled(name, len(args))
+    # As a symbol, an unknown function of `math` would be taken for an integer.
+    op = op or (name if name[0].isupper() else qualified if qualified.startswith("math.") else "")
+    return Expr(op, tuple(map(_read, args))) if op else None
 
 
 def _read(node: ast.expr) -> Expr:
@@ -115,7 +100,7 @@ def _read(node: ast.expr) -> Expr:
         case ast.Constant():
             return Expr("Opaque", atom=ast.unparse(node))
         case ast.Name(id=name) | ast.Attribute(value=ast.Name(id="math"), attr=name) if name in _NAMES:
-            return Expr(_NAMES[name])
+            return _NAMES[name]
         case ast.BinOp():
             return _binary(node)
         case ast.UnaryOp(op=ast.USub()):
@@ -126,14 +111,14 @@ def _read(node: ast.expr) -> Expr:
             operand = _read(node.operand)
             if isinstance(node.op, ast.Invert) and operand.op not in CONDITIONS:
                 return Expr("Add", (_negative(operand), Expr.integer(-1)))
-            return Expr("Not", (operand,))
+            return Expr(_spelled(ast.Not, 1), (operand,))
         case ast.BoolOp():
-            return Expr("And" if isinstance(node.op, ast.And) else "Or", tuple(map(_read, node.values)))
+            return Expr(_spelled(type(node.op), len(node.values)), tuple(map(_read, node.values)))
         case ast.IfExp():
-            return Expr("Where", (_read(node.test), _read(node.body), _read(node.orelse)))
-        case ast.Compare() if all(type(op) in _COMPARISONS for op in node.ops):
+            return Expr(_spelled(ast.IfExp, 3), (_read(node.test), _read(node.body), _read(node.orelse)))
+        case ast.Compare() if all(_spelled(type(op), 2) for op in node.ops):
             sides = [_read(side) for side in (node.left, *node.comparators)]
-            links = [Expr(_COMPARISONS[type(op)], (sides[i], sides[i + 1])) for i, op in enumerate(node.ops)]
+            links = [Expr(_spelled(type(op), 2), (sides[i], sides[i + 1])) for i, op in enumerate(node.ops)]
             return links[0] if len(links) == 1 else Expr("And", tuple(links))
         case ast.Call() if (call := _call(node)) is not None:
             return call

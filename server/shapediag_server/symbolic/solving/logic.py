@@ -7,13 +7,13 @@ from collections.abc import Iterable, Mapping
 from shapediag_proto.tracefile import Expr
 from shapediag_server.symbolic import Unevaluable, evaluate
 from shapediag_server.symbolic.evaluation import Number
+from shapediag_server.symbolic.operators import FAILS
 
 TRUE, FALSE = Expr("True"), Expr("False")
-# Unlike Not, it is true where its argument divides by zero.
-FAILS = "Fails"
 
 
 def fails(condition: Expr) -> Expr:
+    """Unlike Not, it is true where the condition divides by zero."""
     return Expr(FAILS, (condition,))
 
 
@@ -24,6 +24,11 @@ def conjunction(conditions: Iterable[Expr]) -> Expr:
 
 def relation(op: str, left: Expr, right: int) -> Expr:
     return Expr(op, (left, Expr.integer(right)))
+
+
+def is_opaque(expr: Expr) -> bool:
+    """Whether part of it could not be recorded or read. Two such parts may look alike and yet differ."""
+    return any(node.op == "Opaque" for node in expr.walk())
 
 
 def passes(condition: Expr, values: Mapping[str, Number]) -> bool | None:

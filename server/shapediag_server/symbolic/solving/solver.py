@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from shapediag_proto.tracefile import Expr
 from shapediag_server.symbolic.solving.intervals import Box, interval, narrowed, simplified
 from shapediag_server.symbolic.solving.logic import FALSE, TRUE, passes, relation
+from shapediag_server.torchtext.symbols import is_float
 
 if TYPE_CHECKING:
     from shapediag_server.symbolic.solving.smt import Smt
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 Point = dict[str, int]
 
 DEFAULT_SECONDS = 10.0
-# Proofs cover the integers up to _LIMIT, and a size that can reach UNBOUNDED has no limit worth stating.
+# By default proofs cover the sizes up to _LIMIT. One that can reach UNBOUNDED has no limit worth stating.
 _LIMIT = 2**48
 UNBOUNDED = 2**40
 _SECONDS_PER_QUERY = 1.0
@@ -37,9 +38,14 @@ class Undecided(Exception):
 
 
 class Solver:
-    """Once its time is spent it still answers what intervals and a few samples can."""
+    """Once its time is spent it still answers what intervals and a few samples can.
 
-    def __init__(self, seconds: float | None = None) -> None:
+    Its proofs cover the integers no further from zero than `limit`. A symbol that is a float is tried at
+    whole values, and nothing is proved from its being one of them.
+    """
+
+    def __init__(self, seconds: float | None = None, limit: int = _LIMIT) -> None:
+        self._limit = limit
         self._deadline = time.monotonic() + (DEFAULT_SECONDS if seconds is None else seconds)
         self._smt: Smt | None = None
         self._absorbed: dict[tuple[object, ...], tuple[Expr, Box]] = {}
@@ -80,7 +86,7 @@ class Solver:
     ) -> tuple[int | None, Point | None]:
         """A number that `expr` never goes below (None if unbounded), and the solution that came closest."""
         box, _ = self._propagate(
-            [*conditions, *(relation("Le", Expr.symbol(name), _LIMIT) for name in expr.symbols)]
+            [*conditions, *(relation("Le", Expr.symbol(name), self._limit) for name in expr.symbols)]
         )
         low, best = max((interval(expr, box) or (-UNBOUNDED,))[0], -UNBOUNDED), None
         try:
@@ -93,7 +99,7 @@ class Solver:
                 stride = max(stride * 4, 1)
         except Undecided:
             pass
-        return (None if low <= -UNBOUNDED else int(low)), best
+        return (None if low <= -UNBOUNDED else math.floor(low)), best
 
     def closest(self, conditions: Sequence[Expr], near: Mapping[str, int]) -> Point | None:
         """The solution that was found to differ least from `near`, summed over its variables."""
@@ -103,7 +109,7 @@ class Solver:
 
     def _propagate(self, conditions: Sequence[Expr]) -> tuple[dict[str, tuple[int, int]], list[Expr]]:
         """A box that holds every solution, and what the conditions still say inside it."""
-        box = {name: (-_LIMIT, _LIMIT) for each in conditions for name in each.symbols}
+        box = {name: (-self._limit, self._limit) for each in conditions for name in each.symbols}
         for _ in range(3):
             before = dict(box)
             left: list[Expr] = []
@@ -152,25 +158,25 @@ class Solver:
             return None
         inside = [] if answer is True else [{name: _clamp(answer[name], box[name]) for name in box}]
         found = first(itertools.chain(inside, itertools.islice(samples, _LAST_SAMPLES)))
-        return found or Undecided(sampled=not unevaluable)
+        return found or Undecided(sampled=not unevaluable and not any(map(is_float, box)))
 
     def _ask_z3(self, conditions: list[Expr], box: Box) -> Point | bool:
-        from shapediag_server.symbolic.solving.smt import Smt
+        if self._smt is None:
+            started = time.monotonic()
+            from shapediag_server.symbolic.solving.smt import Smt
 
-        self._smt = self._smt or Smt()
-        # Huge bounds only slow z3 down.
-        bounds = {
-            name: (low if low > -2 * UNBOUNDED else None, high if high < 2 * UNBOUNDED else None)
-            for name, (low, high) in box.items()
-        }
-        return self._smt.solve(conditions, bounds, min(self._deadline - time.monotonic(), _SECONDS_PER_QUERY))
+            self._smt = Smt()
+            # Loading z3 could use up a short limit, and the first question would fare worse than the rest.
+            self._deadline += time.monotonic() - started
+        return self._smt.solve(conditions, box, min(self._deadline - time.monotonic(), _SECONDS_PER_QUERY))
 
 
 def _value(expr: Expr, point: Point) -> int:
     found = interval(expr, {name: (value, value) for name, value in point.items()})
-    if found is None:
+    # The search steps by whole numbers.
+    if found is None or type(found[0]) is not int:
         raise Undecided(sampled=False)
-    return int(found[0])
+    return found[0]
 
 
 def _clamp(value: int, limits: tuple[int, int]) -> int:
