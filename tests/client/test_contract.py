@@ -6,6 +6,7 @@ import os
 import pytest
 
 import shapediag
+from shapediag_proto.tracefile import Trace
 from shapediag_proto.v1.service_pb2 import Job
 from tests.harness import BRANCH_LINE, SLEEPER, Server, finish, first_line, is_running, write
 
@@ -58,6 +59,16 @@ def test_a_failing_target_is_a_result_that_names_the_clients_files(client, workd
     assert (finding.cause.file, finding.cause.line) == (str(workdir / "project/layers/join.py"), 5)
     assert result.report.working_directory == str(workdir)
     assert client.diagnose(client.traces()[0].id) == result.report
+
+
+def test_the_trace_says_what_job_was_run_in_the_clients_own_paths(client, workdir):
+    write("project/main.py", "")
+
+    client.trace(str(workdir / "project/main.py"), args=["--size", "4"], output="job.sdtrace")
+
+    job = Trace.open("job.sdtrace").header.job
+    assert (job.script, job.args) == (str(workdir / "project/main.py"), ["--size", "4"])
+    assert (job.working_directory, job.python, job.files) == (str(workdir), "", [])
 
 
 def test_a_script_runs_as_python_would_run_it(client, workdir):

@@ -1,3 +1,4 @@
+from shapediag_proto.v1 import job_pb2 as _job_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -41,7 +42,7 @@ class Record(_message.Message):
     def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ..., gaps: _Optional[_Iterable[_Union[Gap, _Mapping]]] = ..., files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., lines: _Optional[_Iterable[_Union[SourceLine, _Mapping]]] = ..., frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ..., expressions: _Optional[_Iterable[_Union[Expression, _Mapping]]] = ..., compiles: _Optional[_Iterable[_Union[Compile, _Mapping]]] = ..., environments: _Optional[_Iterable[_Union[Environment, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., operators: _Optional[_Iterable[_Union[Operator, _Mapping]]] = ..., results: _Optional[_Iterable[_Union[OperatorResult, _Mapping]]] = ..., repeats: _Optional[_Iterable[_Union[Repeats, _Mapping]]] = ..., processes: _Optional[_Iterable[bytes]] = ..., syntax: _Optional[_Iterable[_Union[Syntax, _Mapping]]] = ...) -> None: ...
 
 class Header(_message.Message):
-    __slots__ = ("target", "origin", "started_unix_ns", "working_directory", "versions", "device", "simulated", "assumptions", "rank", "process_id")
+    __slots__ = ("target", "origin", "started_unix_ns", "working_directory", "versions", "device", "simulated", "assumptions", "rank", "process_id", "job")
     class VersionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -59,6 +60,7 @@ class Header(_message.Message):
     ASSUMPTIONS_FIELD_NUMBER: _ClassVar[int]
     RANK_FIELD_NUMBER: _ClassVar[int]
     PROCESS_ID_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
     target: str
     origin: str
     started_unix_ns: int
@@ -69,7 +71,8 @@ class Header(_message.Message):
     assumptions: _containers.RepeatedScalarFieldContainer[str]
     rank: int
     process_id: int
-    def __init__(self, target: _Optional[str] = ..., origin: _Optional[str] = ..., started_unix_ns: _Optional[int] = ..., working_directory: _Optional[str] = ..., versions: _Optional[_Mapping[str, str]] = ..., device: _Optional[str] = ..., simulated: bool = ..., assumptions: _Optional[_Iterable[str]] = ..., rank: _Optional[int] = ..., process_id: _Optional[int] = ...) -> None: ...
+    job: _job_pb2.JobSpec
+    def __init__(self, target: _Optional[str] = ..., origin: _Optional[str] = ..., started_unix_ns: _Optional[int] = ..., working_directory: _Optional[str] = ..., versions: _Optional[_Mapping[str, str]] = ..., device: _Optional[str] = ..., simulated: bool = ..., assumptions: _Optional[_Iterable[str]] = ..., rank: _Optional[int] = ..., process_id: _Optional[int] = ..., job: _Optional[_Union[_job_pb2.JobSpec, _Mapping]] = ...) -> None: ...
 
 class End(_message.Message):
     __slots__ = ("outcome", "detail", "error", "elapsed_ns", "recorder_ns")

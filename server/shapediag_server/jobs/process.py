@@ -91,8 +91,13 @@ class WorkerProcess:
         path = self.scratch / launch.REFUSAL
         return path.read_text(encoding="utf-8") if path.exists() else ""
 
-    def start(self, spec: pb.JobSpec, trace: Path, version: str) -> None:
-        order = {"spec": spec.SerializeToString().hex(), "trace": str(trace), "version": version}
+    def start(self, spec: pb.JobSpec, requested: pb.JobSpec, trace: Path, version: str) -> None:
+        order = {
+            "spec": spec.SerializeToString().hex(),
+            "requested": requested.SerializeToString().hex(),
+            "trace": str(trace),
+            "version": version,
+        }
         (self.scratch / launch.ORDER).write_text(json.dumps(order))
         self._tell(self._lifeline, str(spec.memory_limit_bytes))
         self._tell(self._start, "start")

@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING
 from shapediag_proto.tracefile import Trace, TraceFormatError, append, seal
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_proto.v1 import trace_pb2
-from shapediag_server.jobs import bundle
+from shapediag_server.jobs import bundle, specs
 from shapediag_server.jobs.events import EventLog
 from shapediag_server.jobs.process import Exit, WorkerProcess, last_words
 from shapediag_server.worker import launch
@@ -28,6 +28,8 @@ class Run:
     def __init__(self, job_id: str, spec: pb.JobSpec, trace: Path, *, local: bool) -> None:
         """A `local` job runs on the caller's own files; any other on those in its spec."""
         self.id, self.spec, self.trace, self.local = job_id, spec, trace, local
+        # For the trace. The spec itself comes to hold this machine's paths and limits.
+        self._requested = specs.without_files(spec)
         self.events = EventLog(lossless=local)
         # Replaced and never changed, so that any thread can read it.
         self.job = pb.Job(id=job_id, state=pb.Job.QUEUED, label=spec.label)
@@ -48,7 +50,7 @@ class Run:
         if root:
             bundle.unpack(self.spec, Path(root))
         self.trace.unlink(missing_ok=True)
-        worker.start(self.spec, self.trace, version)
+        worker.start(self.spec, self._requested, self.trace, version)
         pumps = [
             threading.Thread(target=self._pump, args=(pipe, name, root), daemon=True)
             for pipe, name in ((worker.stdout, "stdout"), (worker.stderr, "stderr"))

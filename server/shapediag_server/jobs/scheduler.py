@@ -55,9 +55,9 @@ class Scheduler:
         specs.check(spec)
         if self._ledger:
             bundle.check(spec, self._limits)
+        run = Run(job_id, spec, trace, local=self._ledger is None)
         specs.apply_limits(spec, self._limits)
         spec.python = find_python(spec.python)
-        run = Run(job_id, spec, trace, local=self._ledger is None)
         with self._changed:
             if self._closing:
                 raise Error("the server is stopping", "UNAVAILABLE")

@@ -44,6 +44,10 @@ def default_label(spec: pb.JobSpec) -> str:
     return spec.script or f"-m {spec.module}"
 
 
+def without_files(spec: pb.JobSpec) -> pb.JobSpec:
+    return pb.JobSpec(**{field.name: value for field, value in spec.ListFields() if field.name != "files"})
+
+
 def apply_limits(spec: pb.JobSpec, limits: pb.Limits) -> None:
     spec.timeout_seconds = min(filter(None, (spec.timeout_seconds, limits.job_seconds)), default=0)
     spec.memory_limit_bytes = min(filter(None, (spec.memory_limit_bytes, limits.job_memory_bytes)), default=0)

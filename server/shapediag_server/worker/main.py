@@ -40,6 +40,7 @@ def main(scratch_path: str, start_fd: str, preload: str) -> None:
     os.chdir(spec.working_directory)
     sys.path[:0] = spec.import_paths
     header = trace_pb2.Header(target=spec.label, versions={"shapediag": order["version"]})
+    header.job.ParseFromString(bytes.fromhex(order["requested"]))
     recording = DeferredRecording(order["trace"], header, refuse, spec.simulate)
     # Exit handlers run last to first, so this one sees what the target's threads and handlers compile.
     atexit.register(recording.stop)

@@ -1,0 +1,92 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class JobSpec(_message.Message):
+    __slots__ = ("label", "script", "module", "attribute", "zoo", "args", "model", "timeout_seconds", "memory_limit_bytes", "python", "simulate", "working_directory", "import_paths", "files")
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    SCRIPT_FIELD_NUMBER: _ClassVar[int]
+    MODULE_FIELD_NUMBER: _ClassVar[int]
+    ATTRIBUTE_FIELD_NUMBER: _ClassVar[int]
+    ZOO_FIELD_NUMBER: _ClassVar[int]
+    ARGS_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_LIMIT_BYTES_FIELD_NUMBER: _ClassVar[int]
+    PYTHON_FIELD_NUMBER: _ClassVar[int]
+    SIMULATE_FIELD_NUMBER: _ClassVar[int]
+    WORKING_DIRECTORY_FIELD_NUMBER: _ClassVar[int]
+    IMPORT_PATHS_FIELD_NUMBER: _ClassVar[int]
+    FILES_FIELD_NUMBER: _ClassVar[int]
+    label: str
+    script: str
+    module: str
+    attribute: Attribute
+    zoo: ZooModel
+    args: _containers.RepeatedScalarFieldContainer[str]
+    model: ModelOptions
+    timeout_seconds: float
+    memory_limit_bytes: int
+    python: str
+    simulate: str
+    working_directory: str
+    import_paths: _containers.RepeatedScalarFieldContainer[str]
+    files: _containers.RepeatedCompositeFieldContainer[BundleFile]
+    def __init__(self, label: _Optional[str] = ..., script: _Optional[str] = ..., module: _Optional[str] = ..., attribute: _Optional[_Union[Attribute, _Mapping]] = ..., zoo: _Optional[_Union[ZooModel, _Mapping]] = ..., args: _Optional[_Iterable[str]] = ..., model: _Optional[_Union[ModelOptions, _Mapping]] = ..., timeout_seconds: _Optional[float] = ..., memory_limit_bytes: _Optional[int] = ..., python: _Optional[str] = ..., simulate: _Optional[str] = ..., working_directory: _Optional[str] = ..., import_paths: _Optional[_Iterable[str]] = ..., files: _Optional[_Iterable[_Union[BundleFile, _Mapping]]] = ...) -> None: ...
+
+class Attribute(_message.Message):
+    __slots__ = ("file", "module", "name")
+    FILE_FIELD_NUMBER: _ClassVar[int]
+    MODULE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    file: str
+    module: str
+    name: str
+    def __init__(self, file: _Optional[str] = ..., module: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+
+class ZooModel(_message.Message):
+    __slots__ = ("zoo", "name", "is_folder")
+    ZOO_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    IS_FOLDER_FIELD_NUMBER: _ClassVar[int]
+    zoo: str
+    name: str
+    is_folder: bool
+    def __init__(self, zoo: _Optional[str] = ..., name: _Optional[str] = ..., is_folder: bool = ...) -> None: ...
+
+class ModelOptions(_message.Message):
+    __slots__ = ("inputs", "dynamic", "backend", "device", "training", "export")
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    DYNAMIC_FIELD_NUMBER: _ClassVar[int]
+    BACKEND_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
+    TRAINING_FIELD_NUMBER: _ClassVar[int]
+    EXPORT_FIELD_NUMBER: _ClassVar[int]
+    inputs: _containers.RepeatedCompositeFieldContainer[InputSpec]
+    dynamic: _containers.RepeatedScalarFieldContainer[int]
+    backend: str
+    device: str
+    training: bool
+    export: bool
+    def __init__(self, inputs: _Optional[_Iterable[_Union[InputSpec, _Mapping]]] = ..., dynamic: _Optional[_Iterable[int]] = ..., backend: _Optional[str] = ..., device: _Optional[str] = ..., training: bool = ..., export: bool = ...) -> None: ...
+
+class InputSpec(_message.Message):
+    __slots__ = ("name", "sizes", "dtype")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SIZES_FIELD_NUMBER: _ClassVar[int]
+    DTYPE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    sizes: _containers.RepeatedScalarFieldContainer[int]
+    dtype: str
+    def __init__(self, name: _Optional[str] = ..., sizes: _Optional[_Iterable[int]] = ..., dtype: _Optional[str] = ...) -> None: ...
+
+class BundleFile(_message.Message):
+    __slots__ = ("path", "content")
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    CONTENT_FIELD_NUMBER: _ClassVar[int]
+    path: str
+    content: bytes
+    def __init__(self, path: _Optional[str] = ..., content: _Optional[bytes] = ...) -> None: ...
