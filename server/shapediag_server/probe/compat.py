@@ -49,8 +49,6 @@ def hints(env: Any) -> dict[Any, Any]:
 DIRECT_WRITERS = (
     # Until 2.16.
     "torch.fx.experimental.symbolic_shapes:ShapeEnv._constrain_unify",
-    # Applies Dim.DYNAMIC(min, max); it writes directly until 2.16.
-    "torch._export.non_strict_utils:_constrain_user_specified_dimhint_range",
     "torch._inductor.kernel.flex.flex_attention:lower_cpu",
     # From 2.16.
     "torch.fx.experimental.symbolic_shapes:ShapeEnv._register_unbacked_symbol_as_input",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dis
 import linecache
 import os
 import re
@@ -14,13 +13,15 @@ import torch
 import torch.fx.traceback
 
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.probe import compat
+from shapediag_server.probe import callees, compat
 from shapediag_server.probe.stacks import (
     GENERATED,
     LIBRARY,
     TORCH,
     USER,
     Site,
+    columns,
+    instruction_at,
     outward,
     owner,
     site_of,
@@ -75,11 +76,9 @@ def dynamo_stack(session: Session, thread: ThreadState) -> tuple[int, str]:
     output = getattr(root, "output", None)
     instruction = output.current_tx.current_instruction if output is not None else None
     span = getattr(instruction, "positions", None)
-    column = end_column = 0
+    site = Site(path, line or 0, function)
     if span is not None and span.lineno and output.current_tx.f_code.co_filename == path:  # type: ignore[union-attr]
-        line, column = span.lineno, span.col_offset or 0
-        end_column = (span.end_col_offset or 0) if span.end_lineno == line else 0
-    site = Site(path, line or 0, function, column, end_column)
+        site = Site(path, span.lineno, function, *columns(*span))
     return session.stacks.push([site], callers), getattr(instruction, "opname", "")
 
 
@@ -181,7 +180,9 @@ def quick(session: Session, thread: ThreadState, frame: types.FrameType) -> dict
     return {"phase": phase, "stack": stack}
 
 
-def detailed(session: Session, thread: ThreadState, frame: types.FrameType) -> dict[str, Any]:
+def detailed(
+    session: Session, thread: ThreadState, frame: types.FrameType, *, with_callee: bool = False
+) -> dict[str, Any]:
     """Every field of an Event that says where it happened. `frame` may belong to another thread."""
     phase = phase_of(thread)
     place: dict[str, Any] = {"phase": phase}
@@ -233,6 +234,15 @@ def detailed(session: Session, thread: ThreadState, frame: types.FrameType) -> d
         place["stack"] = session.stacks.push(map(site_of, reversed(live)), place.get("stack", 0))
         place["stack_is_live"] = True
         place["instruction"] = instruction_at(live[0].f_code, live[0].f_lasti)
+    if with_callee:
+        if live:
+            place["callee"] = callees.running(live)
+        elif phase == "dynamo":
+            place["callee"] = callees.read_by_dynamo(frame)
+        else:
+            place["callee"] = callees.traced_earlier(
+                site for _, site in session.stacks.sites(place.get("stack", 0))
+            )
     return place
 
 
@@ -273,11 +283,3 @@ def _inside_autograd(live: list[types.FrameType]) -> list[types.FrameType]:
     return [
         frame for frame in live if any("_aot_autograd" in each.f_code.co_filename for each in outward(frame))
     ]
-
-
-def instruction_at(code: types.CodeType, offset: int) -> str:
-    bytecode = code.co_code
-    # On 3.11 a calling frame points at the last cache entry of its instruction.
-    while offset > 0 and dis.opname[bytecode[offset]] == "CACHE":
-        offset -= 2
-    return dis.opname[bytecode[offset]] if offset >= 0 else ""

@@ -23,6 +23,7 @@ from shapediag_server.probe.stacks import (
     GENERATED,
     HIDDEN,
     Site,
+    instruction_at,
     is_rewritten,
     is_users,
     owner,
@@ -135,6 +136,8 @@ def _exception(session: Session, error: BaseException, with_values: bool) -> pb.
             [site_of(entry.tb_frame, entry.tb_lineno, entry.tb_lasti)], row.traceback
         )
         frame_ids.append(row.traceback)
+    if entries:
+        session.syntax.note(row.traceback, instruction_at(entries[-1].tb_frame.f_code, entries[-1].tb_lasti))
     for depth, (entry, frame_id) in enumerate(zip(entries[::-1], frame_ids[::-1], strict=True)):
         wanted = depth < _MAX_TORCH_FRAMES_WITH_VALUES or is_users(entry.tb_frame.f_code.co_filename)
         if with_values and wanted and len(row.frames) < 2 * _MAX_TORCH_FRAMES_WITH_VALUES:
@@ -250,6 +253,11 @@ def _fingerprint(error: BaseException) -> tuple[int, str, str]:
     return id(error), type(error).__name__, first[:30] if isinstance(first, str) else ""
 
 
+def _lists_violations(error: BaseException) -> bool:
+    raised_in = [entry.tb_frame.f_code.co_name for entry in _entries(error)[-1:]]
+    return type(error).__name__ == "ConstraintViolationError" or raised_in == ["make_constraints"]
+
+
 def record_error(session: Session, error: BaseException) -> int:
     """Write an Error event. If torch only passed on or rewrapped an earlier one, that is its cause."""
     chain = chain_of(error)
@@ -274,7 +282,12 @@ def record_error(session: Session, error: BaseException) -> int:
         _call_inputs(session, error, fact)
     if thread.scopes and thread.scopes[-1].entry != "compile" and not cause:
         place.setdefault("operator", session.running_operator(thread))
-    event = session.emit(None, {"phase": context.phase_of(thread), **place}, cause=cause, error=fact)
+    if thread.violations and not cause and any(map(_lists_violations, chain)):
+        fact.violations.extend(thread.violations)
+        thread.violations = []
+    event = session.emit_with_syntax(
+        None, {"phase": context.phase_of(thread), **place}, cause=cause, error=fact
+    )
     if len(session.errors) > _MAX_REMEMBERED:
         session.errors.clear()
     session.errors.update(dict.fromkeys(keys, event))

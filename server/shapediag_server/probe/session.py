@@ -14,11 +14,13 @@ from typing import Any
 
 import torch
 
+from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.probe import context
 from shapediag_server.probe.encoding import Encoder
 from shapediag_server.probe.log import Log
 from shapediag_server.probe.patching import WRAPPER_FILE, wrapper_frame
 from shapediag_server.probe.stacks import Site, Stacks
+from shapediag_server.probe.syntax import SyntaxRows
 
 
 @dataclass(eq=False)
@@ -57,6 +59,8 @@ class Scope:
     strict_export: bool = False
     # Whether torch runs the function eagerly if it cannot trace it.
     may_fall_back: bool = False
+    # As in the Compile row.
+    aliases: dict[str, str] = field(default_factory=dict)
     envs: list[weakref.ref[Any]] = field(default_factory=list)
     environment: int = 0
     # Operators whose results are not known yet.
@@ -109,6 +113,10 @@ class ThreadState:
     creating_symbol: int = 0
     # While guards are being produced: the text of each expression printed, and what it came from.
     printed: dict[str, tuple[Any, Any]] | None = None
+    # While guards are being produced: by its place in torch's list, a violation's source and guard.
+    violating: dict[int, tuple[str, Any]] = field(default_factory=dict)
+    # What torch has found against the user's declarations, and is about to raise.
+    violations: list[pb.Violation] = field(default_factory=list)
 
     def dynamo_state(self) -> tuple[Any, Any]:
         if self.ident == threading.get_ident():
@@ -126,6 +134,7 @@ class Session:
         self.started_ns = time.perf_counter_ns()
         self.recorder_ns = 0
         self.stacks = Stacks(self.log)
+        self.syntax = SyntaxRows(self.log, self.stacks)
         self.encoder = Encoder(self.log, self._known_environment)
         self.envs: weakref.WeakKeyDictionary[Any, EnvState] = weakref.WeakKeyDictionary()
         self.operator_ids: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
@@ -218,6 +227,11 @@ class Session:
         event = self.queue(thread, env, {**place, **fields})
         self.log.flush()
         return event
+
+    def emit_with_syntax(self, env: EnvState | None, place: dict[str, Any], **fields: Any) -> int:
+        """Write a fact that a finding may point at."""
+        self.syntax.note(place.get("stack", 0), place.get("instruction", ""))
+        return self.emit(env, place, **fields)
 
     def queue(self, thread: ThreadState, env: EnvState | None, fields: dict[str, Any]) -> int:
         """Add an event that may wait for the next fact."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import functools
 import hashlib
 import itertools
@@ -45,7 +46,9 @@ class Site(NamedTuple):
     line: int
     function: str
     column: int = 0
+    # On the last line of the instruction's span, which is `more_lines` further down.
     end_column: int = 0
+    more_lines: int = 0
 
 
 @functools.lru_cache(maxsize=8192)
@@ -69,29 +72,47 @@ def is_users(path: str) -> bool:
     return owner(path) in (USER, LIBRARY)
 
 
+def is_numpys(path: str) -> bool:
+    installed = _INSTALLED.search(path)
+    return installed is not None and installed[1] == "numpy"
+
+
 def is_rewritten(code: types.CodeType) -> bool:
     """Whether Dynamo wrote this code in place of one of the user's functions."""
     return code in torch._dynamo.utils.orig_code_map
 
 
 @functools.lru_cache(maxsize=1024)
-def _span(code: types.CodeType, offset: int) -> tuple[int, int]:
+def _span(code: types.CodeType, offset: int) -> tuple[int, int, int]:
     if offset < 0 or not hasattr(code, "co_positions"):
-        return 0, 0
-    line, end_line, column, end_column = next(itertools.islice(code.co_positions(), offset // 2, None))
-    return column or 0, (end_column or 0) if line == end_line else 0
+        return 0, 0, 0
+    return columns(*next(itertools.islice(code.co_positions(), offset // 2, None)))
+
+
+def columns(
+    line: int | None, end_line: int | None, column: int | None, end_column: int | None
+) -> tuple[int, int, int]:
+    """The last fields of a Site, from an instruction's position."""
+    return column or 0, end_column or 0, end_line - line if line and end_line else 0
 
 
 def site_of(frame: types.FrameType, line: int | None = None, offset: int | None = None) -> Site:
     code = frame.f_code
-    span = _span(code, frame.f_lasti if offset is None else offset) if is_users(code.co_filename) else (0, 0)
+    span = _span(code, frame.f_lasti if offset is None else offset) if is_users(code.co_filename) else ()
     return Site(code.co_filename, line or frame.f_lineno or 0, code.co_name, *span)
 
 
+def instruction_at(code: types.CodeType, offset: int) -> str:
+    bytecode = code.co_code
+    # On 3.11 a calling frame points at the last cache entry of its instruction.
+    while offset > 0 and dis.opname[bytecode[offset]] == "CACHE":
+        offset -= 2
+    return dis.opname[bytecode[offset]] if offset >= 0 else ""
+
+
 def summarised(frame: traceback.FrameSummary) -> Site:
-    columns = getattr(frame, "colno", None) or 0, getattr(frame, "end_colno", None) or 0
-    on_one_line = getattr(frame, "end_lineno", None) in (None, frame.lineno)
-    return Site(frame.filename, frame.lineno or 0, frame.name, *(columns if on_one_line else ()))
+    position = (getattr(frame, name, None) for name in ("end_lineno", "colno", "end_colno"))
+    return Site(frame.filename, frame.lineno or 0, frame.name, *columns(frame.lineno, *position))
 
 
 def outward(frame: types.FrameType | None) -> Iterator[types.FrameType]:
@@ -111,6 +132,7 @@ class Stacks:
         self._files: dict[str, int] = {}
         self._lines: set[tuple[int, int]] = set()
         self._frames: dict[tuple[int, Site], int] = {}
+        self._sites: dict[int, tuple[int, Site]] = {}
         self._formatted: dict[str, int] = {}
 
     def push(self, sites: Iterable[Site], caller: int = 0) -> int:
@@ -123,9 +145,18 @@ class Stacks:
                     continue
                 if len(frames) > _MAX_REMEMBERED:
                     frames.clear()
+                    self._sites.clear()
                 known = frames[caller, site] = self._define(site, caller)
+                self._sites[known] = (caller, site)
             caller = known
         return caller
+
+    def sites(self, stack: int) -> Iterator[tuple[int, Site]]:
+        """The frames of a stack with their ids, innermost first, as far as they are remembered."""
+        while stack in self._sites:
+            caller, site = self._sites[stack]
+            yield stack, site
+            stack = caller
 
     def users(self, frame: types.FrameType | None) -> int:
         """The user's frames of a running stack."""
@@ -160,7 +191,7 @@ class Stacks:
             line=site.line,
             function=as_text(site.function),
             column=site.column,
-            end_column=site.end_column,
+            end_column=0 if site.more_lines else site.end_column,
         )
 
     def _file(self, path: str) -> int:

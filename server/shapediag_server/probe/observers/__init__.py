@@ -10,6 +10,7 @@ from shapediag_server.probe.observers import (
     operators,
     reasoning,
     symbols,
+    violations,
 )
 
 __all__ = [
@@ -22,4 +23,5 @@ __all__ = [
     "operators",
     "reasoning",
     "symbols",
+    "violations",
 ]

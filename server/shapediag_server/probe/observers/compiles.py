@@ -109,7 +109,9 @@ def _compile(
         **fields,
     )
     session.log.flush()
-    scope = Scope(row, entry, frame, session.now(), strict_export, may_fall_back)
+    scope = Scope(row, entry, frame, session.now(), strict_export, may_fall_back, fields.get("aliases", {}))
+    if not thread.scopes:
+        thread.violations = []
     thread.scopes.append(scope)
     session.threads[thread.ident] = thread
     watchdog.ensure_running(session)
@@ -273,9 +275,11 @@ def _graph_break(session: Session, translator: Any, code_options: Any, reason: s
             place["stack"] = session.stacks.push(map(summarised, stack))
         has_cause = any(type(each).__name__ != "Unsupported" for each in chain_of(exc))
         fact = pb.GraphBreak(
-            reason=as_text(reason, 1000), error=record_error(session, exc) if has_cause else 0
+            reason=as_text(reason, 1000),
+            error=record_error(session, exc) if has_cause else 0,
+            type=as_text(getattr(exc, "gb_type", None) or "", 200),
         )
-        session.emit(None, place, graph_break=fact)
+        session.emit_with_syntax(None, place, graph_break=fact)
     return
     yield
 

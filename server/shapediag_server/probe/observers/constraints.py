@@ -28,7 +28,11 @@ def _guard(session: Session, env: Any, prefix: str, g: Any, *_: Any, **__: Any) 
     suppressed, deferred = "suppressed" in prefix, prefix.startswith("runtime_assert")
     step = thread.steps[-1] if thread.steps else None
     status = pb.Guard.SUPPRESSED if suppressed else pb.Guard.FROZEN if env.frozen else pb.Guard.LIVE
-    place = (context.quick if suppressed else context.detailed)(session, thread, wrapper_frame())
+    live = status == pb.Guard.LIVE
+    if suppressed:
+        place = context.quick(session, thread, wrapper_frame())
+    else:
+        place = context.detailed(session, thread, wrapper_frame(), with_callee=live)
     fact = pb.Guard(
         expression=session.encoder.expr(g),
         asked=session.encoder.expr(step.expr if step else None),
@@ -38,7 +42,7 @@ def _guard(session: Session, env: Any, prefix: str, g: Any, *_: Any, **__: Any) 
         stated="expect_true" in _callers(),
         simplifications=step.simplifications if step else (),
     )
-    event = session.emit(state, place, guard=fact)
+    event = (session.emit_with_syntax if live else session.emit)(state, place, guard=fact)
     if not suppressed:
         if step:
             step.cause = event
@@ -124,8 +128,13 @@ def _replacement(session: Session, env: Any, a: Any, tgt: Any, msg: str, *_: Any
 @observes(*compat.DIRECT_WRITERS, required=False)
 def _direct_write(session: Session, *args: Any, **kwargs: Any) -> Observation:
     yield
+    note_direct_writes(session, *args, *kwargs.values())
+
+
+def note_direct_writes(session: Session, *arguments: Any) -> None:
+    """Catch up with the environments of this compile, and any among a function's arguments."""
     compiling: list[Any] = [reference() for scope in session.thread().scopes for reference in scope.envs]
-    for env in (*args, *kwargs.values(), *compiling):
+    for env in (*arguments, *compiling):
         if type(env).__name__ == "ShapeEnv":
             for symbol in list(env.var_to_range):
                 _note_range(session, env, symbol)
@@ -156,7 +165,9 @@ def _assumption(session: Session, env: Any, a: Any, assumed_value: Any, *_: Any,
 
 @observes(env_method("_make_data_dependent_error"))
 def _undecided(session: Session, env: Any, expr: Any, unhinted_expr: Any, *_: Any, **__: Any) -> Observation:
-    session.emit(session.env(env), undecided=pb.Undecided(expression=session.encoder.expr(unhinted_expr)))
+    state, fact = session.env(env), pb.Undecided(expression=session.encoder.expr(unhinted_expr))
+    place = context.detailed(session, session.thread(), wrapper_frame(), with_callee=True)
+    session.emit_with_syntax(state, place, undecided=fact)
     return
     yield
 

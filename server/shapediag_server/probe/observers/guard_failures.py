@@ -10,11 +10,12 @@ from typing import Any
 
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.probe.log import as_text
+from shapediag_server.probe.lookup import MISSING, follow
 from shapediag_server.probe.patching import Observation, observes
 from shapediag_server.probe.session import CachedGraph, Session
 from shapediag_server.probe.stacks import Site, parse_formatted, summarised
+from shapediag_server.torchtext import reasons, sources
 
-_MISSING = object()
 _COMMENT_SITE = re.compile(r"# (\S+):(\d+) in (\S+)")
 _CHECK = re.compile(
     r"^(?:len\((?P<counted>\S+)\)|(?P<source>\S+)) (?:==|is) (?P<literal>-?\d+|True|False|None)$"
@@ -30,44 +31,21 @@ def _parsed(source: str) -> ast.expr | None:
         return None
 
 
-def _follow(node: ast.expr | None, names: Any) -> Any:
-    """The object that a source names, reached without running any of the user's code."""
-    if isinstance(node, ast.Name):
-        return names.get(node.id, _MISSING)
-    if isinstance(node, ast.Attribute):
-        return _attribute(_follow(node.value, names), node.attr)
-    if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
-        container = _follow(node.value, names)
-        for kind in (OrderedDict, dict, list, tuple):
-            if issubclass(type(container), kind):
-                try:
-                    return kind.__getitem__(container, node.slice.value)  # type: ignore[index]
-                except (LookupError, TypeError):
-                    break
-    if isinstance(node, ast.Call) and len(node.args) == 1 and getattr(node.func, "id", "") == "___as_tensor":
-        return _follow(node.args[0], names)
-    return _MISSING
+def _value(source: str, names: dict[str, Any]) -> Any:
+    return follow(_parsed(source), lambda name: names.get(name, MISSING))
 
 
-def _attribute(holder: Any, name: str) -> Any:
-    if issubclass(type(holder), tuple) and name in getattr(type(holder), "_fields", ()):
-        return tuple.__getitem__(holder, type(holder)._fields.index(name))
-    try:
-        held = object.__getattribute__(holder, "__dict__")
-    except AttributeError:
-        return _MISSING
-    for table in (held, *(held.get(table, {}) for table in ("_modules", "_parameters", "_buffers"))):
-        if name in table:
-            return table[name]
-    return _MISSING
-
-
-def _guard_stack(session: Session, reason: str) -> int:
+def _guard_stack(session: Session, cached: CachedGraph, reason: str) -> int:
     """The line that read the guarded value, which torch prints with a guard that is not on shapes."""
     sites = parse_formatted(reason)
     if not sites and (comment := _COMMENT_SITE.search(reason)):
         path = session.stacks.known_path(comment[1])
         sites = [Site(path, int(comment[2]), comment[3])] if path else []
+    # The printed stack has no columns, and the one that it was printed from may.
+    guard = sources.spell(reasons.guard_of(reason))
+    for text, read_at in cached.checks:
+        if sites and read_at and read_at[-1][:2] == sites[-1][:2] and sources.spell(text) == guard:
+            sites[-1] = read_at[-1]
     return session.stacks.push(sites)
 
 
@@ -92,10 +70,10 @@ def _now(text: str, roots: dict[str, Any]) -> str | None:
     match = _CHECK.match(text)
     if match is None:
         return None
-    value = _follow(_parsed(match["counted"] or match["source"]), roots)
+    value = _value(match["counted"] or match["source"], roots)
     if match["counted"]:
-        value = len(value) if type(value) in (list, tuple, dict, OrderedDict) else _MISSING
-    if value is _MISSING:
+        value = len(value) if type(value) in (list, tuple, dict, OrderedDict) else MISSING
+    if value is MISSING:
         return None
     now = repr(value) if type(value) in (int, bool, type(None)) else f"a {type(value).__name__}"
     comparable = type(value) in (int, bool) or match["literal"] == "None"
@@ -119,10 +97,14 @@ def _failed(
     if named := _NAMED.search(reason):
         wanted.append((named[1] or named[2], {**variables, "G": roots["G"]}))
     for source, names in wanted:
-        value = _follow(_parsed(source), names)
-        if value is not _MISSING:
+        value = _value(source, names)
+        if value is not MISSING:
             fact.values.add(name=source, value=session.encoder.value(value))
     for text, sites in cached.checks:
         if (now := _now(text, roots)) is not None:
             fact.checks.add(text=as_text(text), now=as_text(now), stack=session.stacks.push(sites))
-    session.emit(None, {"phase": "guards", "stack": _guard_stack(session, reason)}, guard_failure=fact)
+    for check in fact.checks:
+        session.syntax.note(check.stack)
+    session.emit_with_syntax(
+        None, {"phase": "guards", "stack": _guard_stack(session, cached, reason)}, guard_failure=fact
+    )

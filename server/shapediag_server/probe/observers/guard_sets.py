@@ -11,6 +11,7 @@ import sympy
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.probe import context
 from shapediag_server.probe.encoding import SYMBOLIC
+from shapediag_server.probe.observers import violations
 from shapediag_server.probe.observers.reasoning import timed
 from shapediag_server.probe.observers.symbols import is_fixed_weight
 from shapediag_server.probe.patching import Call, Observation, env_method, observes, wrapper_frame
@@ -108,7 +109,7 @@ def _produced(
     final = _is_final(session)
     outer = thread.printed
     printed: dict[str, tuple[Any, Any]] | None = {} if final or options.get("guards") is None else None
-    thread.printed = printed
+    thread.printed, thread.violating = printed, {}
     timer = timed(session, "produce_guards", env, None)
     next(timer)
     call = yield
@@ -117,6 +118,8 @@ def _produced(
         timer.send(call)
     except StopIteration:
         pass
+    if final or call.error is not None:
+        thread.violations = violations.listed(thread, state, call.error)
     if printed is None and call.error is None:
         return
 

@@ -100,7 +100,7 @@ def _arithmetic(op: str) -> Callable[..., Observation]:
         place = context.detailed(session, session.thread(), wrapper_frame())
         key = (op, fact.left, fact.right, place.get("stack"))
         if raised or key not in state.seen:
-            state.seen[key] = session.emit(state, place, arithmetic=fact)
+            state.seen[key] = session.emit_with_syntax(state, place, arithmetic=fact)
 
     return computed
 

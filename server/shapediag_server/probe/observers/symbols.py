@@ -38,7 +38,14 @@ def record_birth(session: Session, env: Any, symbol: Any, **fields: Any) -> int:
     fact = pb.Symbol(name=symbol.name, backed=hint is not None, hint=expr(hint), **fields)
     if limits is not None:
         fact.lower, fact.upper = expr(limits.lower), expr(limits.upper)
-    event = state.births[symbol] = session.emit(state, symbol=fact)
+    thread = session.thread()
+    place = context.detailed(session, thread, wrapper_frame())
+    if not fact.backed:
+        for _, operator, stack in thread.scopes[-1].unfinished if thread.scopes else ():
+            if operator == place.get("operator"):
+                session.syntax.note(stack)
+    emit = session.emit if fact.backed else session.emit_with_syntax
+    event = state.births[symbol] = emit(state, place, symbol=fact)
     state.ranges[symbol] = limits
     state.bounds[symbol] = [event, event]
     return event

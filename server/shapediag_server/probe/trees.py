@@ -1,0 +1,75 @@
+"""Finds an instruction in the syntax tree of its file."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import linecache
+import re
+from typing import Any
+
+from shapediag_server.probe.stacks import Site
+
+# A backslash, or the escapes that decide where a string or a line ends.
+_ESCAPE = re.compile(r"""(\\[\\'"\r\n]|\\N\{)|\\""")
+
+
+@functools.lru_cache(maxsize=16)
+def _parsed(source: str) -> ast.Module | None:
+    # Python would warn the user again of each invalid escape, and silencing that resets the warnings
+    # that are shown only once. What a string says is of no interest here.
+    try:
+        return ast.parse(_ESCAPE.sub(lambda found: found[1] or "_", source))
+    except (SyntaxError, ValueError, RecursionError):
+        return None
+
+
+def _covers(node: Any, line: int) -> bool:
+    if not hasattr(node, "lineno"):
+        return True
+    first = (getattr(node, "decorator_list", None) or [node])[0]
+    return bool(first.lineno <= line <= node.end_lineno)
+
+
+def _starts_at(node: Any, site: Site) -> bool:
+    if (node.lineno, node.col_offset) == (site.line, site.column):
+        return True
+    # An attribute or a method call on a later line than its object is placed at its name.
+    named: Any = node.func if isinstance(node, ast.Call) else node
+    return (
+        isinstance(named, ast.Attribute)
+        and named.lineno != named.end_lineno == site.line
+        and (named.end_col_offset == site.column + len(named.attr))
+    )
+
+
+def ancestry(site: Site) -> list[Any]:
+    """The expression or statement that spans a site, and then each node around it. Empty if there is none."""
+    tree = _parsed("".join(linecache.getlines(site.path))) if site.end_column else None
+    matches: list[list[Any]] = []
+    pending: list[list[Any]] = [[tree]] if tree else []
+    while pending:
+        path = pending.pop()
+        node = path[0]
+        if (
+            isinstance(node, (ast.expr, ast.stmt))
+            and not isinstance(node, ast.Expr)
+            and node.end_col_offset == site.end_column
+            and _starts_at(node, site)
+        ):
+            matches.append(path)
+        pending += [[child, *path] for child in ast.iter_child_nodes(node) if _covers(child, site.line)]
+    exact = [path for path in matches if path[0].end_lineno == site.line + site.more_lines]
+    if exact:
+        # Before 3.12 the parts of an f-string all have its span. The whole comes first.
+        return exact[0]
+    # Dynamo's stacks keep the column on which an expression ends, and not the line.
+    return matches[0] if len(matches) == 1 and not site.more_lines else []
+
+
+def text_of(node: Any, path: str) -> str:
+    lines = [
+        line.encode(errors="replace") for line in linecache.getlines(path)[node.lineno - 1 : node.end_lineno]
+    ]
+    lines[-1] = lines[-1][: node.end_col_offset]
+    return b"".join(lines)[node.col_offset :].decode(errors="replace")
