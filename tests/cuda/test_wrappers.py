@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from shapediag_server.probe.wrappers import unbound_reads
+from shapediag_server.probe.observers.unbound_reads import unbound_reads
 
 WRAPPER = """\
 kernel = async_compile.triton('kernel', '''

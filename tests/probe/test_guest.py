@@ -14,8 +14,8 @@ from torch.fx.experimental.symbolic_shapes import ShapeEnv, uninteresting_files
 
 from shapediag_proto.tracefile import Trace
 from shapediag_server.probe import Recorder, check_hooks
-from shapediag_server.probe.attachment import missing
-from shapediag_server.probe.patching import HOOKS
+from shapediag_server.probe.hooks.attachment import missing
+from shapediag_server.probe.observers import HOOKS
 
 
 def patched_state():
@@ -116,7 +116,7 @@ def test_it_keeps_no_tensor_or_environment_alive(record):
 
 
 def test_a_fault_in_the_recorder_marks_the_trace_and_spares_the_program(record, monkeypatch):
-    from shapediag_server.probe.encoding import Encoder
+    from shapediag_server.probe.output.encoding import Encoder
 
     results = []
     monkeypatch.setattr(Encoder, "expr", lambda *_: 1 / 0)

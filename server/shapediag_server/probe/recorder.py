@@ -33,9 +33,10 @@ if hasattr(os, "register_at_fork"):
 def check_hooks() -> list[str]:
     """What would keep a recording on this torch from being complete."""
     compat.require_supported()
-    from shapediag_server.probe import attachment, patching
+    from shapediag_server.probe.hooks import attachment
+    from shapediag_server.probe.observers import HOOKS
 
-    return [problem for hook in patching.HOOKS if hook.required and (problem := attachment.missing(hook))]
+    return [problem for hook in HOOKS if hook.required and (problem := attachment.missing(hook))]
 
 
 def _environment() -> pb.Header:
@@ -66,7 +67,8 @@ class Recorder:
     def start(self) -> None:
         compat.require_supported()
         # These import torch internals that an unsupported torch lacks.
-        from shapediag_server.probe import attachment
+        from shapediag_server.probe.hooks import attachment
+        from shapediag_server.probe.observers import HOOKS
         from shapediag_server.probe.session import Session
 
         if self._session is not None:
@@ -76,7 +78,7 @@ class Recorder:
         header.MergeFrom(self._header)
         session.log.write(pb.Record(header=header))
         _sessions.add(session)
-        attachment.attach(session)
+        attachment.attach(session, HOOKS)
 
     def flush(self) -> None:
         if (session := self._session) and session.active:
@@ -96,7 +98,7 @@ class Recorder:
 
     def note_error(self, error: BaseException) -> int:
         """Record an exception without ending the trace."""
-        from shapediag_server.probe.errors import record_error
+        from shapediag_server.probe.observers.errors import record_error
 
         session = self._session
         if session is None or not session.active:
@@ -109,7 +111,7 @@ class Recorder:
                 return 0
 
     def stop(self, error: BaseException | None = None, outcome: str | None = None, detail: str = "") -> None:
-        from shapediag_server.probe import attachment
+        from shapediag_server.probe.hooks import attachment
 
         session = self._session
         if session is None:

@@ -1,4 +1,4 @@
-"""The state of one recording. None of it is kept on torch's objects, or keeps them alive."""
+"""One recording: its tables, the state of each thread and ShapeEnv, and the writing of events."""
 
 from __future__ import annotations
 
@@ -6,123 +6,20 @@ import os
 import threading
 import time
 import traceback
-import types
 import weakref
 from collections import Counter
-from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 
-from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.probe import context
-from shapediag_server.probe.encoding import Encoder
-from shapediag_server.probe.log import Log
-from shapediag_server.probe.patching import WRAPPER_FILE, wrapper_frame
-from shapediag_server.probe.stacks import Site, Stacks
-from shapediag_server.probe.syntax import SyntaxRows
-
-
-@dataclass(eq=False)
-class EnvState:
-    """What has been recorded of one ShapeEnv. Keys are sympy objects, and values event ids."""
-
-    id: int
-    compile: int
-    births: dict[Any, int] = field(default_factory=dict)
-    ranges: dict[Any, Any] = field(default_factory=dict)
-    bounds: dict[Any, list[int]] = field(default_factory=dict)
-    replacements: dict[Any, Any] = field(default_factory=dict)
-    replaced_by: dict[Any, int] = field(default_factory=dict)
-    guards: dict[Any, int] = field(default_factory=dict)
-    guard_stacks: dict[Any, int] = field(default_factory=dict)
-    asserts: int = 0
-    divisible: set[Any] = field(default_factory=set)
-    # By source name: the event that gave it a symbol or a constant, and its Input event.
-    sources: dict[str, int] = field(default_factory=dict)
-    inputs: dict[str, int] = field(default_factory=dict)
-    # The declaration of an unbacked input whose symbol is being made.
-    declaring: Any = None
-    # Whatever is recorded only the first time it happens.
-    seen: dict[Any, int] = field(default_factory=dict)
-
-
-@dataclass(eq=False)
-class Scope:
-    """A compile that is under way."""
-
-    id: int
-    entry: str
-    # The wrapper's frame: everything further out belongs to the caller.
-    frame: types.FrameType | None
-    started_ns: int
-    strict_export: bool = False
-    # Whether torch runs the function eagerly if it cannot trace it.
-    may_fall_back: bool = False
-    # As in the Compile row.
-    aliases: dict[str, str] = field(default_factory=dict)
-    envs: list[weakref.ref[Any]] = field(default_factory=list)
-    environment: int = 0
-    # Operators whose results are not known yet.
-    unfinished: list[tuple[Any, int, int]] = field(default_factory=list)
-    custom_operators: set[int] = field(default_factory=set)
-    # The sources that torch has seen change between calls.
-    changed: set[str] = field(default_factory=set)
-    # By source name: what the user declared for the input's dimensions.
-    marks: dict[str, dict[int, tuple[str, int]]] = field(default_factory=dict)
-    # The sources that the final shape guards read.
-    inputs: tuple[str, ...] = ()
-    tracing: Any = None
-    translator: Any = None
-
-
-@dataclass(eq=False)
-class CachedGraph:
-    """What is needed to tell why a later call cannot use a graph."""
-
-    compile: int
-    inputs: tuple[str, ...]
-    # Guards that compare an argument with a literal, each with the user's stack that read it.
-    checks: list[tuple[str, list[Site]]]
-
-
-@dataclass(eq=False)
-class Step:
-    """A piece of symbolic reasoning that is under way."""
-
-    name: str
-    env: EnvState
-    expr: Any
-    started_ns: int
-    inner_ns: int = 0
-    simplifications: list[int] = field(default_factory=list)
-    # The event that whatever happens next in this step follows from.
-    cause: int = 0
-
-
-@dataclass(eq=False)
-class ThreadState:
-    ident: int
-    # torch's own stack of compile events for this thread.
-    markers: list[str]
-    scopes: list[Scope] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
-    # The frames that Dynamo was last reading, less the innermost, each with the id of the stack up to it.
-    traced: list[tuple[Any, int]] = field(default_factory=list)
-    replaying: int = 0
-    creating_symbol: int = 0
-    # While guards are being produced: the text of each expression printed, and what it came from.
-    printed: dict[str, tuple[Any, Any]] | None = None
-    # While guards are being produced: by its place in torch's list, a violation's source and guard.
-    violating: dict[int, tuple[str, Any]] = field(default_factory=dict)
-    # What torch has found against the user's declarations, and is about to raise.
-    violations: list[pb.Violation] = field(default_factory=list)
-
-    def dynamo_state(self) -> tuple[Any, Any]:
-        if self.ident == threading.get_ident():
-            return torch._guards.TracingContext.try_get(), context.current_translator()
-        scope = self.scopes[-1] if self.scopes else None
-        return (scope.tracing, scope.translator) if scope else (None, None)
+from shapediag_server.probe.inspection.frames import wrapper_frame
+from shapediag_server.probe.inspection.owners import WRAPPER_FILE
+from shapediag_server.probe.locating.locator import Locator
+from shapediag_server.probe.output.encoding import Encoder
+from shapediag_server.probe.output.log import Log
+from shapediag_server.probe.output.stacks import Stacks
+from shapediag_server.probe.output.syntax import SyntaxRows
+from shapediag_server.probe.state import CachedGraph, EnvState, ThreadState
 
 
 class Session:
@@ -138,6 +35,7 @@ class Session:
         self.encoder = Encoder(self.log, self._known_environment)
         self.envs: weakref.WeakKeyDictionary[Any, EnvState] = weakref.WeakKeyDictionary()
         self.operator_ids: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+        self.locator = Locator(self.stacks, self.encoder, self.operator_ids)
         self.threads: dict[int, ThreadState] = {}
         # How many exports and make_fx traces are running the user's code, in any thread.
         self.running = 0
@@ -212,18 +110,11 @@ class Session:
         state = self.envs.get(shape_env) if shape_env is not None else None
         return state.id if state else 0
 
-    def running_operator(self, thread: ThreadState) -> int:
-        """In export and make_fx, the newest operator, if it has no result yet."""
-        unfinished = thread.scopes[-1].unfinished
-        if unfinished and unfinished[-1][0].op != "placeholder" and "val" not in unfinished[-1][0].meta:
-            return unfinished[-1][1]
-        return 0
-
     def emit(self, env: EnvState | None, place: dict[str, Any] | None = None, **fields: Any) -> int:
         """Write a fact at once, with where it happened."""
         thread = self.thread()
         if place is None:
-            place = context.detailed(self, thread, wrapper_frame())
+            place = self.locator.detailed(thread, wrapper_frame())
         event = self.queue(thread, env, {**place, **fields})
         self.log.flush()
         return event

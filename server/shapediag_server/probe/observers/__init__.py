@@ -1,5 +1,6 @@
-"""One module for each family of facts. Importing a module registers its hooks."""
+"""One module for each family of facts. Importing a module adds its hooks to HOOKS."""
 
+from shapediag_server.probe.hooks.registry import HOOKS
 from shapediag_server.probe.observers import (
     compiles,
     constraints,
@@ -14,6 +15,7 @@ from shapediag_server.probe.observers import (
 )
 
 __all__ = [
+    "HOOKS",
     "compiles",
     "constraints",
     "declarations",

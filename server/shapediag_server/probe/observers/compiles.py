@@ -12,18 +12,23 @@ import torch
 from torch.utils import _pytree as pytree
 
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.probe import compat, context, watchdog
-from shapediag_server.probe.errors import chain_of, record_error
-from shapediag_server.probe.log import as_text
+from shapediag_server.probe import compat
+from shapediag_server.probe.hooks.registry import Observation, observes
+from shapediag_server.probe.inspection.exceptions import chain_of
+from shapediag_server.probe.inspection.frames import Site, is_rewritten, outward, summarised, wrapper_frame
+from shapediag_server.probe.inspection.owners import is_users
+from shapediag_server.probe.locating.phases import phase_of
+from shapediag_server.probe.observers import watchdog
 from shapediag_server.probe.observers.constraints import reconcile
+from shapediag_server.probe.observers.errors import record_error
 from shapediag_server.probe.observers.operators import finish_operators
-from shapediag_server.probe.patching import Observation, observes, wrapper_frame
-from shapediag_server.probe.session import Scope, Session
-from shapediag_server.probe.stacks import Site, is_rewritten, is_users, outward, summarised
+from shapediag_server.probe.output.log import as_text
+from shapediag_server.probe.session import Session
+from shapediag_server.probe.state import Scope
+from shapediag_server.torchtext import frames
 
 # An argument, or an item of one. A module's attributes, such as a convolution's groups, are no inputs.
 _ARGUMENT = re.compile(r"L\['\w+'\](?:\[[^\]]+\])*")
-_RESUMED = "torch_dynamo_resume_in_"
 _LIMIT_ERRORS = ("RecompileLimitExceeded", "FailOnRecompileLimitHit")
 
 
@@ -103,7 +108,9 @@ def _compile(
         entry=entry,
         function=as_text(code.co_name) if code else "",
         definition=session.stacks.push([_definition(code)]) if code else 0,
-        caller=session.stacks.users(_first_caller(frame) if code and _RESUMED in code.co_name else frame),
+        caller=session.stacks.users(
+            _first_caller(frame) if code and frames.is_resumed(code.co_name) else frame
+        ),
         parent=thread.scopes[-1].id if thread.scopes else 0,
         start_ns=session.now(),
         **fields,
@@ -148,7 +155,7 @@ def _end(session: Session, scope: Scope, result: Any, error: BaseException | Non
         if (env := reference()) is not None:
             reconcile(session, env)
     session.flush()
-    session.emit(None, {"phase": context.phase_of(session.thread())}, compile_end=end)
+    session.emit(None, {"phase": phase_of(session.thread())}, compile_end=end)
 
 
 def _backend_name(compiler: Any) -> str:
@@ -270,7 +277,7 @@ def _graph_break(session: Session, translator: Any, code_options: Any, reason: s
         scopes = session.thread().scopes
         if scopes:
             finish_operators(session, scopes[-1])
-        place = context.detailed(session, session.thread(), wrapper_frame())
+        place = session.locator.detailed(session.thread(), wrapper_frame())
         if stack := getattr(exc, "real_stack", None):
             place["stack"] = session.stacks.push(map(summarised, stack))
         has_cause = any(type(each).__name__ != "Unsupported" for each in chain_of(exc))

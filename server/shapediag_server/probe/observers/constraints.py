@@ -6,15 +6,17 @@ import itertools
 from typing import Any
 
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.probe import compat, context
-from shapediag_server.probe.patching import Observation, env_method, observes, wrapper_frame
-from shapediag_server.probe.session import EnvState, Session
-from shapediag_server.probe.stacks import outward
+from shapediag_server.probe import compat
+from shapediag_server.probe.hooks.registry import Observation, env_method, observes
+from shapediag_server.probe.inspection.frames import outward, wrapper_frame
+from shapediag_server.probe.session import Session
+from shapediag_server.probe.state import EnvState
+from shapediag_server.torchtext import paths
 
 
 def _first_time(session: Session, state: EnvState, *key: Any) -> bool:
     """Whether this has not yet happened on the user's current line."""
-    key = (*key, context.quick(session, session.thread(), wrapper_frame())["stack"])
+    key = (*key, session.locator.quick(session.thread(), wrapper_frame())["stack"])
     if key in state.seen:
         return False
     state.seen[key] = 1
@@ -30,9 +32,9 @@ def _guard(session: Session, env: Any, prefix: str, g: Any, *_: Any, **__: Any) 
     status = pb.Guard.SUPPRESSED if suppressed else pb.Guard.FROZEN if env.frozen else pb.Guard.LIVE
     live = status == pb.Guard.LIVE
     if suppressed:
-        place = context.quick(session, thread, wrapper_frame())
+        place = session.locator.quick(thread, wrapper_frame())
     else:
-        place = context.detailed(session, thread, wrapper_frame(), with_callee=live)
+        place = session.locator.detailed(thread, wrapper_frame(), with_callee=live)
     fact = pb.Guard(
         expression=session.encoder.expr(g),
         asked=session.encoder.expr(step.expr if step else None),
@@ -58,7 +60,7 @@ def _guard(session: Session, env: Any, prefix: str, g: Any, *_: Any, **__: Any) 
 def _callers() -> list[str]:
     """The ShapeEnv and SymNode methods that led here."""
     frames = itertools.takewhile(
-        lambda frame: "experimental" in frame.f_code.co_filename, outward(wrapper_frame())
+        lambda frame: paths.in_shape_env(frame.f_code.co_filename), outward(wrapper_frame())
     )
     return [frame.f_code.co_name for frame in frames]
 
@@ -66,11 +68,11 @@ def _callers() -> list[str]:
 def _in_cache_lookup() -> bool:
     """The last condition of a replayed expression is guarded by the cache, after the replay returns."""
     frame = wrapper_frame().f_back
-    while frame is not None and "experimental" in frame.f_code.co_filename:
+    while frame is not None and paths.in_shape_env(frame.f_code.co_filename):
         frame = frame.f_back
     if frame is not None and frame.f_code.co_name == "__bool__":
         frame = frame.f_back
-    return frame is not None and frame.f_code.co_filename.endswith(("codecache.py", "autograd_cache.py"))
+    return frame is not None and paths.is_compile_cache(frame.f_code.co_filename)
 
 
 @observes(env_method("evaluate_guards_expression"))
@@ -166,7 +168,7 @@ def _assumption(session: Session, env: Any, a: Any, assumed_value: Any, *_: Any,
 @observes(env_method("_make_data_dependent_error"))
 def _undecided(session: Session, env: Any, expr: Any, unhinted_expr: Any, *_: Any, **__: Any) -> Observation:
     state, fact = session.env(env), pb.Undecided(expression=session.encoder.expr(unhinted_expr))
-    place = context.detailed(session, session.thread(), wrapper_frame(), with_callee=True)
+    place = session.locator.detailed(session.thread(), wrapper_frame(), with_callee=True)
     session.emit_with_syntax(state, place, undecided=fact)
     return
     yield

@@ -8,9 +8,10 @@ from typing import Any
 
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.probe import compat
-from shapediag_server.probe.patching import Observation, observes, wrapper_frame
+from shapediag_server.probe.hooks.registry import Observation, observes
+from shapediag_server.probe.inspection.frames import wrapper_frame
+from shapediag_server.probe.inspection.owners import GENERATED, TORCH, owner
 from shapediag_server.probe.session import Session
-from shapediag_server.probe.stacks import GENERATED, TORCH, owner
 
 _MAX_REMEMBERED = 1024
 _MARKS = {

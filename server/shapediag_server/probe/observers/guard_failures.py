@@ -4,23 +4,17 @@ from __future__ import annotations
 
 import ast
 import functools
-import re
 from collections import OrderedDict
 from typing import Any
 
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.probe.log import as_text
-from shapediag_server.probe.lookup import MISSING, follow
-from shapediag_server.probe.patching import Observation, observes
-from shapediag_server.probe.session import CachedGraph, Session
-from shapediag_server.probe.stacks import Site, parse_formatted, summarised
+from shapediag_server.probe.hooks.registry import Observation, observes
+from shapediag_server.probe.inspection.frames import Site, parse_formatted, summarised
+from shapediag_server.probe.inspection.lookup import MISSING, follow
+from shapediag_server.probe.output.log import as_text
+from shapediag_server.probe.session import Session
+from shapediag_server.probe.state import CachedGraph
 from shapediag_server.torchtext import reasons, sources
-
-_COMMENT_SITE = re.compile(r"# (\S+):(\d+) in (\S+)")
-_CHECK = re.compile(
-    r"^(?:len\((?P<counted>\S+)\)|(?P<source>\S+)) (?:==|is) (?P<literal>-?\d+|True|False|None)$"
-)
-_NAMED = re.compile(r"tensor '(.+?)' (?:size|stride|rank|dtype|requires_grad|dispatch)|^(\S+) == ")
 
 
 @functools.lru_cache(maxsize=2048)
@@ -35,12 +29,18 @@ def _value(source: str, names: dict[str, Any]) -> Any:
     return follow(_parsed(source), lambda name: names.get(name, MISSING))
 
 
+def _comparison(guard: str) -> reasons.Comparison | None:
+    """A guard on an int, a flag, None or a length."""
+    found = reasons.comparison_in(guard)
+    return found if found and not found.is_float else None
+
+
 def _guard_stack(session: Session, cached: CachedGraph, reason: str) -> int:
     """The line that read the guarded value, which torch prints with a guard that is not on shapes."""
     sites = parse_formatted(reason)
-    if not sites and (comment := _COMMENT_SITE.search(reason)):
-        path = session.stacks.known_path(comment[1])
-        sites = [Site(path, int(comment[2]), comment[3])] if path else []
+    if not sites and (comment := reasons.site_in(reason)):
+        path = session.stacks.known_path(comment[0])
+        sites = [Site(path, *comment[1:])] if path else []
     # The printed stack has no columns, and the one that it was printed from may.
     guard = sources.spell(reasons.guard_of(reason))
     for text, read_at in cached.checks:
@@ -60,24 +60,24 @@ def _guards_built(session: Session, output: Any, *_: Any, **__: Any) -> Observat
         for guard in output.tracer_output.output_graph.guards
         for text in guard.code_list or ()
         # Submodules and globals have thousands of guards that seldom fail. torch's own reason covers them.
-        if text.startswith(("L[", "len(L[")) and "._modules[" not in text and _CHECK.match(text)
+        if text.startswith(("L[", "len(L[")) and "._modules[" not in text and _comparison(text)
     ]
     session.cached[call.result.guard_manager] = CachedGraph(scopes[-1].id, scopes[-1].inputs, checks)
 
 
 def _now(text: str, roots: dict[str, Any]) -> str | None:
     """If a guard that compares with a literal fails, what the value is now. A string's text is not kept."""
-    match = _CHECK.match(text)
-    if match is None:
+    check = _comparison(text)
+    if check is None:
         return None
-    value = _value(match["counted"] or match["source"], roots)
-    if match["counted"]:
+    value = _value(check.source, roots)
+    if check.of_length:
         value = len(value) if type(value) in (list, tuple, dict, OrderedDict) else MISSING
     if value is MISSING:
         return None
     now = repr(value) if type(value) in (int, bool, type(None)) else f"a {type(value).__name__}"
-    comparable = type(value) in (int, bool) or match["literal"] == "None"
-    return now if comparable and now != match["literal"] else None
+    comparable = type(value) in (int, bool) or check.literal == "None"
+    return now if comparable and now != check.literal else None
 
 
 @observes("torch._dynamo.guards:get_guard_fail_reason_helper")
@@ -94,8 +94,8 @@ def _failed(
     variables = dict(f_locals)
     roots = {"L": variables, "G": guard_manager.global_scope["G"]}
     wanted = [(source, roots) for source in cached.inputs]
-    if named := _NAMED.search(reason):
-        wanted.append((named[1] or named[2], {**variables, "G": roots["G"]}))
+    if named := reasons.source_in(reason):
+        wanted.append((named, {**variables, "G": roots["G"]}))
     for source, names in wanted:
         value = _value(source, names)
         if value is not MISSING:

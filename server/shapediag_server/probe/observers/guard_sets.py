@@ -9,17 +9,18 @@ from typing import Any
 import sympy
 
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.probe import context
-from shapediag_server.probe.encoding import SYMBOLIC
+from shapediag_server.probe.hooks.registry import Call, Observation, env_method, observes
+from shapediag_server.probe.inspection.frames import wrapper_frame
 from shapediag_server.probe.observers import violations
 from shapediag_server.probe.observers.reasoning import timed
 from shapediag_server.probe.observers.symbols import is_fixed_weight
-from shapediag_server.probe.patching import Call, Observation, env_method, observes, wrapper_frame
-from shapediag_server.probe.session import EnvState, Session
+from shapediag_server.probe.output.encoding import SYMBOLIC
+from shapediag_server.probe.session import Session
+from shapediag_server.probe.state import EnvState
+from shapediag_server.torchtext import frames, paths
+from shapediag_server.torchtext.sources import property_of
 
-_PROPERTY = re.compile(r"^(.*)\.(size\(\)\[\d+\]|stride\(\)\[\d+\]|storage_offset\(\))$")
 _NAN_CHECK = re.compile(r"^not math\.isnan\((.*)\)$")
-_PRODUCER = "produce_guards_verbose"
 
 
 @observes("torch.fx.experimental.symbolic_shapes:ShapeGuardPythonPrinter.doprint")
@@ -28,7 +29,11 @@ def _printed(session: Session, printer: Any, expr: Any) -> Observation:
     printed, caller = session.thread().printed, wrapper_frame().f_back
     while caller is not None and caller.f_code.co_name == "hooked":
         caller = caller.f_back
-    if printed is None or caller is None or caller.f_code.co_name not in ("issue_guard", _PRODUCER):
+    if (
+        printed is None
+        or caller is None
+        or caller.f_code.co_name not in ("issue_guard", frames.PRODUCES_GUARDS)
+    ):
         return
     guard = caller.f_locals["guard"].expr if caller.f_code.co_name == "issue_guard" else None
     call = yield
@@ -45,7 +50,7 @@ def _texts(call: Call) -> list[str]:
     if call.error is None:
         return list(call.result[0].exprs)
     for frame, _ in traceback.walk_tb(call.error.__traceback__):
-        if frame.f_code.co_name == _PRODUCER:
+        if frame.f_code.co_name == frames.PRODUCES_GUARDS:
             return list(frame.f_locals.get("all_exprs", [[]])[0])
     return []
 
@@ -62,9 +67,9 @@ def _equality(env: Any, state: EnvState, text: str) -> pb.InstalledGuard:
             return pb.InstalledGuard(
                 text=text, kind="replacement", source=source, events=[state.replaced_by[own]]
             )
-    tensor = _PROPERTY.match(source)
-    entered = event or (state.inputs.get(tensor[1], 0) if tensor else 0)
-    kind = "stride" if tensor and not tensor[2].startswith("size") else "equality"
+    found = property_of(source)
+    entered = event or (state.inputs.get(found.tensor, 0) if found else 0)
+    kind = "stride" if found and found.name != "size" else "equality"
     return pb.InstalledGuard(text=text, kind=kind, source=source, events=[entered] if entered else [])
 
 
@@ -95,13 +100,12 @@ def _link(env: Any, state: EnvState, text: str, printed: dict[str, tuple[Any, An
 def _is_final(session: Session) -> bool:
     """Whether torch is producing the compile's own guards, and not a cache key or a backend's request."""
     frame = wrapper_frame().f_back
-    while frame is not None and "experimental" in frame.f_code.co_filename:
+    while frame is not None and paths.in_shape_env(frame.f_code.co_filename):
         frame = frame.f_back
-    path = frame.f_code.co_filename.replace("\\", "/") if frame else ""
-    return path.endswith(("torch/_dynamo/guards.py", "torch/_export/non_strict_utils.py"))
+    return frame is not None and paths.installs_guards(frame.f_code.co_filename)
 
 
-@observes(env_method(_PRODUCER))
+@observes(env_method(frames.PRODUCES_GUARDS))
 def _produced(
     session: Session, env: Any, placeholders: Any, sources: Any, *_: Any, **options: Any
 ) -> Observation:
@@ -130,7 +134,7 @@ def _produced(
             fact.inputs.add(name=name, value=session.encoder.value(placeholder, _replaced))
     if options.get("langs", ("python",))[0] == "python":
         fact.guards.extend(_link(env, state, text, printed or {}) for text in _texts(call))
-    place = context.detailed(session, thread, wrapper_frame())
+    place = session.locator.detailed(thread, wrapper_frame())
     if final:
         place["phase"] = "guards"
         if thread.scopes:

@@ -9,12 +9,14 @@ from typing import Any
 import sympy
 
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.probe import context
-from shapediag_server.probe.encoding import has_plain_layout
-from shapediag_server.probe.log import as_text
-from shapediag_server.probe.patching import Observation, observes
+from shapediag_server.probe.hooks.registry import Observation, observes
+from shapediag_server.probe.locating.nodes import inductor_nodes
+from shapediag_server.probe.locating.phases import phase_of
+from shapediag_server.probe.locating.subjects import triton_name
+from shapediag_server.probe.observers.unbound_reads import unbound_reads
+from shapediag_server.probe.output.encoding import has_plain_layout
+from shapediag_server.probe.output.log import as_text
 from shapediag_server.probe.session import Session
-from shapediag_server.probe.wrappers import unbound_reads
 
 
 def _arguments(call_args: Any, raw_keys: Any, triton_meta: Any) -> Iterator[tuple[str, Any]]:
@@ -64,16 +66,16 @@ def _launch(
     written: Any = getattr(getattr(graph.scheduler, "current_node", None), "node", None)
     if type(written).__name__ == "UserDefinedTritonKernel":
         table = sys.modules["torch._higher_order_ops.triton_kernel_wrap"].kernel_side_table
-        fact.name, fact.user_defined = context.triton_name(table.get_kernel(written.kernel_idx)), True
+        fact.name, fact.user_defined = triton_name(table.get_kernel(written.kernel_idx)), True
     for name, argument in _arguments(call_args, raw_keys, triton_meta):
         if isinstance(argument, sympy.Basic) and argument.free_symbols:
             fact.arguments.add(name=name, value=session.encoder.value(_in_shape_symbols(argument, graph)))
-    thread, nodes = session.thread(), context.inductor_nodes()
-    place = context.describe_nodes(session, nodes) if nodes else {}
+    thread, nodes = session.thread(), inductor_nodes()
+    place = session.locator.describe_nodes(nodes) if nodes else {}
     session.queue(
         thread,
         session.env(graph.sizevars.shape_env),
-        {**place, "phase": context.phase_of(thread), "kernel": fact},
+        {**place, "phase": phase_of(thread), "kernel": fact},
     )
     return
     yield
@@ -94,6 +96,6 @@ def _generated(session: Session, graph: Any) -> Observation:
         fact = pb.UnboundSymbol(name=read.name, function=read.function, code=as_text(read.code, 300))
         fact.held_in.extend(map(session.encoder.expr, _sizes_holding(graph, read.name)))
         session.emit(
-            session.env(graph.sizevars.shape_env), {"phase": context.phase_of(session.thread())}, unbound=fact
+            session.env(graph.sizevars.shape_env), {"phase": phase_of(session.thread())}, unbound=fact
         )
     session.log.flush()

@@ -10,11 +10,13 @@ from typing import Any
 
 import torch
 
-from shapediag_server.probe import context
-from shapediag_server.probe.log import as_text
-from shapediag_server.probe.patching import Observation, observes, wrapper_frame
-from shapediag_server.probe.session import Scope, Session
-from shapediag_server.probe.stacks import Site, is_users, outward, site_of
+from shapediag_server.probe.hooks.registry import Observation, observes
+from shapediag_server.probe.inspection.frames import Site, outward, site_of, wrapper_frame
+from shapediag_server.probe.inspection.owners import is_users
+from shapediag_server.probe.locating.dynamo import dynamo_stack, dynamo_state
+from shapediag_server.probe.output.log import as_text
+from shapediag_server.probe.session import Session
+from shapediag_server.probe.state import Scope
 
 _MAX_LEAVES = 64
 _CONTAINERS = (tuple, list, dict, slice)
@@ -128,8 +130,8 @@ def _read_by_dynamo(session: Session, tracer: Any, *_: Any, **__: Any) -> Observ
     thread = session.thread()
     if thread.scopes and call.error is None:
         scope = thread.scopes[-1]
-        scope.tracing, scope.translator = thread.dynamo_state()
-        _record(session, scope, tracer, call.result, context.dynamo_stack(session, thread)[0])
+        scope.tracing, scope.translator = dynamo_state(thread)
+        _record(session, scope, tracer, call.result, dynamo_stack(session.stacks, thread)[0])
 
 
 @observes("torch.fx.experimental.proxy_tensor:PythonKeyTracer.create_node", only_running=True)

@@ -7,10 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.probe import context
-from shapediag_server.probe.patching import Observation, env_method, observes, wrapper_frame
-from shapediag_server.probe.session import Session, Step
-from shapediag_server.probe.stacks import is_users
+from shapediag_server.probe.hooks.registry import Observation, env_method, observes
+from shapediag_server.probe.inspection.frames import outward, wrapper_frame
+from shapediag_server.probe.inspection.owners import WRAPPER_FILE, is_users
+from shapediag_server.probe.session import Session
+from shapediag_server.probe.state import Step
+from shapediag_server.torchtext import paths
 
 # A step this slow gets its own event even when it is a repeat or lies inside another.
 _SLOW_NS = 2_000_000
@@ -36,7 +38,7 @@ def timed(session: Session, name: str, env: Any, expr: Any) -> Observation:
     )
 
     if self_ns >= _SLOW_NS or (earlier is None and telling):
-        place = context.quick(session, thread, wrapper_frame())
+        place = session.locator.quick(thread, wrapper_frame())
         place["stack"] = place["stack"] or state.guard_stacks.get(expr, 0)
         encode = session.encoder.expr
         place["simplification"] = pb.Simplification(
@@ -97,7 +99,7 @@ def _arithmetic(op: str) -> Callable[..., Observation]:
             raised=raised,
             right_hint=encode(getattr(right, "_hint", None)),
         )
-        place = context.detailed(session, session.thread(), wrapper_frame())
+        place = session.locator.detailed(session.thread(), wrapper_frame())
         key = (op, fact.left, fact.right, place.get("stack"))
         if raised or key not in state.seen:
             state.seen[key] = session.emit_with_syntax(state, place, arithmetic=fact)
@@ -111,13 +113,11 @@ def _is_zero(node: Any) -> bool:
 
 def _is_users_own() -> bool:
     """Whether the arithmetic is a line of the user's, run directly or by Dynamo."""
-    frame = wrapper_frame().f_back
-    while frame is not None and frame.f_code.co_filename.endswith(("sym_node.py", "__init__.py", "_hook.py")):
-        frame = frame.f_back
-    if frame is None:
-        return False
-    code = frame.f_code
-    return is_users(code.co_filename) or (code.co_name == "run_node" and "_dynamo" in code.co_filename)
+    for frame in outward(wrapper_frame()):
+        path = frame.f_code.co_filename
+        if path != WRAPPER_FILE and not paths.forwards_arithmetic(path):
+            return is_users(path) or (frame.f_code.co_name == "run_node" and paths.in_dynamo(path))
+    return False
 
 
 for _method, _op in {

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 import sympy
 
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.probe import compat, context
+from shapediag_server.probe import compat
+from shapediag_server.probe.hooks.registry import Observation, env_method, observes
+from shapediag_server.probe.inspection.frames import wrapper_frame
+from shapediag_server.probe.locating.phases import phase_of
 from shapediag_server.probe.observers.declarations import declaration
-from shapediag_server.probe.patching import Observation, env_method, observes, wrapper_frame
-from shapediag_server.probe.session import EnvState, Session
-
-_WEIGHT = re.compile(r"\._(?:parameters|buffers)\[")
+from shapediag_server.probe.session import Session
+from shapediag_server.probe.state import EnvState
+from shapediag_server.torchtext import sources
 
 
 def is_fixed_weight(source: str, sizes: Any) -> bool:
     """A model has hundreds of these, and the traced graph already gives their sizes."""
-    return bool(_WEIGHT.search(source)) and all(type(size) is int for size in sizes)
+    return sources.is_weight(source) and all(type(size) is int for size in sizes)
 
 
 @observes(env_method("_init"))
@@ -28,7 +29,7 @@ def _environment(session: Session, env: Any, *_: Any, **__: Any) -> Observation:
     if scopes := session.thread().scopes:
         state = session.env(env)
         scope = scopes[-1]
-        if not scope.environment or context.phase_of(session.thread()) == "dynamo":
+        if not scope.environment or phase_of(session.thread()) == "dynamo":
             scope.environment = state.id
 
 
@@ -39,7 +40,7 @@ def record_birth(session: Session, env: Any, symbol: Any, **fields: Any) -> int:
     if limits is not None:
         fact.lower, fact.upper = expr(limits.lower), expr(limits.upper)
     thread = session.thread()
-    place = context.detailed(session, thread, wrapper_frame())
+    place = session.locator.detailed(thread, wrapper_frame())
     if not fact.backed:
         for _, operator, stack in thread.scopes[-1].unfinished if thread.scopes else ():
             if operator == place.get("operator"):
@@ -141,5 +142,5 @@ def _input(
     )
     thread = session.thread()
     state.inputs[name] = session.queue(
-        thread, state, {**context.quick(session, thread, wrapper_frame()), "input": fact}
+        thread, state, {**session.locator.quick(thread, wrapper_frame()), "input": fact}
     )

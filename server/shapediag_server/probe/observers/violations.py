@@ -8,11 +8,13 @@ import traceback
 from typing import Any
 
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.probe.log import as_text
+from shapediag_server.probe.hooks.registry import Observation, env_method, observes
+from shapediag_server.probe.inspection.frames import outward, wrapper_frame
+from shapediag_server.probe.inspection.owners import WRAPPER_FILE
 from shapediag_server.probe.observers.constraints import note_direct_writes
-from shapediag_server.probe.patching import WRAPPER_FILE, Observation, env_method, observes, wrapper_frame
-from shapediag_server.probe.session import EnvState, Session, ThreadState
-from shapediag_server.probe.stacks import outward
+from shapediag_server.probe.output.log import as_text
+from shapediag_server.probe.session import Session
+from shapediag_server.probe.state import EnvState, ThreadState
 from shapediag_server.torchtext import frames, sources
 
 _KINDS = {

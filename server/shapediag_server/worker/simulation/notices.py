@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import torch
 
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.probe.errors import chain_of
-from shapediag_server.probe.stacks import is_users
+from shapediag_server.probe.inspection.exceptions import chain_of
+from shapediag_server.probe.inspection.owners import is_users
 from shapediag_server.torchtext.messages import classify
 
 if TYPE_CHECKING:

@@ -13,9 +13,11 @@ from typing import Any
 
 import torch
 
-from shapediag_server.probe.lookup import MISSING, attribute, follow, in_class, is_a, own
-from shapediag_server.probe.stacks import Site, instruction_at, is_numpys, is_users, outward, site_of
-from shapediag_server.probe.trees import ancestry
+from shapediag_server.probe.inspection.frames import Site, instruction_at, is_dynamo_step, outward, site_of
+from shapediag_server.probe.inspection.lookup import MISSING, attribute, follow, in_class, is_a, own
+from shapediag_server.probe.inspection.owners import is_numpys, is_users
+from shapediag_server.probe.inspection.trees import ancestry
+from shapediag_server.torchtext import paths
 
 _NOTHING, _UNKNOWN, _PERCENT = "", "?", "builtins.str.__mod__"
 # On 3.11 a PRECALL that has run often makes the call itself.
@@ -63,9 +65,9 @@ def read_by_dynamo(frame: types.FrameType) -> str:
     call = None
     for each in outward(frame):
         code = each.f_code
-        if code.co_name == "call_function" and "_dynamo" in code.co_filename:
+        if code.co_name == "call_function" and paths.in_dynamo(code.co_filename):
             call = each
-        elif code.co_name == "step" and code.co_filename.endswith("symbolic_convert.py"):
+        elif is_dynamo_step(code):
             translator = each.f_locals["self"]
             if is_users(translator.f_code.co_filename):
                 return _called_by(translator.current_instruction.opname, call.f_locals if call else {})

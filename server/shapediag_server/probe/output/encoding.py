@@ -14,8 +14,8 @@ from torch._subclasses.fake_tensor import FakeTensor
 from torch.fx.experimental.sym_node import SymNode
 
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.probe.gpu import describe_gpu
-from shapediag_server.probe.log import Log, as_text
+from shapediag_server.probe.output.gpu import describe_gpu
+from shapediag_server.probe.output.log import Log, as_text
 
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 _MAX_REMEMBERED = 50_000

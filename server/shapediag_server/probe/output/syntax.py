@@ -8,9 +8,11 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from shapediag_server.probe.log import Log, as_text
-from shapediag_server.probe.stacks import Site, Stacks, is_numpys, is_users
-from shapediag_server.probe.trees import ancestry, text_of
+from shapediag_server.probe.inspection.frames import Site
+from shapediag_server.probe.inspection.owners import is_numpys, is_users
+from shapediag_server.probe.inspection.trees import ancestry, text_of
+from shapediag_server.probe.output.log import Log, as_text
+from shapediag_server.probe.output.stacks import Stacks
 
 _MAX_REMEMBERED = 50_000
 # In `if n > 1 and flag:`, 3.11 places the jump on `flag` at `n > 1`. Only the whole test is sure to be right.

@@ -11,12 +11,12 @@ from typing import Any
 import sympy
 
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.probe import context
-from shapediag_server.probe.session import Session, ThreadState
-from shapediag_server.probe.stacks import outward
+from shapediag_server.probe.inspection.frames import outward
+from shapediag_server.probe.session import Session
+from shapediag_server.probe.state import ThreadState
+from shapediag_server.torchtext import paths
 
 _INTERVAL_S = 0.25
-_SYMBOLIC_FILES = ("symbolic_shapes.py", "sym_node.py", "sizevars.py")
 
 
 def ensure_running(session: Session) -> None:
@@ -48,7 +48,7 @@ def _unobserved_work(frame: types.FrameType) -> tuple[str, Any] | None:
     """The outermost symbolic function on the stack that holds an expression."""
     found = None
     for each in outward(frame):
-        if each.f_code.co_filename.endswith(_SYMBOLIC_FILES):
+        if paths.reasons_about_sizes(each.f_code.co_filename):
             variables = each.f_locals
             held = (getattr(value, "_expr", value) if type(value).__name__ == "SymNode" else value
                     for value in list(variables.values()))  # fmt: skip
@@ -71,7 +71,7 @@ def _sample(session: Session, thread: ThreadState, frame: types.FrameType | None
         (name, expr), elapsed = work, 0
     else:
         return
-    place = context.detailed(session, thread, frame)
+    place = session.locator.detailed(thread, frame)
     if step is not None and not place.get("stack"):
         place["stack"] = step.env.guard_stacks.get(expr, 0)
     place["activity"] = pb.Activity(step=name, expression=session.encoder.expr(expr), elapsed_ns=elapsed)

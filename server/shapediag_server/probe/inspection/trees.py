@@ -8,7 +8,7 @@ import linecache
 import re
 from typing import Any
 
-from shapediag_server.probe.stacks import Site
+from shapediag_server.probe.inspection.frames import Site
 
 # A backslash, or the escapes that decide where a string or a line ends.
 _ESCAPE = re.compile(r"""(\\[\\'"\r\n]|\\N\{)|\\""")

@@ -14,27 +14,28 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from shapediag_server.probe import observers  # noqa: F401
-from shapediag_server.probe.patching import HOOKS, WRAPPER_FILE, Hook, Layer, wrap
+from shapediag_server.probe.hooks.registry import Hook
+from shapediag_server.probe.hooks.wrapping import Layer, wrap
+from shapediag_server.probe.inspection.owners import WRAPPER_FILE
 from shapediag_server.probe.session import Session
 
 _lock = threading.RLock()
 # Recorders nest and need not stop in order, so each function keeps its wrappers, innermost first.
 _layers: dict[tuple[Any, str], list[Layer]] = {}
 _waiting: dict[Session, list[Hook]] = {}
-_WATCHED = frozenset(hook.module for hook in HOOKS)
 
 
 class _ImportWatch:
     """A finder that loads nothing itself, and attaches hooks once the modules that have them are whole."""
 
     def __init__(self) -> None:
+        self.modules: set[str] = set()
         self._loading = 0
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in _WATCHED:
+        if name not in self.modules:
             return None
         others = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not self)
         spec = next(filter(None, others), None)
@@ -96,11 +97,12 @@ def _attach_loaded() -> None:
                     session.fault(hook.target, fault)
 
 
-def attach(session: Session) -> None:
+def attach(session: Session, hooks: Sequence[Hook]) -> None:
     with _lock:
         if not _waiting:
             sys.meta_path.insert(0, _watch)
-        _waiting[session] = list(HOOKS)
+        _watch.modules.update(hook.module for hook in hooks)
+        _waiting[session] = list(hooks)
         _attach_loaded()
 
 

@@ -1,78 +1,16 @@
-"""Wrapping torch's functions so that torch cannot tell.
-
-An observer is a generator function. It gets the session and the call's arguments, yields once
-while torch's function runs, and is sent the Call. If it returns before yielding, it sees no more.
-"""
+"""Wrapping torch's functions so that torch cannot tell."""
 
 from __future__ import annotations
 
 import functools
-import importlib
-import os
-import sys
 import time
 import types
-from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any
 
-import torch
-
-if TYPE_CHECKING:
-    from shapediag_server.probe.session import Session
-
-# torch takes the innermost frame outside its own folder and its list of uninteresting files for
-# the user's. A wrapper that is neither changes guard locations, messages and even results.
-WRAPPER_FILE = os.path.join(os.path.dirname(torch.__file__), "fx", "experimental", "_shapediag_hook.py")
-
-
-class Call(NamedTuple):
-    result: Any
-    error: BaseException | None
-
-
-Observation = Generator[None, Call, None]
-_Observer = TypeVar("_Observer", bound=Callable[..., Observation])
-
-
-class Hook(NamedTuple):
-    # "module:Class.attribute"
-    target: str
-    observer: Callable[..., Observation]
-    # Whether its absence is a gap in the trace.
-    required: bool
-    # Observe only afterwards, and only a call that raised or whose SymNode has no nonzero hint.
-    # Arithmetic is too frequent for more.
-    only_zero: bool = False
-    # Observe only while export or make_fx runs the user's code. torch calls it far more for itself.
-    only_running: bool = False
-
-    @property
-    def module(self) -> str:
-        return self.target.partition(":")[0]
-
-    def locate(self) -> tuple[Any, str]:
-        module, _, path = self.target.partition(":")
-        *owners, attribute = path.split(".")
-        owner = functools.reduce(getattr, owners, importlib.import_module(module))
-        if not callable(vars(owner).get(attribute)):
-            raise AttributeError(f"{owner.__name__} has no function {attribute}")
-        return owner, attribute
-
-
-HOOKS: list[Hook] = []
-
-
-def observes(*targets: str, required: bool = True, **limits: bool) -> Callable[[_Observer], _Observer]:
-    def register(observer: _Observer) -> _Observer:
-        HOOKS.extend(Hook(target, observer, required, **limits) for target in targets)
-        return observer
-
-    return register
-
-
-def env_method(name: str) -> str:
-    return f"torch.fx.experimental.symbolic_shapes:ShapeEnv.{name}"
+from shapediag_server.probe.hooks.registry import Call, Hook, Observation
+from shapediag_server.probe.inspection.owners import WRAPPER_FILE
+from shapediag_server.probe.session import Session
 
 
 @dataclass(eq=False)
@@ -164,15 +102,3 @@ def _hidden(code: types.CodeType) -> types.CodeType:
     for entry in (_enter, _leave):
         set_code_exec_strategy(entry.__code__, _FrameExecStrategy(_FrameAction.SKIP, _FrameAction.SKIP))
     return code
-
-
-def wrapper_frame() -> types.FrameType:
-    """The frame of the wrapper whose observer is running; else the caller's own."""
-    frame: types.FrameType | None = sys._getframe(1)
-    for _ in range(12):
-        if frame is None:
-            break
-        if frame.f_code.co_filename == WRAPPER_FILE:
-            return frame
-        frame = frame.f_back
-    return sys._getframe(1)

@@ -1,0 +1,96 @@
+"""Running frames, and the places in source files that they and printed stacks stand for."""
+
+from __future__ import annotations
+
+import dis
+import functools
+import itertools
+import re
+import sys
+import traceback
+import types
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+
+from shapediag_server.probe.inspection.owners import WRAPPER_FILE, is_users
+from shapediag_server.torchtext import paths
+
+_FORMATTED_FRAME = re.compile(r'^\s*File "(.+)", line (\d+), in (.+)$', re.MULTILINE)
+
+
+class Site(NamedTuple):
+    path: str
+    line: int
+    function: str
+    column: int = 0
+    # On the last line of the instruction's span, which is `more_lines` further down.
+    end_column: int = 0
+    more_lines: int = 0
+
+
+def is_rewritten(code: types.CodeType) -> bool:
+    """Whether Dynamo wrote this code in place of one of the user's functions."""
+    return code in torch._dynamo.utils.orig_code_map
+
+
+@functools.lru_cache(maxsize=1024)
+def _span(code: types.CodeType, offset: int) -> tuple[int, int, int]:
+    if offset < 0 or not hasattr(code, "co_positions"):
+        return 0, 0, 0
+    return columns(*next(itertools.islice(code.co_positions(), offset // 2, None)))
+
+
+def columns(
+    line: int | None, end_line: int | None, column: int | None, end_column: int | None
+) -> tuple[int, int, int]:
+    """The last fields of a Site, from an instruction's position."""
+    return column or 0, end_column or 0, end_line - line if line and end_line else 0
+
+
+def site_of(frame: types.FrameType, line: int | None = None, offset: int | None = None) -> Site:
+    code = frame.f_code
+    span = _span(code, frame.f_lasti if offset is None else offset) if is_users(code.co_filename) else ()
+    return Site(code.co_filename, line or frame.f_lineno or 0, code.co_name, *span)
+
+
+def instruction_at(code: types.CodeType, offset: int) -> str:
+    bytecode = code.co_code
+    # On 3.11 a calling frame points at the last cache entry of its instruction.
+    while offset > 0 and dis.opname[bytecode[offset]] == "CACHE":
+        offset -= 2
+    return dis.opname[bytecode[offset]] if offset >= 0 else ""
+
+
+def summarised(frame: traceback.FrameSummary) -> Site:
+    position = (getattr(frame, name, None) for name in ("end_lineno", "colno", "end_colno"))
+    return Site(frame.filename, frame.lineno or 0, frame.name, *columns(frame.lineno, *position))
+
+
+def outward(frame: types.FrameType | None) -> Iterator[types.FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def parse_formatted(text: str) -> list[Site]:
+    """The frames of a printed stack, such as an FX node's stack_trace."""
+    return [Site(path, int(line), name.strip()) for path, line, name in _FORMATTED_FRAME.findall(text)]
+
+
+def wrapper_frame() -> types.FrameType:
+    """The frame of the wrapper whose observer is running; else the caller's own."""
+    frame: types.FrameType | None = sys._getframe(1)
+    for _ in range(12):
+        if frame is None:
+            break
+        if frame.f_code.co_filename == WRAPPER_FILE:
+            return frame
+        frame = frame.f_back
+    return sys._getframe(1)
+
+
+def is_dynamo_step(code: types.CodeType) -> bool:
+    """Whether this is the method in which Dynamo reads one instruction."""
+    return code.co_name == "step" and paths.interprets_bytecode(code.co_filename)

@@ -1,0 +1,1 @@
+"""Turns Python's and torch's objects into rows of the trace, and writes them."""
