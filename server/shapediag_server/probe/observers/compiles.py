@@ -271,6 +271,12 @@ def _attempt(session: Session, *_: Any, **__: Any) -> Observation:
         session.emit(None, {"phase": "dynamo"}, restart=pb.Restart(reason=as_text(reason, 500)))
 
 
+def _is_known_better(session: Session, raised_at: list[Site], stack: int) -> bool:
+    """On 2.11 an exception's stack ends with no columns. Dynamo has them while it is still at that place."""
+    reading = [site[:3] for _, site in session.stacks.sites(stack)]
+    return not raised_at[-1].end_column and reading == [site[:3] for site in reversed(raised_at)]
+
+
 @observes("torch._dynamo.symbolic_convert:InstructionTranslatorBase.log_graph_break")
 def _graph_break(session: Session, translator: Any, code_options: Any, reason: str, exc: Any) -> Observation:
     if not getattr(exc, "logged", False):
@@ -278,8 +284,9 @@ def _graph_break(session: Session, translator: Any, code_options: Any, reason: s
         if scopes:
             finish_operators(session, scopes[-1])
         place = session.locator.detailed(session.thread(), wrapper_frame())
-        if stack := getattr(exc, "real_stack", None):
-            place["stack"] = session.stacks.push(map(summarised, stack))
+        raised_at = [summarised(frame) for frame in getattr(exc, "real_stack", None) or ()]
+        if raised_at and not _is_known_better(session, raised_at, place.get("stack", 0)):
+            place["stack"] = session.stacks.push(raised_at)
         has_cause = any(type(each).__name__ != "Unsupported" for each in chain_of(exc))
         fact = pb.GraphBreak(
             reason=as_text(reason, 1000),
