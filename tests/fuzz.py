@@ -21,10 +21,10 @@ with atheris.instrument_imports(include=["shapediag", "shapediag_server", "shape
     from shapediag_proto.errors import Error
     from shapediag_proto.tracefile import Trace, TraceFormatError
     from shapediag_proto.v1 import trace_pb2 as pb
-    from shapediag_server.analysis import QueryError, diagnose, why
-    from shapediag_server.analysis.profile import profile
-    from shapediag_server.analysis.report import findings
-    from shapediag_server.analysis.sizes import sizes, try_sizes
+    from shapediag_server.analysis import Program, QueryError, diagnose, why
+    from shapediag_server.analysis.findings.pipeline import RULES
+    from shapediag_server.analysis.queries.profile import profile
+    from shapediag_server.analysis.queries.sizes import sizes, try_sizes
     from shapediag_server.importers.errors import UnreadableTextError
     from shapediag_server.importers.errors.explain import explain
     from shapediag_server.importers.tables import TableError, triage
@@ -40,12 +40,16 @@ _FIXTURE = Path(__file__).parent / "fixtures" / "format-1.sdtrace"
 _KNOWN = Trace.open(_FIXTURE)
 
 
-def analyse(trace):
+def findings(trace):
     # Apart from diagnose, which would turn a fault into a gap.
+    return [each for rule in RULES.values() for each in rule(Program.of(trace))]
+
+
+def analyse(trace):
     findings(trace)
     report_text(diagnose(trace), verbose=True)
-    profile(trace, 5, spans=True)
-    sizes(trace, 0.2)
+    profile(Program.of(trace), 5, spans=True)
+    sizes(Program.of(trace), 0.2)
     for subject in ("g1", "x", "u0", "model.py:6"):
         with contextlib.suppress(QueryError):
             why(trace, subject)
@@ -126,7 +130,7 @@ def size_spec(data):
     with contextlib.suppress(Error):
         _parse_input(text)
     with contextlib.suppress(Error, QueryError):
-        try_sizes(_KNOWN, [parse_argument(text)], "", 0.2)
+        try_sizes(Program.of(_KNOWN), [parse_argument(text)], "", 0.2)
 
 
 def seeds(reader, folder):

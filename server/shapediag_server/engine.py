@@ -161,63 +161,63 @@ class Engine:
         return pb.TraceList(traces=self.store.prune(request, self._being_written()))
 
     def diagnose(self, request: pb.TraceRef) -> report_pb2.Report:
-        return self._trace(request.id).view(analysis.diagnose)
+        return analysis.diagnose(self._trace(request.id))
 
     def why(self, request: pb.WhyRequest) -> report_pb2.Provenance:
         with _as_errors():
             return analysis.why(self._trace(request.trace_id), request.subject)
 
     def annotate(self, request: pb.TraceRef) -> annotations_pb2.Annotations:
-        from shapediag_server.analysis.annotations import annotate
+        from shapediag_server.analysis.queries.annotations import annotate
 
-        return self._trace(request.id).view(annotate)
+        return self._program(request.id).view(annotate)
 
     def get_sizes(self, request: pb.SizesRequest) -> sizes_pb2.Sizes:
-        from shapediag_server.analysis.sizes import sizes
+        from shapediag_server.analysis.queries.sizes import sizes
 
-        return sizes(self._trace(request.trace_id), _time_limit(request))
+        return sizes(self._program(request.trace_id), _time_limit(request))
 
     def try_sizes(self, request: pb.TryRequest) -> sizes_pb2.Trial:
-        from shapediag_server.analysis.sizes import try_sizes
+        from shapediag_server.analysis.queries.sizes import try_sizes
 
         with _as_errors():
             return try_sizes(
-                self._trace(request.trace_id), request.arguments, request.within, _time_limit(request)
+                self._program(request.trace_id), request.arguments, request.within, _time_limit(request)
             )
 
     def judge_assertion(self, request: pb.Assertion) -> sizes_pb2.Judgement:
-        from shapediag_server.analysis import sizes
+        from shapediag_server.analysis.queries import sizes
 
-        trace = self._trace(request.trace_id)
+        program = self._program(request.trace_id)
         with _as_errors():
             match request.kind:
                 case pb.Assertion.NO_RECOMPILES:
-                    return sizes.no_recompiles(trace, request.within)
+                    return sizes.no_recompiles(program, request.within)
                 case pb.Assertion.DYNAMIC:
-                    return sizes.stays_dynamic(trace, request.size, request.within)
+                    return sizes.stays_dynamic(program, request.size, request.within)
                 case pb.Assertion.UNGUARDED:
-                    return sizes.unguarded(trace, request.size, request.within)
+                    return sizes.unguarded(program, request.size, request.within)
                 case pb.Assertion.ACCEPTS:
-                    return sizes.accepts(trace, request.arguments, request.within)
+                    return sizes.accepts(program, request.arguments, request.within)
         raise Error("the assertion is of no known kind")
 
     def get_baseline(self, request: pb.SizesRequest) -> diff_pb2.Baseline:
-        from shapediag_server.analysis.diff import baseline
+        from shapediag_server.analysis.queries.diff import baseline
 
         with _as_errors():
-            return baseline(self._trace(request.trace_id), _time_limit(request))
+            return baseline(self._program(request.trace_id), _time_limit(request))
 
     def diff_traces(self, request: pb.DiffRequest) -> diff_pb2.Diff:
-        from shapediag_server.analysis.diff import diff
+        from shapediag_server.analysis.queries.diff import diff
 
-        old = request.baseline if request.HasField("baseline") else self._trace(request.old_trace_id)
+        old = request.baseline if request.HasField("baseline") else self._program(request.old_trace_id)
         with _as_errors():
-            return diff(old, self._trace(request.new_trace_id), _time_limit(request))
+            return diff(old, self._program(request.new_trace_id), _time_limit(request))
 
     def get_profile(self, request: pb.ProfileRequest) -> profile_pb2.Profile:
-        from shapediag_server.analysis.profile import profile
+        from shapediag_server.analysis.queries.profile import profile
 
-        return profile(self._trace(request.trace_id), request.top or 20, spans=request.spans)
+        return profile(self._program(request.trace_id), request.top or 20, spans=request.spans)
 
     def explain(self, request: pb.ExplainRequest) -> pb.Explanation:
         from shapediag_server.importers.errors import UnreadableTextError
@@ -248,6 +248,9 @@ class Engine:
             return self._open(path, name, in_progress, (status.st_size, status.st_mtime_ns))
         except OSError as error:
             raise Error.from_os(f"read {name}", error) from None
+
+    def _program(self, trace_id: str) -> analysis.Program:
+        return analysis.Program.of(self._trace(trace_id))
 
     def _jobs(self) -> Scheduler:
         # Imported late: reading a trace should not pay for process control.

@@ -9,8 +9,9 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.fx.experimental.symbolic_shapes import ShapeEnv, guard_or_false
 
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.analysis import diagnose, places
-from shapediag_server.analysis.graphs import graphs
+from shapediag_server.analysis import diagnose
+from shapediag_server.analysis.model import places
+from shapediag_server.analysis.model.compiles import compiles
 
 
 def facts(trace, kind):
@@ -214,7 +215,7 @@ def test_restarts_breaks_and_failed_guards(record, device):
 
     trace = record(program)
 
-    first = graphs(trace)[0]
+    first = compiles(trace)[0]
     assert (first.row.label, first.function, first.end.outcome) == ("0/0", "step", "ok")
     assert trace.event_ids("restart", compile=first.id)
     assert trace.environment(first.env.id).attempt == 1

@@ -27,6 +27,8 @@ class Trace:
 
     def __init__(self, record: pb.Record, unread_bytes: int = 0) -> None:
         self.record = record
+        # Among the processes of a run: "rank0", "process1". Empty for the one that was started.
+        self.name = ""
         self._unread_bytes = unread_bytes
         self._expressions: dict[int, Expr] = {}
         self._stacks: dict[int, set[int]] = defaultdict(set)
@@ -84,9 +86,9 @@ class Trace:
                 process = Trace(pb.Record())
             process.record.ClearField("processes")
             name = f"rank{process.header.rank}"
-            found[name if process.header.HasField("rank") and name not in found else f"process{number}"] = (
-                process
-            )
+            is_rank = process.header.HasField("rank") and name not in found
+            process.name = name if is_rank else f"process{number}"
+            found[process.name] = process
         return found
 
     @property
@@ -98,6 +100,11 @@ class Trace:
 
     def compile(self, compile_id: int) -> pb.Compile:
         return _row(self.record.compiles, compile_id, pb.Compile)
+
+    def label(self, compile_id: int) -> str:
+        """A compile's id in the whole run: "0/1", or "rank0/0/1"."""
+        label = self.compile(compile_id).label
+        return f"{self.name}/{label}" if self.name and label else label
 
     def environment(self, environment_id: int) -> pb.Environment:
         return _row(self.record.environments, environment_id, pb.Environment)

@@ -79,7 +79,7 @@ class Step(_message.Message):
     def __init__(self, place: _Optional[_Union[Place, _Mapping]] = ..., note: _Optional[str] = ...) -> None: ...
 
 class Finding(_message.Message):
-    __slots__ = ("kind", "severity", "title", "cause", "cause_note", "related", "notes", "help", "mechanism", "basis", "compiles", "seconds_lost")
+    __slots__ = ("kind", "severity", "title", "cause", "cause_note", "related", "notes", "help", "mechanism", "basis", "compiles", "seconds_lost", "id", "evidence", "suggestions")
     KIND_FIELD_NUMBER: _ClassVar[int]
     SEVERITY_FIELD_NUMBER: _ClassVar[int]
     TITLE_FIELD_NUMBER: _ClassVar[int]
@@ -92,6 +92,9 @@ class Finding(_message.Message):
     BASIS_FIELD_NUMBER: _ClassVar[int]
     COMPILES_FIELD_NUMBER: _ClassVar[int]
     SECONDS_LOST_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    SUGGESTIONS_FIELD_NUMBER: _ClassVar[int]
     kind: str
     severity: str
     title: str
@@ -104,7 +107,110 @@ class Finding(_message.Message):
     basis: str
     compiles: _containers.RepeatedScalarFieldContainer[str]
     seconds_lost: float
-    def __init__(self, kind: _Optional[str] = ..., severity: _Optional[str] = ..., title: _Optional[str] = ..., cause: _Optional[_Union[Place, _Mapping]] = ..., cause_note: _Optional[str] = ..., related: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., help: _Optional[_Iterable[str]] = ..., mechanism: _Optional[str] = ..., basis: _Optional[str] = ..., compiles: _Optional[_Iterable[str]] = ..., seconds_lost: _Optional[float] = ...) -> None: ...
+    id: str
+    evidence: _containers.RepeatedCompositeFieldContainer[Evidence]
+    suggestions: _containers.RepeatedCompositeFieldContainer[Suggestion]
+    def __init__(self, kind: _Optional[str] = ..., severity: _Optional[str] = ..., title: _Optional[str] = ..., cause: _Optional[_Union[Place, _Mapping]] = ..., cause_note: _Optional[str] = ..., related: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., help: _Optional[_Iterable[str]] = ..., mechanism: _Optional[str] = ..., basis: _Optional[str] = ..., compiles: _Optional[_Iterable[str]] = ..., seconds_lost: _Optional[float] = ..., id: _Optional[str] = ..., evidence: _Optional[_Iterable[_Union[Evidence, _Mapping]]] = ..., suggestions: _Optional[_Iterable[_Union[Suggestion, _Mapping]]] = ...) -> None: ...
+
+class Evidence(_message.Message):
+    __slots__ = ("process", "event", "operator", "inference")
+    PROCESS_FIELD_NUMBER: _ClassVar[int]
+    EVENT_FIELD_NUMBER: _ClassVar[int]
+    OPERATOR_FIELD_NUMBER: _ClassVar[int]
+    INFERENCE_FIELD_NUMBER: _ClassVar[int]
+    process: str
+    event: int
+    operator: int
+    inference: str
+    def __init__(self, process: _Optional[str] = ..., event: _Optional[int] = ..., operator: _Optional[int] = ..., inference: _Optional[str] = ...) -> None: ...
+
+class Suggestion(_message.Message):
+    __slots__ = ("text", "form", "when", "cost", "place", "declaration", "option", "setting", "example", "source")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    FORM_FIELD_NUMBER: _ClassVar[int]
+    WHEN_FIELD_NUMBER: _ClassVar[int]
+    COST_FIELD_NUMBER: _ClassVar[int]
+    PLACE_FIELD_NUMBER: _ClassVar[int]
+    DECLARATION_FIELD_NUMBER: _ClassVar[int]
+    OPTION_FIELD_NUMBER: _ClassVar[int]
+    SETTING_FIELD_NUMBER: _ClassVar[int]
+    EXAMPLE_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    form: str
+    when: str
+    cost: str
+    place: Place
+    declaration: DeclarationChange
+    option: OptionChange
+    setting: SettingChange
+    example: ExampleChange
+    source: SourceChange
+    def __init__(self, text: _Optional[str] = ..., form: _Optional[str] = ..., when: _Optional[str] = ..., cost: _Optional[str] = ..., place: _Optional[_Union[Place, _Mapping]] = ..., declaration: _Optional[_Union[DeclarationChange, _Mapping]] = ..., option: _Optional[_Union[OptionChange, _Mapping]] = ..., setting: _Optional[_Union[SettingChange, _Mapping]] = ..., example: _Optional[_Union[ExampleChange, _Mapping]] = ..., source: _Optional[_Union[SourceChange, _Mapping]] = ...) -> None: ...
+
+class DeclarationChange(_message.Message):
+    __slots__ = ("how", "tensor", "dimension", "name", "min", "max", "multiple", "offset", "equals")
+    HOW_FIELD_NUMBER: _ClassVar[int]
+    TENSOR_FIELD_NUMBER: _ClassVar[int]
+    DIMENSION_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    MIN_FIELD_NUMBER: _ClassVar[int]
+    MAX_FIELD_NUMBER: _ClassVar[int]
+    MULTIPLE_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    EQUALS_FIELD_NUMBER: _ClassVar[int]
+    how: str
+    tensor: str
+    dimension: int
+    name: str
+    min: int
+    max: int
+    multiple: int
+    offset: int
+    equals: str
+    def __init__(self, how: _Optional[str] = ..., tensor: _Optional[str] = ..., dimension: _Optional[int] = ..., name: _Optional[str] = ..., min: _Optional[int] = ..., max: _Optional[int] = ..., multiple: _Optional[int] = ..., offset: _Optional[int] = ..., equals: _Optional[str] = ...) -> None: ...
+
+class OptionChange(_message.Message):
+    __slots__ = ("function", "name", "value")
+    FUNCTION_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    function: str
+    name: str
+    value: str
+    def __init__(self, function: _Optional[str] = ..., name: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+
+class SettingChange(_message.Message):
+    __slots__ = ("name", "value")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    value: str
+    def __init__(self, name: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+
+class ExampleChange(_message.Message):
+    __slots__ = ("condition",)
+    CONDITION_FIELD_NUMBER: _ClassVar[int]
+    condition: str
+    def __init__(self, condition: _Optional[str] = ...) -> None: ...
+
+class SourceChange(_message.Message):
+    __slots__ = ("idiom", "argument", "line", "column", "end_line", "end_column", "code")
+    IDIOM_FIELD_NUMBER: _ClassVar[int]
+    ARGUMENT_FIELD_NUMBER: _ClassVar[int]
+    LINE_FIELD_NUMBER: _ClassVar[int]
+    COLUMN_FIELD_NUMBER: _ClassVar[int]
+    END_LINE_FIELD_NUMBER: _ClassVar[int]
+    END_COLUMN_FIELD_NUMBER: _ClassVar[int]
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    idiom: str
+    argument: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    code: str
+    def __init__(self, idiom: _Optional[str] = ..., argument: _Optional[str] = ..., line: _Optional[int] = ..., column: _Optional[int] = ..., end_line: _Optional[int] = ..., end_column: _Optional[int] = ..., code: _Optional[str] = ...) -> None: ...
 
 class CompileSummary(_message.Message):
     __slots__ = ("id", "function", "entry", "outcome", "definition", "caller", "seconds", "reason", "restarts", "symbols", "guards", "graph_breaks", "kernels")

@@ -1,7 +1,19 @@
 """Pure functions of a trace. Nothing here reads a file, or imports torch or sympy."""
 
-from shapediag_server.analysis.history import why
-from shapediag_server.analysis.names import QueryError
-from shapediag_server.analysis.report import diagnose
+from shapediag_proto.tracefile import Trace
+from shapediag_proto.v1 import report_pb2
+from shapediag_server.analysis.model.program import Program
+from shapediag_server.analysis.queries import QueryError
+from shapediag_server.analysis.queries.report import report
+from shapediag_server.analysis.queries.why import provenance
 
-__all__ = ["QueryError", "diagnose", "why"]
+__all__ = ["Program", "QueryError", "diagnose", "why"]
+
+
+def diagnose(trace: Trace) -> report_pb2.Report:
+    """The result is kept with the trace, so do not change it."""
+    return Program.of(trace).view(report)
+
+
+def why(trace: Trace, subject: str) -> report_pb2.Provenance:
+    return provenance(Program.of(trace), subject)

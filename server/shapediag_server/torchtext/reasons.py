@@ -89,6 +89,11 @@ def names_no_input(guard: str) -> bool:
     return bool(_NAMES_NO_INPUT.search(guard))
 
 
+def is_about(guard: str, name: str) -> bool:
+    """Whether a guard, in Python's spelling, is on this number, or on this tensor's sizes or layout."""
+    return bool(re.search(rf"(?<![\w.]){re.escape(name)}(?:\.s[hto]|' s| |$)", guard))
+
+
 def is_about_tensor(guard: str, name: str) -> bool:
     """Whether a guard, in Python's spelling, is on the sizes or the layout of this tensor."""
     name = re.escape(name)

@@ -119,6 +119,11 @@ def is_local(source: str) -> bool:
     return source.startswith("L[")
 
 
+def is_argument(source: str) -> bool:
+    """Whether export or make_fx was passed it. make_fx numbers its inputs."""
+    return source.startswith(("L[", "input")) and BASE not in source
+
+
 def is_model_state(source: str) -> bool:
     """Whether the model holds it, where an argument would be passed anew with each call."""
     return is_global(source) or source.startswith("L['self']") or is_weight(source)

@@ -1,6 +1,0 @@
-"""Comparing what two runs accept, whatever their inputs are called and wherever their lines are."""
-
-from shapediag_server.analysis.diff.baseline import baseline
-from shapediag_server.analysis.diff.comparison import diff
-
-__all__ = ["baseline", "diff"]

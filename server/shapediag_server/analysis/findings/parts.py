@@ -1,0 +1,136 @@
+"""The parts that several rules compose their diagnoses from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from shapediag_proto.tracefile import Trace
+from shapediag_server.analysis.findings.diagnosis import (
+    Cause,
+    Concerns,
+    Diagnosis,
+    Explained,
+    Fact,
+    Part,
+    Step,
+    compose,
+)
+from shapediag_server.analysis.findings.suggestions import Declaration, Example, Setting
+from shapediag_server.analysis.model import dataflow, places
+from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model.guard_failures import Miss
+from shapediag_server.analysis.model.places import Place
+from shapediag_server.analysis.model.recompiles import Recompiles
+from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.wording import names
+from shapediag_server.analysis.wording.narration import birth
+from shapediag_server.analysis.wording.phrases import counted, listed
+from shapediag_server.torchtext import sources
+
+
+def explaining(failure: Failure, *compile_ids: int) -> Part:
+    trace = failure.trace
+    return Explained(trace.name, failure.id), concerning(
+        trace, failure.event.compile or failure.env.compile, *compile_ids
+    )
+
+
+def concerning(trace: Trace, *compile_ids: int) -> Part:
+    return [Concerns(trace.label(each)) for each in compile_ids]
+
+
+def fact(trace: Trace, event: int = 0, *, operator: int = 0) -> Part:
+    return Fact(trace.name, event, operator) if event or operator else None
+
+
+def blame(trace: Trace, place: Place | None, note: str, *stacks: int) -> Iterator[Part]:
+    """The line to change. If it is a library's, `stacks` give the user's nearest frame."""
+    yield Cause(place, note)
+    if place is not None and place.library and (nearest := places.own(trace, *stacks)):
+        yield Step(nearest, "your nearest line; the cause is in a library")
+
+
+def blame_event(trace: Trace, event_id: int, note: str, *stacks: int) -> Part:
+    event = trace.event(event_id)
+    return blame(trace, places.event_place(trace, event), note, event.stack, *stacks), fact(trace, event_id)
+
+
+def blame_operator(trace: Trace, operator: int, note: str, *stacks: int) -> Part:
+    place = dataflow.operator_place(trace, operator)
+    return blame(trace, place, note, trace.operator(operator).stack, *stacks), fact(trace, operator=operator)
+
+
+def blame_surfacing(failure: Failure, note: str) -> Part:
+    return blame(failure.trace, failure.surfaced, note, *failure.stacks)
+
+
+def at_event(trace: Trace, event_id: int, note: str) -> Part:
+    return Step(places.event_place(trace, trace.event(event_id)), note), fact(trace, event_id)
+
+
+def at_operator(trace: Trace, operator: int, note: str) -> Part:
+    return Step(dataflow.operator_place(trace, operator), note), fact(trace, operator=operator)
+
+
+def asking(env: Environment, guard: int, verb: str = "") -> Part:
+    """A step for a guard: who asked, and for what."""
+    event = env.trace.event(guard)
+    verb = verb or ("asserts at run time" if event.guard.runtime_assert else "guards on")
+    return at_event(env.trace, guard, f"{names.asker(env.trace, event)} {verb} {names.guard(env, guard)}")
+
+
+def born(env: Environment, symbols: Iterable[str], limit: int = 3) -> Iterator[Part]:
+    """A step for where each symbol came into being."""
+    for name in sorted(set(symbols) & set(env.births), key=env.births.__getitem__)[:limit]:
+        yield Step(*birth(env, name)), fact(env.trace, env.births[name])
+
+
+def call_of(miss: Miss) -> Place | None:
+    return places.call_place(miss.new.trace, miss.new.id)
+
+
+def charged(caused: Sequence[Miss]) -> Iterator[Part]:
+    """Recompiles that are put down to a finding: their number, their time, and the limit if they reached it."""
+    for miss in caused:
+        yield Concerns(miss.new.label, miss.new.end.elapsed_ns / 1e9 * miss.new.made_graph)
+        yield fact(miss.new.trace, miss.event)
+    if compiled := [miss.new for miss in caused if miss.new.made_graph]:
+        labels, seconds = (
+            listed(each.row.label for each in compiled),
+            sum(each.end.elapsed_ns for each in compiled) / 1e9,
+        )
+        yield f"{counted(len(compiled), 'recompile')} ({labels}) took {seconds:.1f} s"
+    if any(miss.new.end.outcome == "limit" for miss in caused):
+        yield f"{caused[-1].new.function} then hit the recompile limit, and is not compiled for new inputs any more"
+
+
+def recompile(group: Recompiles, title: str, *told: Part) -> Diagnosis:
+    """The diagnosis of one cause of recompiles, with what they cost."""
+    first = group.cases[0]
+    return compose(
+        "recompile",
+        group.mechanism,
+        title,
+        told,
+        charged([case.miss for case in group.cases]),
+        [fact(first.miss.cached.trace, each.event) for each in first.conditions],
+        (
+            f"{listed(names.failed(case.miss, case.conditions, case.checks), 1)} failed too"
+            for case in group.companions
+        ),
+        severity="warning",
+        subject=f"{first.miss.new.function} {group.subject}",
+    )
+
+
+def declaration(
+    env: Environment, source: str, how: str, place: Place | None, when: str = "", cost: str = ""
+) -> Declaration:
+    tensor, dimension = sources.dimension_of(source) or (source, None)
+    return Declaration(how, env.spell(tensor), dimension, place, when=when, cost=cost)
+
+
+def without_duck_sizing(first: str, second: str, call: Place | None) -> Part:
+    return Example(f"{first} != {second}", call), Setting(
+        "torch.fx.experimental._config.use_duck_shape", "False"
+    )

@@ -1,0 +1,165 @@
+"""How a line pins a size, and what to write instead. Several kinds of finding have a pin at their root."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from shapediag_proto.tracefile import Trace
+from shapediag_proto.v1 import trace_pb2 as pb
+from shapediag_server.analysis.findings import parts
+from shapediag_server.analysis.findings.backend_remedies import REMEDIES
+from shapediag_server.analysis.findings.diagnosis import Inference, Part
+from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Inquiry, Rewrite, Suggestion
+from shapediag_server.analysis.model import dataflow, origins, places
+from shapediag_server.analysis.model.constructs import construct_of
+from shapediag_server.analysis.model.dataflow import Size
+from shapediag_server.analysis.model.heuristics import heuristic_behind
+from shapediag_server.analysis.model.pins import Pin
+from shapediag_server.analysis.wording import heuristics, names
+from shapediag_server.symbolic import show
+
+
+class _Words(NamedTuple):
+    # It may hold {name}, {value} and {who}.
+    effect: str
+    remedy: Idiom | Advice
+
+
+_PLAIN = "needs a plain number, so it pins {name} to {value}"
+_WORDS = {
+    "f_string": _Words(
+        "formatting {name} into a string pins it to {value}, even if the string is never shown",
+        Idiom.UNFORMATTED_SIZE,
+    ),
+    "loop": _Words("a Python loop over {name} is unrolled, which pins it to {value}", Idiom.VECTORIZED_LOOP),
+    "dict_key": _Words(
+        "using {name} as a key pins it to {value}",
+        Advice("compute the value instead of looking it up while torch.compiler.is_compiling()"),
+    ),
+    "sequence": _Words(
+        "indexing or building a Python sequence with {name} pins it to {value}",
+        Advice("use a tensor in place of the list or tuple"),
+    ),
+    "len": _Words("len() must return a plain int, so it pins {name} to {value}", Idiom.SHAPE_FOR_LEN),
+    "int": _Words(f"int() {_PLAIN}", Idiom.SYMBOLIC_INT),
+    "float": _Words(f"float() {_PLAIN}", Idiom.SYMBOLIC_FLOAT),
+    "math": _Words(f"this function of math {_PLAIN}", Idiom.SYMBOLIC_MATH),
+    "numpy": _Words(f"NumPy {_PLAIN}", Advice("use torch or plain arithmetic here")),
+    "python": _Words(
+        f"this code {_PLAIN}",
+        Advice("keep the size symbolic: use arithmetic, torch.sym_* or tensor operations"),
+    ),
+    "int_schema": _Words(
+        "{who} declares this argument as int, which pins {name} to {value}", Idiom.SYMINT_SCHEMA
+    ),
+    "triton_constexpr": _Words("{who} is a tl.constexpr, which pins {name} to {value}", Idiom.NO_CONSTEXPR),
+    "backward_formula": _Words(
+        "torch's backward formula {who} " + _PLAIN,
+        Advice(
+            "this is a limit of torch: write the operation with others, or call it on a tensor that needs no gradient"
+        ),
+    ),
+    "backend": _Words(
+        "{who} " + _PLAIN,
+        Inquiry("compile with backend='aot_eager' to confirm that only the backend needs it"),
+    ),
+    "unrolled_operator": _Words(
+        "{who} returns one tensor for each piece, which pins {name} to {value}",
+        Advice("use reshape, unfold or slices, whose number of results does not depend on the size"),
+    ),
+    "operator": _Words("{who} " + _PLAIN, Advice("this is a limit of torch: write it with other operators")),
+    "comparison": _Words(
+        "this comparison goes the same way only when {name} is {value}",
+        Advice("remove the comparison, or move it outside the compiled code"),
+    ),
+    "bounds": _Words(
+        "together with what is already known, this leaves {name} only the value {value}",
+        Advice("loosen one of the two bounds"),
+    ),
+    "fixed_size": _Words(
+        "{who} fits only when {name} is {value}",
+        Advice(
+            "take the sizes on this line from the tensor: a literal fixes them,"
+            " and so does an int that torch holds constant"
+        ),
+    ),
+}
+
+
+def mechanism(pin: Pin) -> str:
+    trace = pin.env.trace
+    found = construct_of(trace, pin.root).mechanism
+    if found != "fixed_size" or pin.partner is None:
+        return found
+    return "parameter_size" if dataflow.is_weight(trace, pin.partner.operator) else "static_size"
+
+
+def remedies(trace: Trace, guard: int) -> tuple[Suggestion, ...]:
+    """What to write in place of the construct that needed a plain number."""
+    event, construct = trace.event(guard), construct_of(trace, guard).mechanism
+    if construct == "backend" and (heuristic := heuristic_behind(trace, event)):
+        return REMEDIES[heuristic.slug]
+    remedy = _WORDS[construct].remedy
+    if isinstance(remedy, Advice):
+        return (remedy,)
+    argument = _who(trace, event, construct) if "{}" in remedy.value else ""
+    return (Rewrite(remedy, places.innermost(trace, event.stack), argument),)
+
+
+def ties(pin: Pin) -> Iterator[Part]:
+    trace = pin.env.trace
+    for guard, equality in pin.ties:
+        note = f"{names.asker(trace, trace.event(guard))} forces {names.text(pin.env, equality)}"
+        yield parts.at_event(trace, guard, note)
+
+
+def chain(pin: Pin) -> Iterator[Part]:
+    """A pin's cause, the links that lead to it, and its remedies."""
+    env, trace, event = pin.env, pin.env.trace, pin.event
+    construct, name, value = (
+        construct_of(trace, pin.root),
+        names.symbol(env, pin.root_symbol),
+        show(pin.value),
+    )
+    who, heuristic = _who(trace, event, construct.mechanism), heuristic_behind(trace, event)
+    effect = _WORDS[construct.mechanism].effect.format(name=name, value=value, who=who)
+    place, suggested = places.cause_place(trace, event), remedies(trace, pin.root)
+    if construct.mechanism == "backend" and heuristic:
+        effect += f" ({heuristics.name(heuristic)})"
+    if construct.mechanism == "fixed_size" and pin.partner is not None:
+        partner = names.size(env, pin.partner)
+        effect = f"{who} matches {name} with {partner}, a fixed size, which pins it to {value}"
+        suggested = (_unfix(pin, pin.partner),)
+        if not dataflow.is_input(trace, pin.partner.operator):
+            yield parts.at_operator(trace, pin.partner.operator, f"{partner} is fixed here")
+    if event.guard.replayed:
+        place, effect = None, f"a guard from the compile cache pins {name} to {value}"
+        suggested = (Inquiry("record again with empty caches"),)
+    yield ties(pin)
+    yield parts.blame(trace, place, effect, event.stack, trace.compile(event.compile).caller)
+    yield parts.fact(trace, pin.root), heuristic and heuristics.meaning(heuristic), suggested
+    if construct.mechanism == "int_schema":
+        yield f"the schema is {trace.operator(event.operator).schema}"
+    for change in env.ranges.get(pin.root_symbol, ()) if construct.mechanism == "bounds" else ():
+        if (bounding := env.root(change)) < pin.root and trace.event(bounding).HasField("guard"):
+            yield parts.at_event(trace, bounding, f"here {names.guard(env, bounding)}")
+    if pin.inferred:
+        yield Inference("the two sizes were linked because their values are equal")
+    if construct.guessed:
+        yield Inference("the construct was told from the text of its line")
+
+
+def _who(trace: Trace, event: pb.Event, construct: str) -> str:
+    if construct == "triton_constexpr":
+        named = f"argument `{event.triton_parameter}` of {event.triton_kernel}"
+        return named if event.triton_parameter else "an argument of this kernel"
+    return names.asker(trace, event) if construct == "backend" else origins.asking_operator(trace, event)
+
+
+def _unfix(pin: Pin, partner: Size) -> Advice:
+    env = pin.env
+    if dataflow.is_input(env.trace, partner.operator) and not dataflow.is_weight(env.trace, partner.operator):
+        return Advice(f"make {names.size(env, partner)} dynamic too")
+    when = f"if {names.symbol(env, pin.root_symbol)} should vary"
+    return Advice("slice the fixed tensor to it or build that tensor from it", when=when)

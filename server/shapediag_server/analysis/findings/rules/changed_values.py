@@ -1,0 +1,69 @@
+"""recompile, for a guard that the ShapeEnv did not make: on an int, a flag, a length, a rank or a weight."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from shapediag_server.analysis.findings import parts
+from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Part, Step
+from shapediag_server.analysis.findings.suggestions import Advice, Setting
+from shapediag_server.analysis.model import places
+from shapediag_server.analysis.model.guard_failures import Check, Miss
+from shapediag_server.analysis.model.program import Program
+from shapediag_server.analysis.model.recompiles import Recompiles
+from shapediag_server.symbolic import clip
+from shapediag_server.torchtext import reasons, sources
+
+
+def rule(program: Program) -> Iterator[Diagnosis]:
+    for group in program.recompiles:
+        case = group.cases[0]
+        if group.mechanism in ("int_attribute", "int_argument"):
+            yield _integer(group, case.miss, case.checks[0])
+        elif group.mechanism == "other_guard":
+            yield _other(group, case.miss, case.checks[0])
+
+
+def _integer(group: Recompiles, miss: Miss, check: Check) -> Diagnosis:
+    source, _, old = check.text.partition(" == ")
+    name, trace = miss.cached.env.spell(source), miss.new.trace
+    note = f"{name} is compiled in as the constant {old}" + (check.now and f"; it is now {check.now}")
+    told: Part = Advice("pass it as a tensor, or as an argument of a function compiled with dynamic=True")
+    if "." in source and not sources.is_global(source):
+        told = (
+            "torch treats an int attribute of a module as a constant, even with dynamic=True",
+            Advice("keep it in a tensor buffer"),
+            Setting("torch._dynamo.config.allow_unspec_int_on_nn_module", "True"),
+        )
+    read = places.innermost(trace, check.stack) or parts.call_of(miss)
+    title = f"{miss.new.function} recompiles for each value of the int {name}"
+    return parts.recompile(
+        group, title, parts.blame(trace, read, note, check.stack, miss.new.row.caller), told
+    )
+
+
+def _other(group: Recompiles, miss: Miss, check: Check) -> Diagnosis:
+    trace, call = miss.new.trace, parts.call_of(miss)
+    read, on_sizes = (
+        places.innermost(trace, check.stack),
+        not miss.cached.id or reasons.is_on_sizes(check.text),
+    )
+    told: Part = Cause(call, "it differs in this call")
+    if not miss.cached.id:
+        unknown = "the cached graph was compiled before recording began, so the guard's origin is unknown"
+        told = Step(call, "this call failed it"), unknown
+    elif read is not None and not on_sizes and not reasons.is_on_tensor(check.text):
+        now = Step(call, f"in this call it is {check.now}" if check.now else "it differs in this call")
+        told = parts.blame(trace, read, "reads the value that changed", check.stack), now
+    guard = clip(miss.cached.env.spell(check.text), 110)
+    return parts.recompile(
+        group,
+        f"{miss.new.function} recompiled for a guard{'' if on_sizes else ' that is not on sizes'}: {guard}",
+        told,
+        Setting(
+            "torch._dynamo.config.force_parameter_static_shapes", "False", when="since parameters are static"
+        )
+        if on_sizes and sources.is_parameter(check.text)
+        else None,
+        Advice("keep that the same in every call, or accept one graph for each value"),
+    )

@@ -1,0 +1,54 @@
+"""not_shape: the error that ended a process has nothing to do with symbolic shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from shapediag_server.analysis.findings import parts
+from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Step, compose
+from shapediag_server.analysis.findings.suggestions import Advice, Inquiry
+from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model.program import Program
+
+KIND = "not_shape"
+
+
+def rule(program: Program) -> Iterator[Diagnosis]:
+    for failure in (each for each in program.failures if each.fatal):
+        yield _unrelated(failure).plus(
+            parts.explaining(failure), Step(failure.surfaced, "raised here"), failure.headline
+        )
+
+
+def _unrelated(failure: Failure) -> Diagnosis:
+    if failure.match and failure.match.family == "out_of_memory":
+        return compose(
+            KIND,
+            "out_of_memory",
+            f"the program ran out of {'GPU memory' if 'CUDA' in failure.headline else 'memory'}",
+            Advice(
+                "use smaller inputs or a smaller model: sizes stay symbolic whatever values they are traced with"
+            ),
+        )
+    if failure.says("recompile"):
+        return compose(
+            "recompile",
+            "forbidden",
+            "a call needed a new compile, and recompiling was forbidden",
+            Inquiry(
+                "record again with recompiles allowed, to see which guard failed and the line that imposed it"
+            ),
+        )
+    unknown = (failure.in_compile or failure.in_graph) and failure.match is None
+    if unknown and any(env.births for env in failure.environments()):
+        return compose(
+            KIND,
+            "unexplained",
+            "nothing recorded ties this failure to symbolic shapes",
+            Inference("no rule explains this error, which does not prove that shapes played no part"),
+            Inquiry(
+                "compile with dynamic=False: if it fails in the same way, they are not the cause",
+                when="to rule them out",
+            ),
+        )
+    return compose(KIND, "other", "this failure has nothing to do with symbolic shapes")

@@ -1,0 +1,141 @@
+"""runtime_assert: a deferred assertion failed at run time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from shapediag_server.analysis.findings import parts
+from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Part, Step, compose
+from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite
+from shapediag_server.analysis.model import origins, places
+from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model.program import Program
+from shapediag_server.analysis.model.promises import Promise, broken_promise
+from shapediag_server.analysis.wording import names
+from shapediag_server.analysis.wording.phrases import listed
+from shapediag_server.torchtext import frames
+
+KIND = "runtime_assert"
+
+
+def rule(program: Program) -> Iterator[Diagnosis]:
+    for failure in program.failures:
+        if promise := broken_promise(failure):
+            yield _broken(failure, promise)
+        elif failure.in_compile and _is_users_check(failure):
+            yield _false_while_tracing(failure)
+        elif not failure.in_compile and failure.says(KIND):
+            yield compose(
+                KIND,
+                "unrecorded",
+                "an assertion in a compiled graph failed",
+                parts.explaining(failure),
+                Step(failure.call, failure.headline),
+                "no recorded check matches this assertion, so the line that promised it is unknown",
+            )
+
+
+def _broken(failure: Failure, promise: Promise) -> Diagnosis:
+    env, symbols = promise.env, promise.condition.symbols
+    real = failure.real_values(env)
+    values = listed(f"{names.symbol(env, name)} is {real[name]}" for name in sorted(symbols & real.keys()))
+    mechanism, title, told = _promiser(failure, promise)
+    return compose(
+        KIND,
+        mechanism,
+        title,
+        parts.explaining(failure, env.compile),
+        parts.born(env, symbols),
+        told,
+        Step(failure.call, f"in this call {values}" if values else "this call breaks it"),
+    )
+
+
+def _promiser(failure: Failure, promise: Promise) -> tuple[str, str, Part]:
+    """A mechanism, a title, and the cause with its remedy."""
+    env, trace, event = promise.env, failure.trace, failure.trace.event(promise.event)
+    text, asker = names.text(env, promise.condition), names.asker(trace, event)
+    operator, place = origins.asking_operator(trace, event), places.event_place(trace, event)
+
+    def blame(note: str) -> Part:
+        return parts.blame_event(
+            trace, promise.event, note, *failure.stacks, trace.compile(env.compile).caller
+        )
+
+    if event.HasField("symbol"):
+        declared = places.innermost(trace, event.symbol.declaration.stack) or env.birthplace(
+            event.symbol.name
+        )
+        remedy = Advice("widen the declared range and export again, or pass sizes within it")
+        return (
+            "declared_range",
+            f"the exported program accepts only {text}",
+            (Cause(declared, f"declares {text}"), remedy),
+        )
+    if not operator and origins.in_cond_branch(trace, event):
+        told: Part = (
+            blame(f"states {text}, which torch then asserts whichever branch runs"),
+            "this is a known limit of torch: both branches share one ShapeEnv, so a check escapes its branch",
+            Rewrite(Idiom.NO_CHECK, place, cost="if the branch needs the fact, clamp or pad instead"),
+        )
+        return "cond_leak", f"{text} was checked inside a torch.cond branch, and fires outside it", told
+    if event.HasField("guard") and not event.guard.runtime_assert:
+        remedy = Advice(
+            "an exported program cannot recompile: make this line work for every size, or export once per case"
+        )
+        return (
+            "export_guard",
+            f"the exported program accepts only {text}",
+            (blame(f"{asker} made export assume {text}"), remedy),
+        )
+    if operator:
+        told = (
+            blame(f"{asker} cannot know the sizes, so it asserts {text}"),
+            _for_assumption(promise, operator, text),
+        )
+        return "operator_assumption", f"{operator} assumed {text}, which is false at run time", told
+    remedy = Advice(
+        "if such inputs are valid, remove or weaken this check and handle both cases; else fix the input"
+    )
+    return "check", f"{text} was promised, and is false at run time", (blame(f"promises {text}"), remedy)
+
+
+def _for_assumption(promise: Promise, operator: str, text: str) -> Part:
+    trace, condition = promise.env.trace, promise.condition
+    two_sizes = condition.op == "Eq" and all(side.op not in ("Mod", "PythonMod") for side in condition.args)
+    asking = places.calls(trace, trace.event(promise.event).torch_stack)
+    if two_sizes and operator not in ("view", "reshape") and frames.broadcasts(asking):
+        return (
+            "for a size that depends on data torch assumes no broadcasting, though eager broadcasts a size of 1",
+            Advice(
+                "make that static: x.sum(0, keepdim=True) or x.reshape(1, ...)",
+                when="if one side is meant to have size 1",
+            ),
+        )
+    return Advice(
+        f"make {text} hold for every input, by padding or clamping, or handle the other case outside"
+    )
+
+
+def _is_users_check(failure: Failure) -> bool:
+    raised_by_check = any(each.function == frames.CHECK for each in failure.calls[:1])
+    return (
+        raised_by_check
+        and not failure.operator_name
+        and not any(map(frames.is_shape_rule, failure.calls[2:3]))
+    )
+
+
+def _false_while_tracing(failure: Failure) -> Diagnosis:
+    """The user's own torch._check, which torch could already see to be false."""
+    env, condition = failure.env, failure.checked
+    text = names.text(env, condition) if condition is not None and condition.symbols else "this check"
+    return compose(
+        KIND,
+        "false_check",
+        f"{text} is false for the inputs being traced",
+        parts.explaining(failure),
+        parts.born(env, condition.symbols if condition is not None else ()),
+        parts.blame_surfacing(failure, failure.headline),
+        Advice("pass inputs that satisfy the check, or remove it"),
+    )

@@ -1,0 +1,122 @@
+"""shape_mismatch: the sizes of two operands disagree, or the user's own code rejects them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from shapediag_server.analysis.findings import parts
+from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Part, Step, compose
+from shapediag_server.analysis.findings.suggestions import Advice, Inquiry
+from shapediag_server.analysis.model import dataflow, places, syntax
+from shapediag_server.analysis.model.dataflow import Size
+from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model.mismatches import disagreeing
+from shapediag_server.analysis.model.program import Program
+from shapediag_server.analysis.model.shape_envs import Environment, environment
+from shapediag_server.analysis.wording import names
+from shapediag_server.symbolic import value_of
+
+KIND = "shape_mismatch"
+
+
+def rule(program: Program) -> Iterator[Diagnosis]:
+    for failure in program.failures:
+        checked = failure.checked if failure.in_compile and failure.operator_name else None
+        if failure.says(KIND) or (checked is not None and checked.symbols):
+            pair = disagreeing(failure) if failure.in_compile else None
+            yield _two_sizes(failure, pair) if pair else _unpaired(failure)
+        elif not failure.operator_name:
+            yield from _rejected(failure)
+
+
+def _unpaired(failure: Failure) -> Diagnosis:
+    env, operator, condition = failure.env, failure.operator_name or "an operator", failure.checked
+    told: Part = parts.blame_surfacing(failure, failure.headline)
+    if not failure.in_compile:
+        unknown = "this ran outside any compile, so the trace does not hold where these sizes came from"
+        told = Step(failure.surfaced, failure.headline), unknown
+    elif condition is not None and condition.symbols:
+        needs = parts.blame_surfacing(failure, f"{operator} needs {names.text(env, condition)}")
+        told = needs, parts.born(env, condition.symbols), failure.headline
+    return compose(
+        KIND,
+        "operands",
+        f"the sizes given to {operator} do not fit",
+        parts.explaining(failure),
+        told,
+        Inquiry(
+            "run this call without compiling: if it fails there too, the model does not support these sizes"
+        ),
+    )
+
+
+def _two_sizes(failure: Failure, pair: tuple[Size, Size]) -> Diagnosis:
+    trace, env, operator = failure.trace, failure.env, failure.operator_name or "an operator"
+    made, values = [_origin(env, size) for size in pair], [value_of(size.expr, env.hints) for size in pair]
+    shown = [
+        names.text(env, size.expr) if value is None else value
+        for size, value in zip(pair, values, strict=True)
+    ]
+    # A size that the model computed is the suspect. One that comes from a weight may be what is wrong instead.
+    computed = [size for size in made if not dataflow.is_input(trace, size.operator)]
+    fixed = any(dataflow.is_weight(trace, size.operator) for size in made)
+    suspect = max(computed, key=lambda size: size.operator) if computed and not fixed else None
+    meeting = f"{operator} needs them to be equal"
+    told: Part = (
+        parts.blame_surfacing(failure, meeting),
+        Advice("pass inputs whose sizes agree, or slice or pad one operand to the other's size"),
+    )
+    if suspect is not None:
+        other = names.size(env, made[0] if made[1] is suspect else made[1])
+        told = (
+            Step(failure.surfaced, meeting),
+            Inference("of the two sizes, the one that was computed last is taken for the wrong one"),
+            Advice(f"take this size from the other operand, {other}, instead of computing it"),
+        )
+    return compose(
+        KIND,
+        "operands",
+        f"{operator} needs two sizes to agree, and gets {shown[0]} and {shown[1]}",
+        parts.explaining(failure),
+        (
+            parts.blame_operator(trace, size.operator, _describe(env, size), *failure.stacks)
+            if size is suspect
+            else parts.at_operator(trace, size.operator, _describe(env, size))
+            for size in made
+        ),
+        told,
+        "" if None in values else "these are the real sizes of this call, so it fails without compiling too",
+    )
+
+
+def _origin(env: Environment, size: Size) -> Size:
+    resolved = env.resolve(size.expr)
+    return dataflow.size_origin(env.trace, size, lambda expr: env.resolve(expr) is resolved)
+
+
+def _describe(env: Environment, size: Size) -> str:
+    value, name, formula = value_of(size.expr, env.hints), names.size(env, size), names.text(env, size.expr)
+    known = [formula] if size.expr.symbols and formula != name else []
+    return f"{name} is {' = '.join([*known, *([] if value is None else [str(value)])]) or 'not known'}"
+
+
+def _rejected(failure: Failure) -> Iterator[Diagnosis]:
+    """The user's own assert or raise, where the last guard was its test."""
+    trace, place, guard = failure.trace, failure.surfaced, failure.last("guard")
+    asked = places.event_place(trace, trace.event(guard)) if guard else None
+    if asked is None or place is None or not syntax.leads_to_raise(asked, place):
+        return
+    env = environment(trace, trace.event(guard).environment)
+    yield compose(
+        KIND,
+        "assertion",
+        f"the code rejects these sizes: {names.guard(env, guard)}",
+        parts.explaining(failure),
+        parts.born(env, env.condition(guard).symbols),
+        parts.blame_surfacing(failure, failure.headline),
+        parts.fact(trace, guard),
+        None
+        if place.span
+        else Inference("the guard is taken for this statement's test because it stands next to it"),
+        Advice("pass sizes that this code accepts: it rejects these without compiling too"),
+    )

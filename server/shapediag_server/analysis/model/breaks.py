@@ -1,0 +1,50 @@
+"""Graph breaks: where Dynamo stopped tracing, and the compiles that went on afterwards."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from shapediag_server.analysis.model import places
+from shapediag_server.analysis.model.compiles import Compile, compiles
+from shapediag_server.analysis.model.places import Place
+from shapediag_server.torchtext import frames
+
+
+@dataclass(frozen=True)
+class Break:
+    event: int
+    place: Place | None
+    # torch's name for this sort of break; empty where the trace does not hold it.
+    type: str
+    # The first line of torch's account.
+    reason: str
+
+
+def breaks(compiled: Compile) -> list[Break]:
+    return [
+        Break(
+            event_id,
+            places.event_place(compiled.trace, event),
+            event.graph_break.type,
+            event.graph_break.reason.strip().partition("\n")[0],
+        )
+        for event_id, event in compiled.trace.events("graph_break", compile=compiled.id)
+    ]
+
+
+def is_resumed_next(compiled: Compile) -> bool:
+    """Not every break is logged, but the code after it is named for the function."""
+    following = compiles(compiled.trace)[compiled.id : compiled.id + 1]
+    return any(frames.is_resumed(each.row.code_name, of=compiled.row.code_name) for each in following)
+
+
+def follows_break(compiled: Compile) -> bool:
+    """Whether it was compiled during a call that had already broken its graph."""
+    trace = compiled.trace
+    callers = [(frame.file, frame.line) for frame in trace.stack(compiled.row.caller)]
+    for earlier in compiles(trace)[: compiled.id - 1]:
+        if trace.event_ids("graph_break", compile=earlier.id):
+            outer = [(frame.file, frame.line) for frame in trace.stack(earlier.row.caller)]
+            if outer and callers[-len(outer) :] == outer:
+                return True
+    return compiled.is_resumed

@@ -1,0 +1,143 @@
+"""Why a symbol became a constant: the guard that pinned it, and the equalities that led there."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from shapediag_proto.tracefile import Expr
+from shapediag_proto.v1 import trace_pb2 as pb
+from shapediag_server.analysis.model import dataflow, places, syntax
+from shapediag_server.analysis.model.dataflow import Size
+from shapediag_server.analysis.model.shape_envs import Environment
+
+
+@dataclass(frozen=True)
+class Pin:
+    env: Environment
+    symbol: str
+    value: Expr
+    # The guard at the root: it pinned a symbol to something that was always constant.
+    root: int
+    # The symbol that the root guard pinned.
+    root_symbol: str
+    # The guards that tie `symbol` to `root_symbol`, each with the equality that it forced.
+    ties: tuple[tuple[int, Expr], ...]
+    # The constant size that the root guard compared it with, where the traced graph shows one.
+    partner: Size | None
+    # A tie was deduced from equal values, and not recorded.
+    inferred: bool = False
+
+    @property
+    def event(self) -> pb.Event:
+        return self.env.trace.event(self.root)
+
+
+def pin_of(env: Environment, symbol: str) -> Pin | None:
+    value = env.resolve(Expr.symbol(symbol))
+    chain = env.replacement_chain(Expr.symbol(symbol))
+    if value.symbols or value.op not in ("Integer", "Float") or not chain:
+        return None
+    trace = env.trace
+    constant = next(
+        (each for each in reversed(chain) if not trace.expr(trace.event(each).replacement.target).symbols),
+        chain[-1],
+    )
+    ties = [(env.root(each), _equality(env, each)) for each in chain if each != constant]
+    pinned, root, inferred = trace.event(constant).replacement.symbol, env.root(constant), False
+    partner = None
+    # A symbol may have been set equal to another that was already a constant. Then that one's pin is the root.
+    for _ in range(64):
+        partner, earlier, guessed = _other_side(env, pinned, root)
+        if earlier is None:
+            break
+        earlier_chain = env.replacement_chain(Expr.symbol(earlier), root)
+        if not earlier_chain:
+            break
+        ties.append((root, Expr("Eq", (Expr.symbol(pinned), Expr.symbol(earlier)))))
+        ties += [(env.root(each), _equality(env, each)) for each in earlier_chain[:-1]]
+        pinned, root = trace.event(earlier_chain[-1]).replacement.symbol, env.root(earlier_chain[-1])
+        inferred |= guessed
+    # The pinning line may have reached the symbol through another input that was tied to it.
+    if (reached := _reached_through(env, pinned, root)) != pinned:
+        ties += [
+            (env.root(each), _equality(env, each))
+            for each in env.replacement_chain(Expr.symbol(reached), root)
+        ]
+        pinned = reached
+    guards = (tie for tie in ties if tie[0] != root and trace.event(tie[0]).HasField("guard"))
+    shown = tuple(sorted(dict.fromkeys(guards), key=lambda tie: tie[0]))
+    return Pin(env, symbol, value, root, pinned, shown, partner, inferred)
+
+
+def _reached_through(env: Environment, symbol: str, guard: int) -> str:
+    def same(expr: Expr) -> bool:
+        return env.resolve(expr, guard) is Expr.symbol(symbol)
+
+    sizes = [
+        size for size in dataflow.operand_sizes(env.trace, env.trace.event(guard).operator) if same(size.expr)
+    ]
+    origin = dataflow.size_origin(env.trace, sizes[0], same).expr if sizes else None
+    return origin.atom if origin is not None and origin.op == "Symbol" else symbol
+
+
+def _equality(env: Environment, replacement: int) -> Expr:
+    fact = env.trace.event(replacement).replacement
+    return Expr("Eq", (Expr.symbol(fact.symbol), env.trace.expr(fact.target)))
+
+
+def _other_side(env: Environment, symbol: str, guard: int) -> tuple[Size | None, str | None, bool]:
+    """What a pinning guard compared with: a constant size, or a symbol pinned before; and whether that is a guess."""
+    trace, event = env.trace, env.trace.event(guard)
+    asked = trace.expr(event.guard.asked)
+    if asked.op not in ("Eq", "Ne"):
+        return None, None, False
+    number = next((side for side in asked.args if side.as_int is not None), None) or env.resolve(
+        asked.args[0]
+    )
+
+    def same(expr: Expr) -> bool:
+        return env.resolve(expr, guard) is number
+
+    operator = event.operator or _comparison(env, asked)
+    sizes = dataflow.operand_sizes(trace, operator)
+    mine = [size for size in sizes if symbol in env.resolve(size.expr, guard).symbols]
+    others = [size for size in sizes if same(size.expr)]
+    others.sort(
+        key=lambda size: (any(size.operator == each.operator for each in mine), not _aligned(size, mine))
+    )
+    for size in others[:1]:
+        origin = dataflow.size_origin(trace, size, same)
+        for candidate in (size, origin):
+            if candidate.expr.symbols:
+                return None, min(candidate.expr.symbols), False
+        return origin, None, False
+    # Dynamo reads a pinned size as a plain number, so only its value is left to go by.
+    if number.as_int is None or not syntax.has_number(places.innermost(trace, event.stack), number.as_int):
+        for name in reversed(env.births):
+            if name != symbol and same(Expr.symbol(name)) and _pinned_by_force(env, name, guard):
+                return None, name, True
+    return None, None, False
+
+
+def _pinned_by_force(env: Environment, symbol: str, before: int) -> bool:
+    """Whether its value was simply taken. One that matched a weight may equal another size by design."""
+    chain = env.replacement_chain(Expr.symbol(symbol), before)
+    return bool(chain) and env.trace.expr(env.trace.event(env.root(chain[-1])).guard.asked).op not in (
+        "Eq",
+        "Ne",
+    )
+
+
+def _aligned(size: Size, others: list[Size]) -> bool:
+    return any(size.from_end == other.from_end for other in others)
+
+
+def _comparison(env: Environment, asked: Expr) -> int:
+    """The traced comparison that a branch then asked about."""
+    made = dataflow.first_to_make(env, lambda expr: expr is asked)
+    return made.operator if made else 0
+
+
+def pins(env: Environment) -> list[Pin]:
+    backed = (name for name in env.replacements if env.symbol(name).backed)
+    return [pin for name in backed if (pin := pin_of(env, name))]

@@ -1,0 +1,101 @@
+"""Recompiles, grouped by root cause."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from shapediag_proto.tracefile import Trace
+from shapediag_server.analysis.model import places
+from shapediag_server.analysis.model.compiles import Condition
+from shapediag_server.analysis.model.errors import fatal_failure
+from shapediag_server.analysis.model.guard_failures import Check, Miss, is_pin, misses
+from shapediag_server.torchtext import reasons, sources
+
+_BY_ORIGIN = {"user": "branch", "operator": "operator", "backend": "backend"}
+# A mechanism, and what tells this cause from others of the same mechanism.
+_Cause = tuple[str, object]
+
+
+@dataclass(frozen=True)
+class Case:
+    """What one call failed for one cause."""
+
+    miss: Miss
+    conditions: list[Condition] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Recompiles:
+    mechanism: str
+    # What tells it from other causes of this mechanism, where their lines do not: a dimension, or a value.
+    subject: str
+    cases: list[Case]
+    # The first case of each cause of the same mechanism that only ever failed together with this one.
+    companions: list[Case] = field(default_factory=list)
+
+    @property
+    def compiles(self) -> set[int]:
+        return {case.miss.new.id for case in self.cases}
+
+
+def recompiles(trace: Trace) -> list[Recompiles]:
+    # The guard that sent a call into a compile that failed is part of that failure.
+    fatal = fatal_failure(trace)
+    failed_compile = fatal.event.compile if fatal and not fatal.refused_compile else 0
+    groups: dict[tuple[str, object, object], list[Case]] = defaultdict(list)
+    for miss in misses(trace).values():
+        for (mechanism, detail), case in _causes(miss).items() if miss.new.id != failed_compile else ():
+            groups[mechanism, detail, miss.new.code].append(case)
+    found: list[Recompiles] = []
+    for (mechanism, detail, _), cases in sorted(groups.items(), key=lambda group: -len(group[1])):
+        group = Recompiles(mechanism, "" if isinstance(detail, tuple) else str(detail), cases)
+        wider = (each for each in found if each.mechanism == mechanism and group.compiles <= each.compiles)
+        if (covering := next(wider, None)) is not None:
+            covering.companions.append(cases[0])
+        else:
+            found.append(group)
+    return found
+
+
+def _causes(miss: Miss) -> dict[_Cause, Case]:
+    cases: dict[_Cause, Case] = defaultdict(lambda: Case(miss))
+    for condition in miss.roots:
+        if not is_pin(condition):
+            cases[_of_condition(miss, condition)].conditions.append(condition)
+    for check in miss.checks:
+        cases[_of_check(miss, check)].checks.append(check)
+    if not miss.new.made_graph and len(cases) + any(map(is_pin, miss.roots)) > 1:
+        # Nothing was compiled, so whether torch would have made this size dynamic is not known.
+        cases.pop(("static_size", ""), None)
+    return cases
+
+
+def _of_condition(miss: Miss, condition: Condition) -> _Cause:
+    origin, source = condition.origin, condition.subject
+    if origin == "zero_one" or (origin == "static" and source in miss.new.zero_or_one):
+        # Sizes that are 1 together, such as the batch of every input, are one cause.
+        dimension = sources.dimension_of(source)
+        return "zero_one", dimension[1] if dimension else source
+    if origin == "static":
+        return "automatic_dynamic" if _became_symbolic(miss, source) else "static_size", ""
+    if origin in ("duck_sizing", "layout"):
+        return "duck_sizing" if origin == "duck_sizing" else "strides", ""
+    return _BY_ORIGIN.get(origin, "other_size_guard"), places.line_key(condition.place)
+
+
+def _of_check(miss: Miss, check: Check) -> _Cause:
+    if (compared := reasons.comparison_in(check.text)) and compared.is_number:
+        if _became_symbolic(miss, compared.source):
+            return "automatic_dynamic", ""
+        if not compared.is_float:
+            held = "." in compared.source or sources.is_global(compared.source)
+            subject = reasons.without_numbers(sources.spell(compared.source))
+            return "int_attribute" if held else "int_argument", subject
+    return "other_guard", reasons.subject_of(check.text)
+
+
+def _became_symbolic(miss: Miss, source: str) -> bool:
+    spelled = sources.spell(source)
+    return any(sources.spell(each) == spelled for each in miss.new.symbol_of)

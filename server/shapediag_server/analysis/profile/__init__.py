@@ -1,5 +1,0 @@
-"""Where symbolic reasoning spent its time, also in a compile that never ended."""
-
-from shapediag_server.analysis.profile.summary import profile
-
-__all__ = ["profile"]

@@ -1,0 +1,32 @@
+"""The report of a program: its compiles, and its findings with the most important first."""
+
+from __future__ import annotations
+
+from shapediag_proto.v1 import report_pb2 as out
+from shapediag_server.analysis.findings.messages import finding
+from shapediag_server.analysis.findings.pipeline import findings
+from shapediag_server.analysis.model.program import Program
+from shapediag_server.analysis.queries.compiles import summaries
+from shapediag_server.analysis.queries.ranks import rank_differences
+
+
+def report(program: Program) -> out.Report:
+    header, found = program.main.header, program.view(findings)
+    return out.Report(
+        target=header.target,
+        outcome=program.main.outcome,
+        complete=program.complete and not found.gaps,
+        gaps=[*program.gaps, *found.gaps],
+        origin="simulated" if header.simulated else header.origin or "recorded",
+        device=header.device,
+        assumptions=header.assumptions,
+        versions=header.versions,
+        working_directory=header.working_directory,
+        compiles=program.view(summaries).values(),
+        findings=map(finding, found.diagnoses),
+        processes=[
+            out.ProcessSummary(name=each.name, outcome=each.outcome, complete=each.complete)
+            for each in program.processes[1:]
+        ],
+        rank_differences=rank_differences(program),
+    )

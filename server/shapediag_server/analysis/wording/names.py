@@ -1,0 +1,167 @@
+"""torch's symbols, sizes and conditions under the names that the user wrote."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+
+from shapediag_proto.tracefile import Expr, Trace
+from shapediag_proto.tracefile.trace import UNKNOWN
+from shapediag_proto.v1 import trace_pb2 as pb
+from shapediag_server.analysis.model import dataflow, origins, places, syntax
+from shapediag_server.analysis.model.compiles import Condition
+from shapediag_server.analysis.model.dataflow import Size
+from shapediag_server.analysis.model.guard_failures import Check, Miss
+from shapediag_server.analysis.model.places import Place
+from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.wording.phrases import listed
+from shapediag_server.symbolic import clip, show
+from shapediag_server.torchtext import operators
+
+_MAX_CODE = 40
+
+
+def symbol(env: Environment, name: str) -> str:
+    known = env.trace.view(_by_environment)
+    if env.id not in known:
+        known[env.id] = _choose(env)
+    return known[env.id].get(env.original(Expr.symbol(name)).atom, name)
+
+
+def text(env: Environment, expr: Expr, limit: int = 120) -> str:
+    return show(expr, lambda name: symbol(env, name), limit)
+
+
+def guard(env: Environment, event_id: int) -> str:
+    return text(env, env.condition(event_id))
+
+
+def condition(needed: Condition, limit: int = 120) -> str:
+    spell = needed.compile.env.spell
+    return clip(spell(needed.text), limit) if needed.expr is UNKNOWN else show(needed.expr, spell, limit)
+
+
+def values(miss: Miss, failed: Condition) -> str:
+    """The values that failed a condition."""
+    found = sorted(failed.expr.symbols & miss.values.keys())
+    return listed(f"{miss.cached.env.spell(name)} is {miss.values[name]}" for name in found)
+
+
+def failed(miss: Miss, conditions: list[Condition], checks: list[Check]) -> list[str]:
+    return [
+        *(condition(each, 60) for each in conditions),
+        *(clip(miss.cached.env.spell(each.text), 80) for each in checks),
+    ]
+
+
+def size(env: Environment, which: Size) -> str:
+    """A size of an input by the input's name; any other by the variable or the code that makes it."""
+    row = env.trace.operator(which.operator)
+    if row.name == "input":
+        holder = env.spell(
+            row.source if "[" in row.source else dataflow.export_source(env.trace, which.operator)
+        )
+    else:
+        place = dataflow.operator_place(env.trace, which.operator)
+        variables = syntax.assigned_names(place) if syntax.code(place) else []
+        holder = variables[0] if len(variables) == 1 else _code(place)
+    if which.dimension is None:
+        return text(env, which.expr) if row.name == "input" or not holder else holder
+    if holder:
+        return f"{holder}.shape[{which.dimension}]"
+    if dataflow.is_weight(env.trace, which.operator):
+        return f"dimension {which.dimension} of a weight"
+    return f"dimension {which.dimension} of the result of {operators.short_name(row.name)}"
+
+
+def asker(trace: Trace, event: pb.Event) -> str:
+    """Who asked for a guard, as the subject of a sentence."""
+    operator = origins.asking_operator(trace, event)
+    if event.guard.replayed:
+        return "a guard replayed from the compile cache"
+    if event.phase == "backend":
+        return "the backend"
+    if event.phase in origins.BACKEND_PHASES:
+        return "Inductor's backward" if event.phase == "backward" else "Inductor"
+    if operators.is_backward(operator):
+        return f"the backward formula {operator}"
+    if operator:
+        return f"the fake kernel of {operator}" if origins.in_fake_kernel(trace, event) else operator
+    return "this check" if event.guard.stated else "this line"
+
+
+def kernel_arguments(env: Environment, launch: pb.Event) -> tuple[tuple[str, str], ...]:
+    return tuple(
+        (each.name, text(env, env.original(env.trace.expr(each.value.scalar))))
+        for each in launch.kernel.arguments
+    )
+
+
+def _code(place: Place | None) -> str:
+    """The code at `place`, if it is short enough to stand for its value."""
+    code = syntax.code(place)
+    if not code or len(code) > _MAX_CODE:
+        return ""
+    return code if syntax.is_atom(place) else f"({code})"
+
+
+def _by_environment(trace: Trace) -> dict[int, dict[str, str]]:
+    return {}
+
+
+def _choose(env: Environment) -> dict[str, str]:
+    chosen: dict[str, str] = {}
+    at_place: dict[tuple[str, int, int], list[str]] = defaultdict(list)
+    for name, event_id in env.births.items():
+        event = env.trace.event(event_id)
+        if event.symbol.source:
+            chosen[name] = env.spell(event.symbol.source)
+        elif name not in env.renamings and event.phase in ("dynamo", "export", "make_fx") and event.operator:
+            place = _made_at(env.trace, event.operator)
+            at_place[(*places.line_key(place), place.column if place else 0)].append(name)
+    for born_together in at_place.values():
+        for position, name in enumerate(born_together):
+            chosen[name] = _computed(env, name, position, len(born_together)) or name
+    # A line that runs several times makes several values.
+    totals, seen = Counter(chosen.values()), Counter[str]()
+    for name, words in chosen.items():
+        if totals[words] > 1:
+            seen[words] += 1
+            chosen[name] = f"{words}#{seen[words]}"
+    return chosen
+
+
+def _computed(env: Environment, name: str, position: int, count: int) -> str:
+    trace, wanted = env.trace, Expr.symbol(name)
+    operator = trace.event(env.births[name]).operator
+    place, results = _made_at(trace, operator), trace.result(operator)
+    variables, whole = syntax.assigned_names(place), _code(place)
+    for index, value in enumerate(results):
+        for dimension, each in enumerate(value.sizes):
+            if trace.expr(each) is wanted:
+                part = f"{whole}[{index}]" if whole and len(results) > 1 else whole
+                tensor = (
+                    variables[index] if len(variables) == len(results) and _is_last(trace, operator) else part
+                )
+                return tensor and f"{tensor}.shape[{dimension}]"
+    if not any(trace.expr(value.scalar) is wanted for value in results):
+        return ""
+    called = syntax.called_name(place)
+    if called == "tolist" and len(variables) != count:
+        holder = variables[0] if len(variables) == 1 else whole
+        return holder and f"{holder}[{position}]"
+    if called in ("item", "tolist", "int"):
+        return variables[position % len(variables)] if variables else whole
+    # torch read the number itself, from a tensor that was used as one.
+    read = dataflow.operands(trace, operator)
+    holder = _code(_made_at(trace, read[0])) if len(read) == 1 else ""
+    return holder and f"{holder}.item()"
+
+
+def _made_at(trace: Trace, operator: int) -> Place | None:
+    return places.innermost(trace, trace.operator(operator).stack)
+
+
+def _is_last(trace: Trace, operator: int) -> bool:
+    """Without columns, only a line's last operator is known to make the value that is assigned."""
+    exact = bool(syntax.code(_made_at(trace, operator)))
+    return exact or trace.operator(operator + 1).stack != trace.operator(operator).stack
