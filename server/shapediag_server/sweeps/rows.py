@@ -13,8 +13,8 @@ from shapediag_server import analysis
 from shapediag_server.importers.tables import Row, group_rows
 from shapediag_server.sweeps.targets import Target
 from shapediag_server.torchtext.messages import classify
+from shapediag_server.torchtext.paths import without_environment
 
-_INSTALLED = re.compile(r".*[\\/](?:site|dist)-packages[\\/]")
 _MAX_ERROR = 500
 
 
@@ -110,7 +110,7 @@ def group(rows: Sequence[SweepRow]) -> list[CauseGroup]:
         cause = row.cause
         key: tuple[object, ...]
         if cause.HasField("cause"):
-            key = cause.kind, cause.mechanism, _INSTALLED.sub("", cause.cause.file), cause.cause.line
+            key = cause.kind, cause.mechanism, without_environment(cause.cause.file), cause.cause.line
             first = CauseGroup(kind=cause.kind, title=cause.title, cause=cause.cause)
         else:
             first = CauseGroup(kind=cause.kind or row.status, title=_signature(row))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from shapediag_server.torchtext import symbols
 
 _QUOTED = re.compile(r"\): got (\w+)\(\\?['\"](.{1,400}?)(?:\\+n|\\?['\"]\))")
-_TRACED_CALL = re.compile(r"call_(?:function|method) (?:<built-in \w+ |<function )?([\w.]+)")
+_TRACED_CALL = re.compile(r"call_(?:function|method|module) (?:<built-in \w+ |<function )?([\w.]{1,100})")
 _OPERATOR = re.compile(r"torch\.ops\.([\w.]+)")
 _OUTPUT = re.compile(r"output (\d{1,9})")
 _METADATA_CHECK = re.compile(
@@ -66,6 +66,12 @@ def names_symbolic_type(line: str) -> bool:
 
 def needs_data(type_name: str, message: str) -> bool:
     return type_name == "GuardOnDataDependentSymNode" or "data-dependent expression" in message
+
+
+def undecided_condition(message: str) -> str:
+    """The condition on data that torch could not decide, with no size replaced by its example."""
+    found = re.search(r"data-dependent expression .{1,2000}? \(unhinted: (.{1,2000}?)\)\.(?:\s|$)", message)
+    return found[1] if found else ""
 
 
 def numbers_in(line: str) -> set[int]:

@@ -10,6 +10,17 @@ COMPANIONS = frozenset({"functorch", "triton", "typing_extensions.py", "torchgen
 _INSTALLED = re.compile(r"[\\/](?:site|dist)-packages[\\/]([^\\/]+)")
 # Inductor names a module by its hash, inside a folder named by the hash's second and third letters.
 _INDUCTOR_MODULE = re.compile(r"[\\/](\w\w)[\\/]c\1\w{40,}\.py$")
+# Left to re's own cache, since a run with no error needs none of them.
+_GENERATED_ELSEWHERE = r"torchinductor|inductor_cache|^<string>$"
+_TORCH = (
+    r"(?:^|-packages/|pytorch/|\.egg/|\.\./)(?:torch|functorch|sympy|triton)/|/torch/(?:_|fx/|nn/|export/)"
+    r"|^<frozen "
+    r"|/[lL]ib/(?:python3[.\d]{1,4}t?/)?(?:contextlib|functools|runpy|threading|unittest/\w{1,20})\.py"
+)
+_COMPILER = (
+    r"(?:^|/)(?:torch/(?:_dynamo/(?!eval_frame)|_inductor|_functorch|_export|export|fx|_subclasses"
+    r"|_higher_order_ops|utils/_sympy)|functorch/)"
+)
 _AFTER_TRACING = tuple(f"{os.sep}{name}{os.sep}" for name in ("_inductor", "_functorch", "fx"))
 
 
@@ -19,9 +30,41 @@ def installed_package(path: str) -> str:
     return found[1] if found else ""
 
 
+def without_environment(path: str) -> str:
+    """An installed file's path from its package on, which is the same on every machine."""
+    starts = [found.start(1) for found in _INSTALLED.finditer(path)]
+    return path[max(starts, default=0) :]
+
+
 def is_generated(path: str) -> bool:
     """Whether it holds an FX graph's code or Inductor's."""
     return bool(_INDUCTOR_MODULE.search(path)) or "eval_with_key" in path or "fx_generated_" in path
+
+
+# These take a path from a log, with forward slashes. It may be cut short, and torch's folder is not known.
+
+
+def looks_generated(path: str) -> bool:
+    return is_generated(f"/{path}") or bool(re.search(_GENERATED_ELSEWHERE, path))
+
+
+def looks_like_torch(path: str) -> bool:
+    """Whether it is torch's, or of the packages and standard modules that torch's calls pass through."""
+    return bool(re.search(_TORCH, path)) or looks_like_compiler(path)
+
+
+def looks_like_compiler(path: str) -> bool:
+    return bool(re.search(_COMPILER, path))
+
+
+def looks_like_entry(path: str) -> bool:
+    """Whether the user's call of a compiled function, or of export, arrives there."""
+    return "eval_frame" in path or "torch/export" in path
+
+
+def looks_relative_to_torch(path: str) -> bool:
+    """torch names its own files by their paths inside its package."""
+    return path.startswith(("_", "fx/", "nn/", "utils/"))
 
 
 # The rest take the path of one of torch's own files.

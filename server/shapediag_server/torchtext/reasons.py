@@ -15,11 +15,26 @@ _COMPARISON = re.compile(
 _NAMED = re.compile(r"tensor '(.+?)' (?:size|stride|rank|dtype|requires_grad|dispatch)|^(\S+) == ")
 _PATH = re.compile(r"(?:[A-Za-z]\w*)(?:\.\w+|\[[^\]]*\])+|'(\w+)'")
 _ON_SIZES = re.compile(r"\.shape\[|size mismatch|rank mismatch")
-_COMMENT_SITE = re.compile(r"# (\S+):(\d+) in (\S+)")
+_COMMENT_SITE = re.compile(r"# (\S+):(\d{1,8}) in (\S+)")
 # A shape guard that raised, or a difference in marks such as mark_dynamic.
 _NAMES_NO_INPUT = re.compile(
     r"by zero$|'NoneType' object has no attribute '(?:size|stride|storage_offset)'|^_dynamo_\w+_indices "
 )
+# Left to re's own cache, since only logs need it.
+_MISMATCH = (
+    r"tensor '(.{1,500}?)' (size|stride) mismatch at index (\d{1,4})\. expected (\d{1,19}), actual (\d{1,19})"
+)
+
+
+class Mismatch(NamedTuple):
+    """A tensor's size or stride is not the constant that was compiled."""
+
+    tensor: str
+    # "size" or "stride".
+    what: str
+    dimension: int
+    expected: int
+    actual: int
 
 
 class Comparison(NamedTuple):
@@ -46,6 +61,11 @@ def comparison_in(guard: str) -> Comparison | None:
         return None
     source = match["counted"] or match["source"]
     return Comparison(source, match["literal"], bool(match["counted"]), bool(match["fraction"]))
+
+
+def mismatch_in(reason: str) -> Mismatch | None:
+    match = re.match(_MISMATCH, reason)
+    return Mismatch(match[1], match[2], int(match[3]), int(match[4]), int(match[5])) if match else None
 
 
 def source_in(reason: str) -> str:

@@ -10,20 +10,25 @@ from typing import NamedTuple
 # The tensor that a view was made from.
 BASE = "._base"
 _ITEM = ".item()"
-_REWRITES = [
+_PATHS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\b[LG]\[\\?['\"](\w+)\\?['\"]\]", r"\1"),
         (r"\.__dict__\[['\"](\w+)['\"]\]", r".\1"),
         (r"\._(?:modules|parameters|buffers)\[['\"](\d+)['\"]\]", r"[\1]"),
         (r"\._(?:modules|parameters|buffers)\[['\"](\w+)['\"]\]", r".\1"),
+        (r"\.size\(\)\[(\d+)\]", r".shape[\1]"),
+        (r"\.stride\(\)\[(\d+)\]", r".stride(\1)"),
+    )
+]
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
         (r"(?<![\w.])kwargs\[['\"](\w+)['\"]\]", r"\1"),
         (r"___as_tensor\(([^()]*)\)\.item\(\)", r"\1"),
         (r"dict\.__getitem__\(([^(),]+), list\(dict\.keys\(\1\)\)\[(\d+)\]\)", r"list(\1.values())[\2]"),
         (r"___from_numpy\(([^()]*)\)", r"\1"),
-        (r"\.size\(\)\[(\d+)\]", r".shape[\1]"),
         (r"\.size\((\d+)\)", r".shape[\1]"),
-        (r"\.stride\(\)\[(\d+)\]", r".stride(\1)"),
         (r"^___check_obj_id\((.+), \d+\).*", r"\1 is the same object"),
         (r"^___check_type_id\((.+), \d+\).*", r"\1 has the same type"),
         (r"^not ___dict_contains\('(\w+)', (.+)\.__dict__\)$", r"\2.\1 is not set on the instance"),
@@ -52,8 +57,16 @@ def spell(text: str, aliases: Mapping[str, str] | None = None) -> str:
     return _rewritten(text)
 
 
+def spell_paths(text: str) -> str:
+    """As `spell`, but torch's helpers and made-up names stay, so that a reader can find them in a log."""
+    for pattern, replacement in _PATHS:
+        text = pattern.sub(replacement, text)
+    return text
+
+
 @functools.lru_cache(maxsize=4096)
 def _rewritten(text: str) -> str:
+    text = spell_paths(text)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     return text

@@ -12,15 +12,13 @@ from shapediag_server.importers.torch_trace.attempt import Attempt
 from shapediag_server.importers.torch_trace.entries import Entry, integer, text
 from shapediag_server.importers.torch_trace.guard_tree import guard_set, sites_in
 from shapediag_server.importers.torch_trace.rows import Rows, is_users, read
+from shapediag_server.torchtext.errors import undecided_condition
 from shapediag_server.torchtext.messages.pasted import clean
 from shapediag_server.torchtext.messages.tracebacks import Frame, parse, read_frames
+from shapediag_server.torchtext.reasons import mismatch_in
 from shapediag_server.torchtext.sources import spell
 
 _REASON = re.compile(r"(\S+?): (.*)", re.DOTALL)
-_MISMATCH = re.compile(
-    r"tensor '(.{1,500}?)' (size|stride) mismatch at index (\d{1,3})\. expected \d+, actual (\d{1,19})"
-)
-_UNDECIDED = re.compile(r"data-dependent expression .{1,2000}? \(unhinted: (.{1,2000}?)\)\.(?:\s|$)")
 
 
 class Compiles:
@@ -116,10 +114,10 @@ class Compiles:
             cached, inputs = self._known.get(label, (0, []))
             fact = pb.GuardFailure(cached_compile=cached, reason=guard[:4000])
             # At the recompile limit no compile follows, so the reason is all there is to know the call by.
-            if size := _MISMATCH.match(guard):
-                for name in (each for each in inputs if spell(each) == spell(size[1])):
-                    value = pb.Value(scalar=self._rows.expr(int(size[4])))
-                    fact.values.add(name=f"{name}.{size[2]}()[{size[3]}]", value=value)
+            if size := mismatch_in(guard):
+                for name in (each for each in inputs if spell(each) == spell(size.tensor)):
+                    value = pb.Value(scalar=self._rows.expr(size.actual))
+                    fact.values.add(name=f"{name}.{size.what}()[{size.dimension}]", value=value)
             frames = read_frames(guard.splitlines()) or sites_in(guard.partition("  # ")[2], paths)[:1]
             attempt.emit(phase="guards", stack=self._rows.stack(frames), guard_failure=fact)
 
@@ -149,7 +147,7 @@ class Compiles:
         if not frames and (path := text(metrics.get("fail_user_frame_filename"))):
             frames = [Frame(path, integer(metrics.get("fail_user_frame_lineno")))]
         stack = self._rows.stack(frames)
-        if question := _UNDECIDED.search(payload):
-            attempt.emit(stack=stack, undecided=pb.Undecided(expression=self._rows.expr(read(question[1]))))
+        if question := undecided_condition(payload):
+            attempt.emit(stack=stack, undecided=pb.Undecided(expression=self._rows.expr(read(question))))
         unparsed = pb.Raised(type=text(metrics.get("fail_type")), message=text(metrics.get("fail_reason")))
         return attempt.emit(stack=stack, error=pb.Error(chain=chain or [unparsed]))

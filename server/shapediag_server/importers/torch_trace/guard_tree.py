@@ -12,13 +12,13 @@ from shapediag_server.importers.torch_trace.attempt import Attempt
 from shapediag_server.importers.torch_trace.rows import read
 from shapediag_server.symbolic import holds
 from shapediag_server.torchtext.messages.tracebacks import Frame
+from shapediag_server.torchtext.sources import is_weight
 
 _TENSOR = re.compile(
     r"check_tensor\((\S{1,2000}), .{0,400}?size=\[([^\]]{0,2000})\], stride=\[([^\]]{0,2000})\]"
 )
 _RANGE = re.compile(r"(?:(-?\d{1,20}) <= )?(\S+)(?: <= (-?\d{1,20}))?")
 _SITE = re.compile(r"(?:# |\()([^\s()]{1,1000}\.py):(\d{1,8}) in ([\w<>]{1,200})")
-_WEIGHT = re.compile(r"\._(?:parameters|buffers)\[")
 _SIZE = re.compile(r"\.(?:size|stride)\(\)\[\d+\]|\.storage_offset\(\)")
 
 
@@ -36,7 +36,7 @@ def guard_set(attempt: Attempt, lines: Sequence[str], paths: Sequence[str]) -> p
     fact = pb.GuardSet(final=True)
     for line in lines:
         if tensor := _TENSOR.search(line):
-            if not _WEIGHT.search(tensor[1]):
+            if not is_weight(tensor[1]):
                 fact.inputs.append(_input(attempt, *tensor.groups()))
         elif "LAMBDA_GUARD: " in line:
             code, _, comment = line.partition("LAMBDA_GUARD: ")[2].partition("  # ")

@@ -29,7 +29,7 @@ def owner(frame: Frame) -> pb.SourceFile.Owner:
         return pb.SourceFile.GENERATED
     if frame.torch or _RUNNERS.search(frame.file):
         return pb.SourceFile.TORCH
-    return pb.SourceFile.LIBRARY if re.search(r"(?:site|dist)-packages", frame.file) else pb.SourceFile.USER
+    return pb.SourceFile.LIBRARY if frame.library else pb.SourceFile.USER
 
 
 def is_users(frame: Frame) -> bool:

@@ -10,8 +10,8 @@ from shapediag_server.torchtext.messages.families import FAMILIES, ORDINARY
 from shapediag_server.torchtext.messages.families.family import Family, Needs, Wording
 from shapediag_server.torchtext.messages.pasted import Line, Wrap, clean
 from shapediag_server.torchtext.messages.tracebacks import Chain, Raised, parse
+from shapediag_server.torchtext.symbols import symbols_in
 
-_SYMBOL = re.compile(r"(?<![\w.'\"/])(?:s|u|i|zf|zuf)\d{1,9}(?![\w\[/])")
 _TRACING = re.compile(
     r"torch\._(?:dynamo|inductor)|fake tensor|FakeTensor|Failed running call_"
     r"|While executing %|Sym(?:Int|Float)"
@@ -84,10 +84,6 @@ def read(text: str) -> Reading:
             rejoined = _read(joined)
             reading = rejoined if rejoined.located else reading
     return reading
-
-
-def symbols_in(text: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(_SYMBOL.findall(text)))
 
 
 def _read(lines: list[Line]) -> Reading:
@@ -167,7 +163,7 @@ def _supported(needs: Needs, raised: Raised, context: _Context) -> bool | None:
     if innermost and (innermost.generated or _SIZES.search(innermost.source)):
         return True
     if context.tracing:
-        return bool(_SYMBOL.search(raised.message)) or bool(innermost and "sym" in innermost.file)
+        return bool(symbols_in(raised.message)) or bool(innermost and "sym" in innermost.file)
     return None if context.has_frames else False
 
 

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from shapediag_server.torchtext import paths
 from shapediag_server.torchtext.messages.pasted import Line
 
 _FRAME = re.compile(
@@ -25,18 +26,6 @@ _HEADER = re.compile(
 _START = re.compile(r"(?:\w{1,80} {1,80})?(?:Exception Group )?Traceback \(most recent call last\)")
 _LINK = ("The above exception was the direct cause", "During handling of the above exception")
 _ARROW = re.compile(r"-{0,6}> {0,6}\d{1,8} ")
-_GENERATED = re.compile(
-    r"torchinductor|inductor_cache|(?:^|/)\w\w/c[a-z2-7]{51}\.py|<eval_with_key>|fx_generated_|^<string>$"
-)
-_TORCH = re.compile(
-    r"(?:^|-packages/|pytorch/|\.egg/|\.\./)(?:torch|functorch|sympy|triton)/|/torch/(?:_|fx/|nn/|export/)"
-    r"|^<frozen "
-    r"|/[lL]ib/(?:python3[.\d]{1,4}t?/)?(?:contextlib|functools|runpy|threading|unittest/\w{1,20})\.py"
-)
-_COMPILER = re.compile(
-    r"(?:^|/)(?:torch/(?:_dynamo/(?!eval_frame)|_inductor|_functorch|_export|export|fx|_subclasses"
-    r"|_higher_order_ops|utils/_sympy)|functorch/)"
-)
 
 
 @dataclass
@@ -52,20 +41,20 @@ class Frame:
 
     @property
     def generated(self) -> bool:
-        return bool(_GENERATED.search(self._path))
+        return paths.looks_generated(self._path)
 
     @property
     def torch(self) -> bool:
-        return self.generated or bool(_TORCH.search(self._path) or _COMPILER.search(self._path))
+        return self.generated or paths.looks_like_torch(self._path)
 
     @property
     def compiler(self) -> bool:
         """In the machinery that traces, or in code that it wrote."""
-        return (self.generated and self.file != "<string>") or bool(_COMPILER.search(self._path))
+        return (self.generated and self.file != "<string>") or paths.looks_like_compiler(self._path)
 
     @property
     def library(self) -> bool:
-        return "-packages/" in self._path
+        return bool(paths.installed_package(f"/{self._path}"))
 
 
 @dataclass
