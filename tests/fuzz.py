@@ -23,13 +23,13 @@ with atheris.instrument_imports(include=["shapediag", "shapediag_server", "shape
     from shapediag_proto.v1 import trace_pb2 as pb
     from shapediag_server.analysis import Program, QueryError, diagnose, why
     from shapediag_server.analysis.findings.pipeline import RULES
+    from shapediag_server.analysis.queries.explain import explain
     from shapediag_server.analysis.queries.profile import profile
     from shapediag_server.analysis.queries.sizes import sizes, try_sizes
-    from shapediag_server.importers.errors import UnreadableTextError
-    from shapediag_server.importers.errors.explain import explain
     from shapediag_server.importers.tables import TableError, triage
     from shapediag_server.importers.torch_trace.logs import convert
     from shapediag_server.symbolic import ParseError, parse, show, value_of
+    from shapediag_server.torchtext.messages import UnreadableTextError
 
 from google.protobuf.message import DecodeError
 

@@ -220,12 +220,12 @@ class Engine:
         return profile(self._program(request.trace_id), request.top or 20, spans=request.spans)
 
     def explain(self, request: pb.ExplainRequest) -> pb.Explanation:
-        from shapediag_server.importers.errors import UnreadableTextError
-        from shapediag_server.importers.errors.explain import explain
+        from shapediag_server.analysis.queries.explain import explain
+        from shapediag_server.torchtext.messages import UnreadableTextError
 
-        trace = self._trace(request.trace_id) if request.trace_id else None
+        program = self._program(request.trace_id) if request.trace_id else None
         try:
-            return pb.Explanation(findings=explain(request.text, trace))
+            return pb.Explanation(findings=explain(request.text, program))
         except UnreadableTextError as error:
             raise Error(str(error)) from None
 

@@ -5,10 +5,12 @@ import textwrap
 import pytest
 
 from shapediag_proto.tracefile import Trace
-from shapediag_proto.v1 import report_pb2, trace_pb2
-from shapediag_server import analysis
-from shapediag_server.importers.errors import UnreadableTextError
-from shapediag_server.importers.errors.explain import explain
+from shapediag_proto.v1 import trace_pb2
+from shapediag_server.analysis import Program
+from shapediag_server.analysis.findings.diagnosis import Concerns, compose
+from shapediag_server.analysis.findings.pipeline import Findings
+from shapediag_server.analysis.queries.explain import explain
+from shapediag_server.torchtext.messages import UnreadableTextError
 
 MESSAGE = "Could not guard on data-dependent expression Ne(Mod(u0, u1), 0) (unhinted: Ne(Mod(u0, u1), 0))."
 DATA_DEPENDENT = f"""\
@@ -98,7 +100,7 @@ def test_a_pin_is_named_in_the_users_words_with_its_line():
 
 def test_what_is_only_probable_says_so():
     [finding] = explain("NameError: name 's0' is not defined")
-    assert finding.basis == "inferred"
+    assert finding.basis == "inferred" and finding.evidence[0].inference
     assert finding.title.startswith("possibly")
 
 
@@ -126,6 +128,22 @@ def test_unknown_text_gives_nothing_and_binary_data_an_error():
         explain(bytes(range(128, 256)) * 4)
 
 
+def test_a_setting_or_a_declaration_is_data():
+    [finding] = explain("torch._dynamo.exc.Unsupported: Unsupported Tensor.item() call")
+    assert finding.suggestions[0].setting.name == "torch._dynamo.config.capture_scalar_outputs"
+    [finding] = explain(RECOMPILES.format("tensor 'x' size mismatch at index 1. expected 4, actual 6"))
+    declaration = finding.suggestions[0].declaration
+    assert (declaration.how, declaration.tensor, declaration.dimension) == ("mark_dynamic", "x", 1)
+
+
+def test_the_id_outlasts_other_symbols_and_line_numbers():
+    [first], [second] = (
+        explain(DATA_DEPENDENT),
+        explain(DATA_DEPENDENT.replace("u1", "u7").replace("22", "25")),
+    )
+    assert first.id and first.id == second.id
+
+
 def trace_with(message):
     record = trace_pb2.Record()
     record.compiles.add(label="0/0", function="forward")
@@ -133,13 +151,20 @@ def trace_with(message):
     return Trace(record)
 
 
-def test_a_trace_that_holds_the_error_answers_for_it(monkeypatch):
-    wanted = report_pb2.Finding(kind="data_dependent", severity="error", title="ours", compiles=["0/0"])
-    other = report_pb2.Finding(kind="data_dependent", severity="error", title="other", compiles=["1/0"])
-    monkeypatch.setattr(analysis, "diagnose", lambda _: report_pb2.Report(findings=[other, wanted]))
-    assert explain(DATA_DEPENDENT, trace_with(MESSAGE)) == [wanted]
+@pytest.mark.parametrize("process", ["", "rank1"])
+def test_a_trace_that_holds_the_error_in_any_process_answers_for_it(monkeypatch, process):
+    main = failed = trace_with(MESSAGE)
+    if process:
+        main, failed.name = Trace(trace_pb2.Record()), process
+        main.processes[process] = failed
+    wanted = compose("data_dependent", "branch", "ours", Concerns(failed.label(1)))
+    other = compose("data_dependent", "branch", "other", Concerns("1/0"))
+    monkeypatch.setattr(
+        "shapediag_server.analysis.queries.explain.findings", lambda _: Findings([other, wanted], [])
+    )
+    assert [finding.title for finding in explain(DATA_DEPENDENT, Program(main))] == ["ours"]
 
 
 def test_a_trace_of_another_error_is_not_tied_to_it():
-    [finding] = explain(DATA_DEPENDENT, trace_with(MESSAGE.replace("Ne", "Eq")))
+    [finding] = explain(DATA_DEPENDENT, Program(trace_with(MESSAGE.replace("Ne", "Eq"))))
     assert "the trace does not hold this error" in finding.notes

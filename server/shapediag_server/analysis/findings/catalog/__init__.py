@@ -1,35 +1,28 @@
-"""Every kind of finding, and every mechanism of each. A diagnosis can name no other."""
+"""Every kind of finding, and every mechanism of each. A diagnosis can name no other.
 
-from shapediag_server.analysis.findings.catalog import (
-    constraint_violation,
-    data_dependent,
-    division_by_zero,
-    not_shape,
-    recompile,
-    runtime_assert,
-    shape_mismatch,
-    specialization,
-    symbolic_unsupported,
-    unknown_symbol,
+docs/findings.md is made from it: run `make docs` after a change.
+"""
+
+import importlib
+
+from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism, Pasted
+
+# Each is a module of this package. Findings that are otherwise equal rank in this order.
+_ORDER = (
+    "unknown_symbol",
+    "division_by_zero",
+    "data_dependent",
+    "constraint_violation",
+    "symbolic_unsupported",
+    "shape_mismatch",
+    "runtime_assert",
+    "specialization",
+    "recompile",
+    "not_shape",
 )
-from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism
-
-KINDS: dict[str, Kind] = {
-    module.KIND.name: module.KIND
-    for module in (
-        unknown_symbol,
-        division_by_zero,
-        data_dependent,
-        constraint_violation,
-        symbolic_unsupported,
-        shape_mismatch,
-        runtime_assert,
-        specialization,
-        recompile,
-        not_shape,
-    )
-}
+KINDS: dict[str, Kind] = {name: importlib.import_module(f"{__name__}.{name}").KIND for name in _ORDER}
 _MECHANISMS = {(kind.name, each.slug): each for kind in KINDS.values() for each in kind.mechanisms}
+PASTED: dict[tuple[str, str], Pasted] = {key: each.pasted for key, each in _MECHANISMS.items() if each.pasted}
 
 
 def mechanism(kind: str, slug: str) -> Mechanism:

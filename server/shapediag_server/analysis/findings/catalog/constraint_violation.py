@@ -1,18 +1,71 @@
-from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism
+from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism, Pasted
 from shapediag_server.analysis.findings.catalog.pins import PINS
+from shapediag_server.analysis.findings.suggestions import Advice
 
 KIND = Kind(
     "constraint_violation",
-    (
+    description="""\
+A guard contradicts `mark_dynamic` or a `Dim`. The finding shows the declaration, every equality that leads
+to the guard, and a declaration that would hold if there is one.
+""",
+    example="""\
+class Pairs(torch.nn.Module):
+    def forward(self, x):
+        return x.reshape(x.shape[0] // 2, 2)
+
+
+length = torch.export.Dim("length", min=4, max=64)
+torch.export.export(Pairs(), (torch.ones(8),), dynamic_shapes=({0: length},))
+""",
+    fix="""\
+-length = torch.export.Dim("length", min=4, max=64)
++length = 2 * torch.export.Dim("length_2", min=2, max=32)
+""",
+    mechanisms=(
         Mechanism("guard", "Some declared sizes fail a guard."),
         Mechanism(
             "unproved",
-            "torch cannot prove a guard, and no declared size is known to fail it. A note says if it is proved.",
+            "torch cannot prove a guard, and the solver finds no declared size that fails it. A note says"
+            " whether the solver proved the guard or could not decide.",
         ),
         Mechanism("equality", "Dimensions that were declared independent must be related."),
         Mechanism("example", "The example inputs break the declaration."),
         Mechanism("zero_one", "The example has size 0 or 1 there."),
         Mechanism("unrecorded", "No recorded guard explains it."),
         *PINS,
+        Mechanism(
+            "constraints_violated",
+            pasted=Pasted(
+                titles=(
+                    "the code does not work for every size declared for {names}",
+                    "the code does not work for every size that was declared",
+                ),
+                meaning="tracing met a condition that only some of the declared sizes satisfy",
+                words=("Constraints violated",),
+                suggestions=(
+                    Advice(
+                        "use Dim.AUTO or maybe_mark_dynamic",
+                        when="to let torch narrow the sizes instead of failing",
+                    ),
+                ),
+            ),
+        ),
+        Mechanism(
+            "declaration_conflict",
+            pasted=Pasted(
+                titles=(
+                    "the example size {value} is outside its declared range {range}",
+                    "a size contradicts its declaration",
+                ),
+                meaning="the sizes of the example inputs must themselves satisfy what is declared dynamic",
+                words=("6 not in range [8, 20]",),
+                suggestions=(
+                    Advice(
+                        "change the example input or the declaration; a dynamic size needs an example of at "
+                        "least 2"
+                    ),
+                ),
+            ),
+        ),
     ),
 )

@@ -1,8 +1,29 @@
-from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism
+from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism, Pasted
+from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite, Setting
+
+_BOTH_OUTCOMES = Rewrite(Idiom.TRACED_BRANCH, None, when="if both outcomes can happen")
 
 KIND = Kind(
     "data_dependent",
-    (
+    description="""\
+A decision needs a value that is known only at run time. The finding shows where the value was read, what is
+known of it and from which lines, and the missing fact. A `torch._check` supplies that fact, at a cost: it
+rejects inputs that eager mode accepts.
+""",
+    example="""\
+@torch.compile(backend="eager", fullgraph=True)
+def positive_sum(x):
+    kept = x[x > 0]
+    return kept.sum() if kept.shape[0] > 0 else x.new_zeros(())
+
+
+positive_sum(torch.randn(6))
+""",
+    fix="""\
+-    return kept.sum() if kept.shape[0] > 0 else x.new_zeros(())
++    return kept.sum()
+""",
+    mechanisms=(
         Mechanism("branch", "Your code or an operator needs to know a condition."),
         Mechanism("value", "Your code or an operator needs a plain int."),
         Mechanism(
@@ -16,6 +37,86 @@ KIND = Kind(
         Mechanism(
             "tensor_data",
             "The code branches on a tensor. As a graph break this is everyday Dynamo, and is not reported.",
+        ),
+        Mechanism(
+            "guard_on_data",
+            pasted=Pasted(
+                titles=(
+                    "torch cannot decide {expression} without the data",
+                    "torch cannot decide a condition without the data",
+                ),
+                meaning="the condition uses a value known only at run time, such as that of item(), nonzero()"
+                " or a mask",
+                words=("Could not guard on",),
+                suggestions=(
+                    Rewrite(
+                        Idiom.CHECK,
+                        None,
+                        "...",
+                        when="if the outcome is always the same",
+                        cost="that rejects inputs that break it, even those that eager accepts",
+                    ),
+                    _BOTH_OUTCOMES,
+                ),
+            ),
+        ),
+        Mechanism(
+            "integer_from_data",
+            pasted=Pasted(
+                titles=(
+                    "a plain int is needed, but {expression} depends on data",
+                    "a plain int is needed, but it depends on data",
+                ),
+                meaning="something like range(), a list index or int() needs the value itself, which tracing "
+                "does not have",
+                words=("Could not extract specialized integer",),
+                suggestions=(
+                    Advice(
+                        "use tensor operations that take a symbolic size, such as torch.arange, narrow or "
+                        "index_select"
+                    ),
+                ),
+            ),
+        ),
+        Mechanism(
+            "branch_on_tensor",
+            pasted=Pasted(
+                titles=("Python control flow depends on a tensor's value",),
+                meaning="tracing knows a tensor's sizes but not its contents, so it cannot pick a branch",
+                words=("Data-dependent branching",),
+                suggestions=(_BOTH_OUTCOMES,),
+            ),
+        ),
+        Mechanism(
+            "value_from_tensor",
+            pasted=Pasted(
+                titles=(
+                    "{operator} reads a tensor's value while tracing",
+                    "a tensor's value is read while tracing",
+                ),
+                meaning="item(), tolist() and their like need data, which tracing does not have",
+                words=("Unsupported Tensor.item() call",),
+                suggestions=(
+                    Setting("torch._dynamo.config.capture_scalar_outputs", "True"),
+                    Advice("keep the value in a tensor"),
+                ),
+            ),
+        ),
+        Mechanism(
+            "output_shape_from_data",
+            pasted=Pasted(
+                titles=(
+                    "the shape that {operator} returns depends on data",
+                    "the shape of an operator's result depends on data",
+                ),
+                meaning="operators like nonzero(), unique() and boolean indexing return a size that only the "
+                "data decides",
+                words=("Dynamic shape operator",),
+                suggestions=(
+                    Setting("torch._dynamo.config.capture_dynamic_output_shape_ops", "True"),
+                    Advice("keep the shape fixed with torch.where or torch.nonzero_static"),
+                ),
+            ),
         ),
     ),
 )

@@ -1,13 +1,108 @@
-from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism
+from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism, Pasted
 
 KIND = Kind(
     "not_shape",
-    (
+    description="""\
+The failure has nothing to do with symbolic shapes.
+""",
+    example="""\
+torch.compile(lambda x: x + 1, backend="eager", dynamic=True)(torch.ones(4))
+print({"train": 0}["test"])
+""",
+    fix="""\
+-print({"train": 0}["test"])
++print({"train": 0}["train"])
+""",
+    mechanisms=(
         Mechanism("other", "An error that involves no symbolic size."),
-        Mechanism("out_of_memory", "Memory ran out."),
+        Mechanism(
+            "out_of_memory",
+            "Memory ran out.",
+            pasted=Pasted(
+                titles=("not a symbolic-shape problem: out of memory",),
+                meaning="an allocation failed",
+                words=("CUDA out of memory",),
+            ),
+        ),
         Mechanism(
             "unexplained",
-            "An unknown error inside a compile that has symbols. Nothing recorded ties it to them, which is no proof.",
+            "An unknown error inside a compile that has symbols. Nothing recorded ties it to them, which "
+            "is no proof.",
+        ),
+        Mechanism(
+            "ordinary_exception",
+            pasted=Pasted(
+                titles=("no sign of a symbolic-shape problem: {error}",),
+                meaning="the traceback does not pass through torch's tracing or generated code, and the "
+                "message names no size",
+            ),
+        ),
+        Mechanism(
+            "eager_failure",
+            pasted=Pasted(
+                titles=("not a symbolic-shape problem: the model fails without the compiler",),
+                meaning="the benchmark could not run the model eagerly, so nothing was compiled",
+                words=("Eager model failed to run",),
+            ),
+        ),
+        Mechanism(
+            "environment",
+            pasted=Pasted(
+                titles=("not a symbolic-shape problem: a package, file or tool is missing or does not fit",),
+                meaning="the failure is in the installation or in loading",
+                words=("ModuleNotFoundError", "Found no NVIDIA driver"),
+            ),
+        ),
+        Mechanism(
+            "autograd",
+            pasted=Pasted(
+                titles=("not a symbolic-shape problem: autograd or functionalization refused the program",),
+                meaning="the message is about mutation, aliasing or gradients",
+                words=("has been modified by an inplace operation",),
+            ),
+        ),
+        Mechanism(
+            "device_or_dtype",
+            pasted=Pasted(
+                titles=("not a symbolic-shape problem: devices or dtypes disagree",),
+                meaning="the message is about where tensors live or what they hold",
+                words=("Expected all tensors to be on the same device",),
+            ),
+        ),
+        Mechanism(
+            "unsupported_feature",
+            pasted=Pasted(
+                titles=(
+                    "not a symbolic-shape problem: the compiler does not support something that the model"
+                    " uses",
+                ),
+                meaning="the message names a construct that fails whatever the sizes are",
+                words=("Attempted to call function marked as skipped",),
+            ),
+        ),
+        Mechanism(
+            "torchscript",
+            pasted=Pasted(
+                titles=("not a symbolic-shape problem: TorchScript or its fuser failed",),
+                meaning="TorchScript does not use torch.compile's symbolic shapes",
+                words=("failed in the TorchScript interpreter",),
+            ),
+        ),
+        Mechanism(
+            "distributed",
+            pasted=Pasted(
+                titles=("not a symbolic-shape problem: communication between processes failed",),
+                meaning="another process may have failed first, and for another reason",
+                words=("NCCL error",),
+            ),
+        ),
+        Mechanism(
+            "accuracy",
+            pasted=Pasted(
+                titles=("not a symbolic-shape problem: the results differ from the reference",),
+                meaning="the program ran, and nothing in the message points at sizes",
+                words=("Tensor-likes are not close",),
+            ),
         ),
     ),
 )

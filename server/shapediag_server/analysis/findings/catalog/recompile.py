@@ -1,8 +1,33 @@
-from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism
+from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism, Pasted
+from shapediag_server.analysis.findings.suggestions import Advice
 
 KIND = Kind(
     "recompile",
-    (
+    description="""\
+Any other failed guard. Each call is compared with the nearest cached graph, and every guard on sizes is
+checked, where torch reports only the first. The finding gives the compile time lost, and says when the
+recompile limit was hit. A recompile with two causes counts under both.
+
+Of the guards that are not on sizes, the first is always known. Later ones are known if they compare an
+argument, or an attribute of one, with an int, a bool or `None`, or test a length.
+""",
+    example="""\
+@torch.compile(backend="eager", dynamic=True)
+def pad(x):
+    if x.shape[0] % 8:
+        x = torch.nn.functional.pad(x, (0, 8))
+    return x.sum()
+
+
+pad(torch.ones(13))
+pad(torch.ones(16))
+""",
+    fix="""\
+-    if x.shape[0] % 8:
+-        x = torch.nn.functional.pad(x, (0, 8))
++    x = torch.nn.functional.pad(x, (0, 8))
+""",
+    mechanisms=(
         Mechanism("branch", "A guard of your code failed. The cause is the line that added it."),
         Mechanism("operator", "A guard of an operator's shape rule failed. The cause is its line."),
         Mechanism(
@@ -30,6 +55,28 @@ KIND = Kind(
         ),
         Mechanism(
             "forbidden", "Recompiling was forbidden, and the trace does not hold the guard that failed."
+        ),
+        Mechanism(
+            "recompile_limit",
+            pasted=Pasted(
+                titles=("{function} hit the limit of {limit} compiles", "a function hit the recompile limit"),
+                meaning="past the limit, calls that fit no cached graph run eagerly, or fail under fullgraph=True",
+                words=("hit config.recompile_limit",),
+                suggestions=(
+                    Advice(
+                        "raise torch._dynamo.config.recompile_limit",
+                        when="only if the number of variants is bounded",
+                    ),
+                ),
+            ),
+        ),
+        Mechanism(
+            "guard_failure",
+            pasted=Pasted(
+                titles=("{function} was compiled again", "a function had to be compiled again"),
+                meaning="the call failed a guard of every cached graph",
+                words=("Recompiling function",),
+            ),
         ),
     ),
 )

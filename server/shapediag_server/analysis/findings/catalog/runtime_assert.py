@@ -1,8 +1,27 @@
-from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism
+from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism, Pasted
+from shapediag_server.analysis.findings.suggestions import Advice
 
 KIND = Kind(
     "runtime_assert",
-    (
+    description="""\
+An assertion that tracing deferred failed when the graph ran. The finding gives the line that promised it, and
+the real values where the graph still held them.
+""",
+    example="""\
+@torch.compile(backend="aot_eager", fullgraph=True)
+def top(x):
+    kept = x[x > 0]
+    torch._check(kept.shape[0] >= 2)
+    return kept.sum()
+
+
+top(torch.tensor([1.0, -1.0, -2.0]))
+""",
+    fix="""\
+-    torch._check(kept.shape[0] >= 2)
++    torch._check(kept.shape[0] >= 0)
+""",
+    mechanisms=(
         Mechanism("check", "Your `torch._check` is false at run time."),
         Mechanism("false_check", "Your `torch._check` is false already while tracing."),
         Mechanism(
@@ -12,5 +31,41 @@ KIND = Kind(
         Mechanism("export_guard", "An exported program was called outside its guards."),
         Mechanism("declared_range", "An exported program was called outside its `Dim`."),
         Mechanism("unrecorded", "No recorded check matches the assertion."),
+        Mechanism(
+            "deferred_assert",
+            pasted=Pasted(
+                titles=(
+                    "{expression} was taken to hold while compiling, but is false for this input",
+                    "a deferred check failed",
+                ),
+                meaning="torch compiled on a promise about a run-time value, and checks that promise when the"
+                " graph runs",
+                words=("Runtime assertion failed", "RuntimeError: u0 >= 2"),
+                reads=("the value was {value}", "the promised range is {range}"),
+                probable="the promise is a torch._check, or one that an operator made for you, such as "
+                "that two run-time sizes are equal and do not broadcast",
+                suggestions=(
+                    Advice("loosen the check or handle the case", when="if this input is valid"),
+                    Advice("correct the input"),
+                ),
+            ),
+        ),
+        Mechanism(
+            "input_guard",
+            pasted=Pasted(
+                titles=(
+                    "the exported program requires {expression}, and this input breaks it",
+                    "the exported program requires {source} to be {expected}, but it is {value}",
+                    "an input is outside the sizes that the program was exported for",
+                ),
+                meaning="an exported program checks its inputs against what held when it was exported, and "
+                "cannot recompile",
+                words=("Guard failed: x.size()[0] <= 8", "Expected input at"),
+                suggestions=(
+                    Advice("export again with a Dim that covers this size"),
+                    Advice("pad the input to a size that is covered"),
+                ),
+            ),
+        ),
     ),
 )

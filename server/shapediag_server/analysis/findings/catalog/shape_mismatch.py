@@ -1,10 +1,145 @@
-from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism
+from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism, Pasted
+from shapediag_server.analysis.findings.suggestions import Advice, Inquiry
+
+_EAGER = Inquiry(
+    "run the same inputs without torch.compile: if that fails too, the sizes are wrong in the model itself"
+)
+_OPCHECK = Inquiry("compare the operator's fake and real kernels with torch.library.opcheck")
 
 KIND = Kind(
     "shape_mismatch",
-    (
+    description="""\
+Sizes or strides disagree, between operands or between a fake and a real kernel. Each of two operands' sizes
+is followed back to the line that made it. Which of them is the wrong one is inferred: it is the one that was
+computed last.
+""",
+    example="""\
+@torch.compile(backend="eager", dynamic=True, fullgraph=True)
+def skip(x):
+    coarse = x[::2]
+    fine = coarse.repeat_interleave(2)
+    return x + fine
+
+
+skip(torch.ones(7))
+""",
+    fix="""\
+-    fine = coarse.repeat_interleave(2)
++    fine = coarse[torch.arange(x.shape[0]) // 2]
+""",
+    mechanisms=(
         Mechanism("operands", "Two operands' sizes disagree."),
         Mechanism("fake_kernel", "A fake kernel disagrees with the real one."),
         Mechanism("assertion", "Your own `assert` or `raise` rejects the sizes."),
+        Mechanism(
+            "broadcast",
+            pasted=Pasted(
+                titles=(
+                    "sizes {left} and {right} do not broadcast",
+                    "the sizes of two tensors do not broadcast",
+                ),
+                meaning="the sizes of two operands must be equal in each dimension, unless one of them is 1",
+                words=("The size of tensor a (3) must match", "Attempting to broadcast a dimension"),
+                reads=(
+                    "they differ in dimension {dimension}",
+                    "a size of {left} had to fit the shape {shape}",
+                ),
+                suggestions=(_EAGER,),
+            ),
+        ),
+        Mechanism(
+            "matmul",
+            pasted=Pasted(
+                titles=(
+                    "matrices of sizes {left} and {right} cannot be multiplied",
+                    "two matrices cannot be multiplied",
+                ),
+                meaning="the last size of one operand must equal the second-to-last of the other, and batch "
+                "sizes must agree",
+                words=("shapes cannot be multiplied", "must have same reduction dim"),
+                suggestions=(_EAGER,),
+            ),
+        ),
+        Mechanism(
+            "reshape",
+            pasted=Pasted(
+                titles=(
+                    "{count} elements do not fit the shape {shape}",
+                    "a tensor does not fit the shape that it is given",
+                ),
+                meaning="view, reshape and split must keep the number of elements",
+                words=("is invalid for input of size",),
+                suggestions=(_EAGER,),
+            ),
+        ),
+        Mechanism(
+            "view_strides",
+            pasted=Pasted(
+                titles=("a view is impossible with this tensor's strides",),
+                meaning="view cannot merge dimensions that are not next to each other in memory",
+                words=("view size is not compatible", "Cannot view a tensor with shape"),
+                suggestions=(Advice("use reshape, which copies when it must"),),
+            ),
+        ),
+        Mechanism(
+            "concatenate",
+            pasted=Pasted(
+                titles=(
+                    "tensors with sizes {left} and {right} cannot be joined",
+                    "tensors of different sizes cannot be joined",
+                ),
+                meaning="cat needs equal sizes in every dimension but the joined one, and stack in all",
+                words=("Sizes of tensors must match", "stack expects each tensor to be equal size"),
+                suggestions=(_EAGER,),
+            ),
+        ),
+        Mechanism(
+            "operand_size",
+            pasted=Pasted(
+                titles=("an operand has a size that the operator does not accept",),
+                meaning="the operator checked its operands' sizes against each other, and they disagree",
+                words=("Given groups=1, weight of size", "Output size is too small"),
+                suggestions=(_EAGER,),
+            ),
+        ),
+        Mechanism(
+            "branch_outputs",
+            pasted=Pasted(
+                titles=("the branches or iterations of a control-flow operator return different layouts",),
+                meaning="torch.cond and while_loop need results that agree in rank, sizes and strides",
+                words=("When merging two branches' output",),
+                suggestions=(Advice("give both results the same shape, and call .contiguous() on each"),),
+            ),
+        ),
+        Mechanism(
+            "assert_size_stride",
+            pasted=Pasted(
+                titles=(
+                    "a tensor has size {size} and stride {stride} in dimension {dimension}, where "
+                    "compiled code expects {expected_size} and {expected_stride}",
+                    "a tensor's layout is not the one that the code was compiled for",
+                ),
+                meaning="Inductor checks each real tensor against the sizes and strides that were traced",
+                words=("expected size 5==4, stride",),
+                reads=("the tensor is the result of {operator}",),
+                probable="an operator's fake kernel describes another layout than its real kernel returns",
+                suggestions=(_OPCHECK,),
+            ),
+        ),
+        Mechanism(
+            "fake_real_mismatch",
+            pasted=Pasted(
+                titles=(
+                    "the traced layout {left} differs from the real one, {right}",
+                    "a traced result differs from the real one",
+                ),
+                meaning="torch ran an operator on both fake and real tensors, and the results differ in layout",
+                words=("output 0 where {...}", "mismatch between fake value"),
+                reads=("for these inputs the traced layout is {concrete}",),
+                probable="a fake kernel is wrong, or the operator resizes a buffer, as quantization "
+                "observers do",
+                suggestions=(_OPCHECK,),
+            ),
+        ),
     ),
 )

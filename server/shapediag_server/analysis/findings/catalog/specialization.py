@@ -3,7 +3,25 @@ from shapediag_server.analysis.findings.catalog.pins import PINS
 
 KIND = Kind(
     "specialization",
-    (
+    description="""\
+A symbol was pinned to a constant. It is a warning if you asked for that dimension by name or if it did vary,
+and otherwise a note. Sizes that were pinned as a consequence, and the recompiles that followed, are part of
+the same finding.
+""",
+    example="""\
+@torch.compile(backend="eager", dynamic=True)
+def total(x):
+    return sum(x[row] for row in range(x.shape[0]))
+
+
+for rows in (3, 4, 5):
+    total(torch.ones(rows, 8))
+""",
+    fix="""\
+-    return sum(x[row] for row in range(x.shape[0]))
++    return x.sum(0)
+""",
+    mechanisms=(
         *PINS,
         Mechanism("duck_sizing", "The size happened to equal one that is pinned."),
     ),

@@ -10,27 +10,16 @@ FAMILIES = (
         "constraints_violated",
         KIND,
         (
-            "the code does not work for every size declared for {names}",
-            "the code does not work for every size that was declared",
-        ),
-        "tracing met a condition that only some of the declared sizes satisfy",
-        (
             Wording("Constraints violated(?= \\(|!)", _NAMES),
             Wording("Specializations unexpectedly required", _NAMES),
             Wording(r"You marked (?P<names>[^\n]{1,200}?) as dynamic but your code specialized"),
             Wording(r"Not all values of [^\n]{1,400}? (?:satisfy the generated guard|are valid because)"),
             Wording(r"The values of [^\n]{1,400}? must always be (?:equal|related)"),
         ),
-        help=("to let torch narrow the sizes instead of failing, use Dim.AUTO or maybe_mark_dynamic",),
     ),
     Family(
         "declaration_conflict",
         KIND,
-        (
-            "the example size {value} is outside its declared range {range}",
-            "a size contradicts its declaration",
-        ),
-        "the sizes of the example inputs must themselves satisfy what is declared dynamic",
         (
             Wording(r"(?:Error: |^)(?P<value>\d{1,20}) not in range (?P<range>\[[^\]]{1,60}\])"),
             Wording(r"Expected input \S{1,200} to be equal to [^\n]{1,200}?, where "),
@@ -40,6 +29,5 @@ FAMILIES = (
             Wording(r"Static shape constraint of \d{1,20} does not match input size"),
             Wording(r"ConstraintViolationError(?::|\()", loose=True),
         ),
-        help=("change the example input or the declaration; a dynamic size needs an example of at least 2",),
     ),
 )

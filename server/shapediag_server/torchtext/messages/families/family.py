@@ -1,4 +1,4 @@
-"""What is known about one family of error messages."""
+"""How one family of error messages is spelled."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-SYMBOL = r"(?P<symbol>(?:s|u|i|zf|zuf)\d{1,9})\b"
+from shapediag_server.torchtext import symbols
+
+SYMBOL = rf"(?P<symbol>{symbols.PATTERN})\b"
 SYMBOLIC_TYPE = r"(?:torch\.)?(?P<type>Sym(?:Int|Float|Bool))"
 
 
@@ -55,15 +57,8 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 @dataclass(frozen=True)
 class Family:
-    """Texts may name a wording's groups in braces; one that names a missing group is left out."""
+    """What is said of it is in the catalog of findings, under the same kind and slug."""
 
     slug: str
     kind: str
-    # The first that can be filled in is used, so the last names no group.
-    titles: tuple[str, ...]
-    meaning: str
     wordings: tuple[Wording, ...]
-    reads: tuple[str, ...] = ()
-    # A cause that is usual, but that the text does not prove.
-    probable: str = ""
-    help: tuple[str, ...] = ()

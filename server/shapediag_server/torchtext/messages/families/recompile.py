@@ -8,8 +8,6 @@ FAMILIES = (
     Family(
         "recompile_limit",
         KIND,
-        ("{function} hit the limit of {limit} compiles", "a function hit the recompile limit"),
-        "past the limit, calls that fit no cached graph run eagerly, or fail under fullgraph=True",
         (
             Wording(
                 r"torch\._dynamo hit config\.\w{0,20}(?:recompile|cache_size)_limit",
@@ -19,15 +17,10 @@ FAMILIES = (
             Wording(r"(?:recompile|cache_size)_limit reached|Dynamo recompile limit exceeded"),
             Wording("FailOnRecompileLimitHit|RecompileLimitExceeded|FailOnCacheLimitHit|CacheLimitExceeded"),
         ),
-        help=(
-            "raising torch._dynamo.config.recompile_limit helps only if the number of variants is bounded",
-        ),
     ),
     Family(
         "guard_failure",
         KIND,
-        ("{function} was compiled again", "a function had to be compiled again"),
-        "the call failed a guard of every cached graph",
         (
             Wording(
                 r"Recompiling function (?P<function>\S{1,200}) in ",

@@ -15,11 +15,6 @@ FAMILIES = (
         "deferred_assert",
         KIND,
         (
-            "{expression} was taken to hold while compiling, but is false for this input",
-            "a deferred check failed",
-        ),
-        "torch compiled on a promise about a run-time value, and checks that promise when the graph runs",
-        (
             Wording("Runtime assertion failed for expression", r" (?P<expression>[\s\S]{1,1000}?) on node '"),
             Wording(f"RuntimeError: {_CONDITION}"),
             Wording(r"Expected (?P<expression>[^\n]{1,200}?) to be True but received"),
@@ -28,20 +23,10 @@ FAMILIES = (
             Wording(r"is outside of inline constraint", r" (?P<range>\[[^\]]{1,60}\])"),
             Wording("Expected cond to be True, but got False", needs=Needs.TRACING, loose=True),
         ),
-        reads=("the value was {value}", "the promised range is {range}"),
-        probable="the promise is a torch._check, or one that an operator made for you, such as that two "
-        "run-time sizes are equal and do not broadcast",
-        help=("if this input is valid, loosen the check or handle the case; otherwise correct the input",),
     ),
     Family(
         "input_guard",
         KIND,
-        (
-            "the exported program requires {expression}, and this input breaks it",
-            "the exported program requires {source} to be {expected}, but it is {value}",
-            "an input is outside the sizes that the program was exported for",
-        ),
-        "an exported program checks its inputs against what held when it was exported, and cannot recompile",
         (
             Wording(r"Guard failed: (?P<expression>[^\n]{1,400})"),
             Wording(
@@ -55,6 +40,5 @@ FAMILIES = (
             Wording(r"input_handles\[\d{1,6}\]: (?:unmatched (?:dim|stride) value|dim value is too)"),
             Wording(r"Input \S{1,200} is (?:specialized at|outside of specified dynamic range)"),
         ),
-        help=("export again with a Dim that covers this size, or pad the input to a size that is covered",),
     ),
 )

@@ -1,0 +1,1 @@
+"""Diagnoses of error text and logs that come with no trace."""
