@@ -6,7 +6,7 @@ PROTOS := $(wildcard proto/shapediag_proto/v1/*.proto)
 TORCH_VERSIONS ?= 2.11 2.13 2.14 2.16
 CUDA_PYTHON ?= $(firstword $(wildcard $(BIN)/python) $(PYTHON))
 
-.PHONY: bench fuzz setup demo test test-slow lint proto proto-check test-torch-versions test-cuda test-ray vsix test-editors
+.PHONY: docs bench fuzz setup demo test test-slow lint proto proto-check test-torch-versions test-cuda test-ray vsix test-editors
 .PRECIOUS: .venvs/torch-%/.installed
 
 setup: $(SETUP)
@@ -25,6 +25,9 @@ test: $(SETUP)
 
 test-slow: $(SETUP)
 	$(BIN)/pytest -n 2 --dist loadfile -m slow
+
+docs: $(SETUP)
+	$(BIN)/python -m docs.reference.generate
 
 vsix:
 	cd editors/vscode && npm install --no-audit --no-fund && npm run package

@@ -4,13 +4,10 @@ import re
 
 from shapediag_proto.tracefile import Trace
 from shapediag_server.analysis import diagnose
+from shapediag_server.analysis.findings.catalog import KINDS
 from tests.runner import ROOT, run_programs
 
 _SECTION = re.compile(r"^## (\w+)\n.*?```python\n(.*?)```.*?```diff\n(.*?)```", re.DOTALL | re.MULTILINE)
-_KINDS = {
-    "unknown_symbol", "division_by_zero", "data_dependent", "constraint_violation", "symbolic_unsupported",
-    "shape_mismatch", "runtime_assert", "specialization", "recompile", "not_shape",
-}  # fmt: skip
 
 
 def test_the_examples_and_their_fixes(tmp_path):
@@ -26,7 +23,7 @@ def test_the_examples_and_their_fixes(tmp_path):
 
     run_programs(tmp_path, sorted(tmp_path.glob("*.py")))
 
-    assert removed.keys() == _KINDS
+    assert removed.keys() == KINDS.keys()
     for kind, lines in removed.items():
         broken, fixed = (
             diagnose(Trace.open(tmp_path / f"{name}.sdtrace")) for name in (kind, f"{kind}_fixed")
