@@ -4,6 +4,7 @@ These share one recording of all the programs, so they stay in one file.
 """
 
 import json
+import pkgutil
 import re
 from pathlib import Path
 
@@ -12,8 +13,11 @@ import pytest
 from shapediag.render.json import report_document
 from shapediag.render.terminal import provenance_text, report_text
 from shapediag_proto.tracefile import Trace
-from shapediag_server.analysis import QueryError, diagnose, why
+from shapediag_server.analysis import Program, QueryError, diagnose, why
+from shapediag_server.analysis.findings import rules as rule_modules
+from shapediag_server.analysis.findings.pipeline import RULES, findings
 from tests import labels
+from tests.analysis.disguises import statement_at
 
 _LABELS = [*labels.corpus(), *labels.programs()]
 
@@ -68,6 +72,102 @@ def test_cause(trace_of, label):
 )
 def test_mechanism(trace_of, name, mechanism):
     assert first(trace_of(name)).mechanism == mechanism
+
+
+def test_one_function_is_one_mechanism_however_it_is_spelled(trace_of):
+    found = diagnose(trace_of("comment_changes_cause")).findings
+
+    assert [(each.mechanism, each.basis) for each in found] == [("math", "recorded")] * 3
+    assert len({each.id for each in found}) == 3
+
+
+def test_no_check_is_offered_on_a_guess(trace_of):
+    finding = first(trace_of("guessed_check"))
+
+    assert not any("torch._check(" in line for line in finding.help)
+    assert not any("settle" in note or "prove" in note for note in finding.notes)
+
+
+def test_a_check_that_the_known_facts_prove_is_offered_at_no_cost(trace_of):
+    (suggestion,) = first(trace_of("implied_check")).suggestions
+
+    assert (suggestion.source.idiom, suggestion.source.argument) == ("check", "low < high")
+    assert "rejects no input" in suggestion.cost
+
+
+def test_each_pinned_size_has_its_own_finding(trace_of):
+    found = diagnose(trace_of("two_pins")).findings
+
+    assert [(each.title.split()[0], each.mechanism) for each in found] == [
+        ("x.shape[0]", "len"),
+        ("y.shape[0]", "int"),
+    ]
+    assert not any("also names" in note for each in found for note in each.notes)
+
+
+def test_suggestions_say_what_to_change_as_data(trace_of):
+    declared = first(trace_of("frame_stacker")).suggestions[0].declaration
+    rewritten = first(trace_of("ring_cache_decoder")).suggestions[0].source
+    example, setting = first(trace_of("duck_across_inputs")).suggestions
+
+    assert (declared.tensor, declared.dimension, declared.multiple, declared.min, declared.max) == (
+        "frames",
+        1,
+        4,
+        2,
+        100,
+    )
+    assert (rewritten.idiom, rewritten.argument, rewritten.line) == ("positive_divisor", "spare", 10)
+    assert rewritten.code.endswith("% spare")
+    assert set(example.example.condition.split(" != ")) == {"query.shape[0]", "key.shape[0]"}
+    assert (setting.setting.name, setting.setting.value) == (
+        "torch.fx.experimental._config.use_duck_shape",
+        "False",
+    )
+
+
+@pytest.mark.parametrize("label", _LABELS, ids=lambda label: label.path.stem)
+def test_help_evidence_and_spans_agree_with_the_trace(trace_of, label):
+    trace, lines = trace_of(label.path.stem), label.path.read_bytes().splitlines()
+
+    for finding in diagnose(trace).findings:
+        assert any(0 < each.event <= len(trace.record.events) for each in finding.evidence)
+        assert (finding.basis == "inferred") == any(each.inference for each in finding.evidence)
+        for line, suggestion in zip(finding.help, finding.suggestions, strict=True):
+            assert line.endswith(suggestion.text)
+            assert suggestion.form == (suggestion.WhichOneof("change") or "advice")
+            if (span := suggestion.source).code and not suggestion.place.library:
+                assert b"\n".join(lines[span.line - 1 :])[span.column :].startswith(span.code.encode())
+
+
+def test_a_rule_that_crashes_is_a_gap_and_the_other_findings_stay(trace_of):
+    def broken(program):
+        raise KeyError("s0")
+
+    rules = {**RULES, "data_dependent": broken}
+    pinned, undecided = (
+        findings(Program.of(trace_of(name)), rules) for name in ("keyword_spotter", "token_router")
+    )
+
+    assert [each.kind for each in pinned.diagnoses] == [
+        each.kind for each in diagnose(trace_of("keyword_spotter")).findings
+    ]
+    assert "the rule data_dependent crashed" in pinned.gaps[0]
+    # Its error is not then put down to something other than shapes.
+    assert (undecided.diagnoses, len(undecided.gaps)) == ([], 1)
+
+
+@pytest.mark.parametrize("label", _LABELS, ids=lambda label: label.path.stem)
+def test_how_a_program_is_written_changes_no_diagnosis(trace_of, disguised_trace_of, label):
+    def told(trace):
+        found = diagnose(trace).findings
+        return [(each.kind, each.severity, each.mechanism, statement_at(each.cause)) for each in found]
+
+    assert told(disguised_trace_of(label.path.stem)) == told(trace_of(label.path.stem))
+
+
+def test_every_rule_is_run():
+    assert {module.name for module in pkgutil.iter_modules(rule_modules.__path__)} == RULES.keys()
 
 
 def test_a_division_shows_the_original_divisor_and_each_step(trace_of):

@@ -1,4 +1,4 @@
-"""The fixed twins, and real models."""
+"""Real models."""
 
 from pathlib import Path
 
@@ -7,9 +7,8 @@ import pytest
 from shapediag.render.terminal import report_text
 from shapediag_proto.tracefile import Trace
 from shapediag_server.analysis import diagnose
-from tests import labels
 from tests.harness import run_cli
-from tests.runner import ROOT, run_programs
+from tests.runner import ROOT
 
 pytestmark = pytest.mark.slow
 _WORKLOADS = ROOT / "benchmarks" / "workloads"
@@ -21,16 +20,6 @@ def traced(folder, name, *args):
     assert report.complete
     assert all(guard.location.line for compiled in report.compiles for guard in compiled.guards)
     return report
-
-
-def test_no_fixed_twin_raises_a_false_alarm(tmp_path):
-    twins = labels.corpus("fixed")
-    folder = run_programs(tmp_path, [twin.path for twin in twins])
-
-    for twin in twins:
-        report = diagnose(Trace.open(folder / f"{twin.path.stem}.sdtrace"))
-        alarms = [each for each in report.findings if each.severity != "note" and each.kind == twin.kind]
-        assert (report.outcome, report.complete, alarms) == ("ok", True, []), twin.path.name
 
 
 def test_llama_comes_down_to_four_causes_on_one_screen(tmp_path):

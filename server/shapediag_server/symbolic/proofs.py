@@ -8,12 +8,14 @@ from typing import NamedTuple
 from shapediag_proto.tracefile import Expr
 from shapediag_server.symbolic.operators import expanded, operator_of
 from shapediag_server.symbolic.solving import Solver, Undecided, conjunction, fails, passes, relation
+from shapediag_server.symbolic.solving.intervals import narrowed
 from shapediag_server.symbolic.solving.logic import is_opaque
 from shapediag_server.torchtext.symbols import is_float
 
 SECONDS = 1.0
 # A value read from a tensor may be any int64, and torch compares with the largest of them.
 _LIMIT = 2**63
+_MAX_WORK = 200_000
 
 
 class Search(NamedTuple):
@@ -96,10 +98,22 @@ def _least(solver: Solver, symbol: str, conditions: Sequence[Expr]) -> Search:
     conditions = [relation("Ge", variable, -_LIMIT), *conditions]
     bound, best = solver.least(variable, conditions, {})
     if best is None:
-        return Search(None, _impossible(solver, conditions))
+        return Search(None, True) if _impossible(solver, conditions) else _exhaustively(symbol, conditions)
     if passes(conjunction(conditions), best) is not True:
         return Search(None, False)
     return Search(best[symbol], best[symbol] == bound)
+
+
+def _exhaustively(symbol: str, conditions: Sequence[Expr]) -> Search:
+    """z3 knows little of floats, but trying every value of a bounded range is a proof too."""
+    box = {symbol: (-_LIMIT, _LIMIT)}
+    for each in conditions:
+        box[symbol] = narrowed(each, symbol, box)
+    values, whole = range(box[symbol][0], box[symbol][1] + 1), conjunction(conditions)
+    if whole.symbols != {symbol} or (values.stop - values.start) * whole.size > _MAX_WORK:
+        return Search(None, False)
+    verdicts = {value: passes(whole, {symbol: value}) for value in values}
+    return Search(next((value for value in values if verdicts[value]), None), None not in verdicts.values())
 
 
 def _canonical(expr: Expr) -> Expr:

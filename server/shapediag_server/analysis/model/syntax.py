@@ -121,12 +121,14 @@ def _begins(place: Place) -> int:
 
 def assigned_names(place: Place | None) -> list[str]:
     """The variables that receive the value of the code at `place`, if it is all that they are assigned."""
-    if place is not None and place.span is not None:
-        return list(place.span.targets)
-    statement = _statement(place) if place else None
-    if place is None or not isinstance(statement, ast.Assign):
+    if place is None:
         return []
-    if place.end_column and ast.get_source_segment(place.source.strip(), statement.value) != code(place):
+    if place.span is not None:
+        statement = _parsed(f"{place.span.targets[0]} = _") if place.span.targets else None
+    elif isinstance(statement := _statement(place), ast.Assign) and place.end_column:
+        whole = ast.get_source_segment(place.source.strip(), statement.value) == code(place)
+        statement = statement if whole else None
+    if not isinstance(statement, ast.Assign):
         return []
     target = statement.targets[0]
     targets = target.elts if isinstance(target, (ast.Tuple, ast.List)) else [target]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.model.compiles import compile_of
 from shapediag_server.analysis.model.errors import Failure
 from shapediag_server.analysis.model.shape_envs import Environment
@@ -35,6 +36,11 @@ def violations(failure: Failure) -> list[Violation]:
     """One for each symbol, in torch's order."""
     env, rows = failure.env, failure.event.error.violations
     symbol_of = {source: name for name in env.births for source in env.sources(name)}
+    # A size that is declared in terms of another has no range of its own to violate.
+    for row in (each for each in rows if each.guard and each.source in symbol_of):
+        derived = env.resolve(Expr.symbol(symbol_of[row.source]))
+        if derived.args and len(derived.symbols) == 1:
+            (symbol_of[row.source],) = derived.symbols
     found = []
     for symbol in dict.fromkeys(symbol_of[row.source] for row in rows if row.source in symbol_of):
         own = [row for row in rows if symbol_of.get(row.source) == symbol]

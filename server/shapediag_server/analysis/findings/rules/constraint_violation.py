@@ -90,11 +90,13 @@ def _derived(env: Environment, symbol: str) -> Part:
 
 def _narrowed(failure: Failure, violation: Violation) -> Diagnosis | None:
     env, trace, symbol = failure.env, failure.trace, violation.symbol
+    # Sizes that share a Dim end up with one symbol, which need not be that of the size that torch names.
+    free = env.resolve(Expr.symbol(symbol)).atom
     guards = {
-        each: expr
+        each: expr.substitute({free: Expr.symbol(symbol)})
         for each in env.guards
         if not trace.event(each).guard.runtime_assert
-        if (expr := env.resolve(env.condition(each))).symbols == {symbol}
+        if (expr := env.resolve(env.condition(each))).symbols == {free}
     }
     if not guards:
         return None

@@ -57,9 +57,9 @@ def _outside(failure: Failure) -> Diagnosis:
             Example(limits, failure.call),
         )
     complaint = env.spell(errors.first_violation(message) or failure.headline)
-    if (named := outside or [each.symbol for each in violations(failure)]) or errors.says_example_differs(
-        message
-    ):
+    if (
+        named := outside or [each.symbol for each in violations(failure) if not each.unproved]
+    ) or errors.says_example_differs(message):
         return compose(
             KIND,
             "example",
