@@ -25,7 +25,8 @@ with atheris.instrument_imports(include=["shapediag", "shapediag_server", "shape
     from shapediag_server.analysis.findings.pipeline import RULES
     from shapediag_server.analysis.queries.explain import explain
     from shapediag_server.analysis.queries.profile import profile
-    from shapediag_server.analysis.queries.sizes import sizes, try_sizes
+    from shapediag_server.analysis.queries.sizes.summary import sizes
+    from shapediag_server.analysis.queries.sizes.trial import try_sizes
     from shapediag_server.importers.tables import TableError, triage
     from shapediag_server.importers.torch_trace.logs import convert
     from shapediag_server.symbolic import ParseError, parse, show, value_of

@@ -50,6 +50,13 @@ class Result:
         return self.outcome != "ok" or any(finding.severity == "error" for finding in self.findings)
 
     @property
+    def clean(self) -> bool:
+        """Whether it ended well, with no error or warning, and nothing was left unchecked."""
+        report = self.report
+        warned = report.rank_differences or any(finding.severity != "note" for finding in report.findings)
+        return report.outcome == "ok" and not warned and not report.unchecked
+
+    @property
     def findings(self) -> Sequence[report_pb2.Finding]:
         """Most important first, one per root cause."""
         return list(self.report.findings)

@@ -173,12 +173,12 @@ class Engine:
         return self._program(request.id).view(annotate)
 
     def get_sizes(self, request: pb.SizesRequest) -> sizes_pb2.Sizes:
-        from shapediag_server.analysis.queries.sizes import sizes
+        from shapediag_server.analysis.queries.sizes.summary import sizes
 
         return sizes(self._program(request.trace_id), _time_limit(request))
 
     def try_sizes(self, request: pb.TryRequest) -> sizes_pb2.Trial:
-        from shapediag_server.analysis.queries.sizes import try_sizes
+        from shapediag_server.analysis.queries.sizes.trial import try_sizes
 
         with _as_errors():
             return try_sizes(
@@ -186,19 +186,19 @@ class Engine:
             )
 
     def judge_assertion(self, request: pb.Assertion) -> sizes_pb2.Judgement:
-        from shapediag_server.analysis.queries import sizes
+        from shapediag_server.analysis.queries.sizes import assertions
 
         program = self._program(request.trace_id)
         with _as_errors():
             match request.kind:
                 case pb.Assertion.NO_RECOMPILES:
-                    return sizes.no_recompiles(program, request.within)
+                    return assertions.no_recompiles(program, request.within)
                 case pb.Assertion.DYNAMIC:
-                    return sizes.stays_dynamic(program, request.size, request.within)
+                    return assertions.stays_dynamic(program, request.size, request.within)
                 case pb.Assertion.UNGUARDED:
-                    return sizes.unguarded(program, request.size, request.within)
+                    return assertions.unguarded(program, request.size, request.within)
                 case pb.Assertion.ACCEPTS:
-                    return sizes.accepts(program, request.arguments, request.within)
+                    return assertions.accepts(program, request.arguments, request.within)
         raise Error("the assertion is of no known kind")
 
     def get_baseline(self, request: pb.SizesRequest) -> diff_pb2.Baseline:

@@ -31,10 +31,16 @@ def test_each_trace_is_listed_and_diagnosed(client):
 
     assert all(result.complete for result in results.values())
     assert {
-        target: sorted(((each.mechanism, each.cause.line, each.basis) for each in result.findings), key=lambda e: e[1])
+        target: sorted(
+            ((each.mechanism, each.cause.line, each.basis) for each in result.findings), key=lambda e: e[1]
+        )
         for target, result in results.items()
     } == FINDINGS
-    assert [each.id for each in results["workers.py"].sizes().compiles] == ["0/0", "process1/0/0", "process1/0/1"]
+    assert [each.id for each in results["workers.py"].sizes().compiles] == [
+        "0/0",
+        "process1/0/0",
+        "process1/0/1",
+    ]
 
 
 def test_a_server_still_answers_for_its_jobs(workdir, serve):

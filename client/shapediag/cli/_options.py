@@ -20,6 +20,9 @@ class Format(str, enum.Enum):
 
 
 FormatOption = Annotated[Format, typer.Option("--format", help="With json, standard output is one document.")]
+StrictOption = Annotated[
+    bool, typer.Option("--strict", help="Exit with 1 also on a warning, or if anything was not checked.")
+]
 VerboseOption = Annotated[bool, typer.Option("--verbose", "-v", help="List every note, compile and guard.")]
 ServerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Use the server at unix:PATH or HOST:PORT.")

@@ -50,8 +50,8 @@ def print_paths(result: Result, output_format: Format) -> None:
         print(f"{what}: {short_path(str(path))}", file=sys.stderr)
 
 
-def exit_for(result: Result) -> NoReturn:
-    raise typer.Exit(int(result.failed))
+def exit_for(result: Result, strict: bool) -> NoReturn:
+    raise typer.Exit(int(result.failed or (strict and not result.clean)))
 
 
 def readable_size(size: float) -> str:

@@ -7,7 +7,7 @@ import typer
 
 from shapediag._result import import_log
 from shapediag.cli import _output
-from shapediag.cli._options import Format, FormatOption, VerboseOption
+from shapediag.cli._options import Format, FormatOption, StrictOption, VerboseOption
 
 
 def command(
@@ -15,9 +15,10 @@ def command(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write the trace here.")] = None,
     output_format: FormatOption = Format.text,
     verbose: VerboseOption = False,
+    strict: StrictOption = False,
 ) -> None:
     """Make a trace from the TORCH_TRACE log of a job that has already run, and explain it."""
     result = import_log(log, output)
     _output.print_result(result, output_format, verbose)
     _output.print_paths(result, output_format)
-    _output.exit_for(result)
+    _output.exit_for(result, strict)

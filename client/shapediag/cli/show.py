@@ -5,6 +5,7 @@ from shapediag.cli._options import (
     Format,
     FormatOption,
     ServerOption,
+    StrictOption,
     TraceArgument,
     VerboseOption,
     open_trace,
@@ -16,8 +17,9 @@ def command(
     server: ServerOption = None,
     output_format: FormatOption = Format.text,
     verbose: VerboseOption = False,
+    strict: StrictOption = False,
 ) -> None:
     """Explain a trace that was recorded earlier."""
     result = open_trace(trace, server)
     _output.print_result(result, output_format, verbose)
-    _output.exit_for(result)
+    _output.exit_for(result, strict)

@@ -17,6 +17,7 @@ from shapediag.cli._options import (
     FormatOption,
     PythonOption,
     ServerOption,
+    StrictOption,
     VerboseOption,
     parse_size,
 )
@@ -53,6 +54,7 @@ def command(
     ] = None,
     output_format: FormatOption = Format.text,
     verbose: VerboseOption = False,
+    strict: StrictOption = False,
 ) -> None:
     """Run a script or a model, record its compiles, and explain them.
 
@@ -87,7 +89,7 @@ def command(
     _output.print_paths(result, output_format)
     if interrupted_by:
         raise typer.Exit(128 + interrupted_by)
-    _output.exit_for(result)
+    _output.exit_for(result, strict)
 
 
 def parse_dimensions(text: str | None) -> list[int]:

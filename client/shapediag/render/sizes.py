@@ -22,7 +22,13 @@ ORIGINS = {
     "declaration": "declared",
     "static": "not dynamic",
 }
-_VERDICTS = {"accepted": "bold green", "rejected": "bold red", "unknown": "bold yellow"}
+_UNCHECKED = "runs, unchecked"
+_VERDICTS = {
+    _UNCHECKED: "bold yellow",
+    "accepted": "bold green",
+    "rejected": "bold red",
+    "unknown": "bold yellow",
+}
 _MAX_GRAPHS, _MAX_DIMENSIONS, _MAX_LIMITS, _MAX_TEXT = 8, 12, 4, 100
 
 
@@ -158,7 +164,7 @@ def _add_verdict(text: Text, verdict: str, reason: str) -> None:
 
 
 def _add_trial(text: Text, trial: pb.FunctionTrial, verbose: bool) -> None:
-    _add_verdict(text, trial.verdict, trial.reason)
+    _add_verdict(text, _UNCHECKED if trial.unchecked else trial.verdict, trial.reason)
     add_line(text, f"  tried {format_call(trial.call, len(trial.call) if verbose else 4)}")
     refusals = trial.refusals[: None if verbose else 2]
     for refusal in refusals:

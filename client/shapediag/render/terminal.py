@@ -17,6 +17,7 @@ _GUTTER = "bold blue"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _MAX_IN_FULL = 4
 _MAX_TITLES = 4
+_MAX_EXPORTS = 4
 _MAX_SOURCE = 110
 _INSTALLED = re.compile(r".*[\\/](?:site|dist)-packages[\\/]")
 
@@ -169,6 +170,38 @@ def provenance_notice(text: Text, report: out.Report) -> None:
             add_line(text, f"  - {gap}")
 
 
+def accepted_words(exported: out.ExportSummary, verbose: bool = False) -> str:
+    inputs = [f"{each.name}=[{']['.join(each.sizes)}]" for each in exported.inputs]
+    shown = inputs[: None if verbose else _MAX_EXPORTS]
+    words = ", ".join(shown) + (f" and {len(inputs) - len(shown)} more" if inputs[len(shown) :] else "")
+    conditions = " and ".join(exported.conditions)
+    if len(conditions) > 80 and not verbose:
+        return f"{words}, under {counted(len(exported.conditions), 'condition')} that `shapediag sizes` lists"
+    return (words or "no tensor") + (conditions and f", where {conditions}")
+
+
+def verdict(report: out.Report) -> list[str]:
+    """How it ended, what was found in what was checked, and what was not checked."""
+    ended = {
+        "error": "the program failed",
+        "timeout": "the program timed out",
+        "crashed": "the program did not finish",
+    }
+    problems = report.rank_differences or any(each.severity != "note" for each in report.findings)
+    clean = report.outcome == "ok" and not problems and not report.unchecked
+    counts = [
+        counted(number, severity)
+        for severity in _COLOURS
+        if (number := sum(each.severity == severity for each in report.findings))
+    ]
+    parts = [
+        f"no shape problems in {' or '.join(report.checked)}" if clean else ended.get(report.outcome, ""),
+        ", ".join(counts),
+        f"not checked: {', '.join(report.unchecked)}" if report.unchecked else "",
+    ]
+    return [each for each in parts if each]
+
+
 def report_text(report: out.Report, *, verbose: bool = False) -> Text:
     text = findings_text(report.findings, verbose=verbose)
     if text:
@@ -176,6 +209,17 @@ def report_text(report: out.Report, *, verbose: bool = False) -> Text:
     for compiled in report.compiles if verbose else ():
         _compile(text, compiled)
         add_line(text)
+    for exported in report.exports[: None if verbose else _MAX_EXPORTS]:
+        add_line(
+            text,
+            (f"{exported.id} {exported.function}", "bold"),
+            f" accepts {accepted_words(exported, verbose)}",
+        )
+    if report.exports[_MAX_EXPORTS:] and not verbose:
+        add_line(
+            text,
+            f"and {counted(len(report.exports) - _MAX_EXPORTS, 'more export')}; `shapediag sizes` has all",
+        )
     if report.rank_differences:
         add_line(
             text, ("the ranks' guards differ", _COLOURS["warning"]), ", so they may not run the same graphs:"
@@ -183,16 +227,6 @@ def report_text(report: out.Report, *, verbose: bool = False) -> Text:
         for step in report.rank_differences:
             add_line(text, f"  - {step.note}", f" ({where(step.place)})" if step.place.file else "")
     provenance_notice(text, report)
-    counts = [
-        counted(number, severity)
-        for severity in _COLOURS
-        if (number := sum(each.severity == severity for each in report.findings))
-    ]
-    ended = {
-        "error": "the program failed",
-        "timeout": "the program timed out",
-        "crashed": "the program did not finish",
-    }
     if not report.compiles:
         summary = "no compile was recorded"
     else:
@@ -205,10 +239,7 @@ def report_text(report: out.Report, *, verbose: bool = False) -> Text:
         summary += f", {counted(kernels, 'Triton kernel')}" if kernels else ""
         summary += f" in {len(report.processes)} other processes" if len(report.processes) > 1 else ""
         summary += f", {counted(breaks, 'graph break')}" if breaks else ""
-    problems = report.rank_differences or any(each.severity != "note" for each in report.findings)
-    clean = report.complete and report.outcome == "ok" and report.compiles and not problems
-    verdict = ["no shape problems"] if clean else [ended[report.outcome]] if report.outcome in ended else []
-    add_line(text, ("; ".join([summary, *verdict, *([", ".join(counts)] if counts else [])]), "bold"))
+    add_line(text, ("; ".join([summary, *verdict(report)]), "bold"))
     text.rstrip()
     return text
 

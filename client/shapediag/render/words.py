@@ -10,8 +10,7 @@ __all__ = ["counted", "range_words", "summary_line", "symbol_fate"]
 
 
 def summary_line(report: out.Report) -> str:
-    line = report_text(report).plain.rpartition("\n")[2]
-    return line if report.complete else f"{line}; incomplete trace"
+    return report_text(report).plain.rpartition("\n")[2]
 
 
 def symbol_fate(symbol: out.SymbolSummary) -> str:

@@ -6,7 +6,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Report(_message.Message):
-    __slots__ = ("target", "outcome", "complete", "gaps", "compiles", "findings", "origin", "device", "assumptions", "versions", "working_directory", "processes", "rank_differences")
+    __slots__ = ("target", "outcome", "complete", "gaps", "compiles", "findings", "origin", "device", "assumptions", "versions", "working_directory", "processes", "rank_differences", "exports", "checked", "unchecked")
     class VersionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -27,6 +27,9 @@ class Report(_message.Message):
     WORKING_DIRECTORY_FIELD_NUMBER: _ClassVar[int]
     PROCESSES_FIELD_NUMBER: _ClassVar[int]
     RANK_DIFFERENCES_FIELD_NUMBER: _ClassVar[int]
+    EXPORTS_FIELD_NUMBER: _ClassVar[int]
+    CHECKED_FIELD_NUMBER: _ClassVar[int]
+    UNCHECKED_FIELD_NUMBER: _ClassVar[int]
     target: str
     outcome: str
     complete: bool
@@ -40,7 +43,30 @@ class Report(_message.Message):
     working_directory: str
     processes: _containers.RepeatedCompositeFieldContainer[ProcessSummary]
     rank_differences: _containers.RepeatedCompositeFieldContainer[Step]
-    def __init__(self, target: _Optional[str] = ..., outcome: _Optional[str] = ..., complete: bool = ..., gaps: _Optional[_Iterable[str]] = ..., compiles: _Optional[_Iterable[_Union[CompileSummary, _Mapping]]] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., origin: _Optional[str] = ..., device: _Optional[str] = ..., assumptions: _Optional[_Iterable[str]] = ..., versions: _Optional[_Mapping[str, str]] = ..., working_directory: _Optional[str] = ..., processes: _Optional[_Iterable[_Union[ProcessSummary, _Mapping]]] = ..., rank_differences: _Optional[_Iterable[_Union[Step, _Mapping]]] = ...) -> None: ...
+    exports: _containers.RepeatedCompositeFieldContainer[ExportSummary]
+    checked: _containers.RepeatedScalarFieldContainer[str]
+    unchecked: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, target: _Optional[str] = ..., outcome: _Optional[str] = ..., complete: bool = ..., gaps: _Optional[_Iterable[str]] = ..., compiles: _Optional[_Iterable[_Union[CompileSummary, _Mapping]]] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., origin: _Optional[str] = ..., device: _Optional[str] = ..., assumptions: _Optional[_Iterable[str]] = ..., versions: _Optional[_Mapping[str, str]] = ..., working_directory: _Optional[str] = ..., processes: _Optional[_Iterable[_Union[ProcessSummary, _Mapping]]] = ..., rank_differences: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., exports: _Optional[_Iterable[_Union[ExportSummary, _Mapping]]] = ..., checked: _Optional[_Iterable[str]] = ..., unchecked: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class ExportSummary(_message.Message):
+    __slots__ = ("id", "function", "inputs", "conditions")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    FUNCTION_FIELD_NUMBER: _ClassVar[int]
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    CONDITIONS_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    function: str
+    inputs: _containers.RepeatedCompositeFieldContainer[AcceptedInput]
+    conditions: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., function: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[AcceptedInput, _Mapping]]] = ..., conditions: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class AcceptedInput(_message.Message):
+    __slots__ = ("name", "sizes")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SIZES_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    sizes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., sizes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ProcessSummary(_message.Message):
     __slots__ = ("name", "outcome", "complete")

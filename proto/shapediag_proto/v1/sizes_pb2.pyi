@@ -103,21 +103,23 @@ class Argument(_message.Message):
     def __init__(self, name: _Optional[str] = ..., sizes: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Trial(_message.Message):
-    __slots__ = ("verdict", "reason", "functions", "complete", "caveats")
+    __slots__ = ("verdict", "reason", "functions", "complete", "caveats", "unchecked")
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     FUNCTIONS_FIELD_NUMBER: _ClassVar[int]
     COMPLETE_FIELD_NUMBER: _ClassVar[int]
     CAVEATS_FIELD_NUMBER: _ClassVar[int]
+    UNCHECKED_FIELD_NUMBER: _ClassVar[int]
     verdict: str
     reason: str
     functions: _containers.RepeatedCompositeFieldContainer[FunctionTrial]
     complete: bool
     caveats: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, verdict: _Optional[str] = ..., reason: _Optional[str] = ..., functions: _Optional[_Iterable[_Union[FunctionTrial, _Mapping]]] = ..., complete: bool = ..., caveats: _Optional[_Iterable[str]] = ...) -> None: ...
+    unchecked: bool
+    def __init__(self, verdict: _Optional[str] = ..., reason: _Optional[str] = ..., functions: _Optional[_Iterable[_Union[FunctionTrial, _Mapping]]] = ..., complete: bool = ..., caveats: _Optional[_Iterable[str]] = ..., unchecked: bool = ...) -> None: ...
 
 class FunctionTrial(_message.Message):
-    __slots__ = ("function", "verdict", "reason", "call", "compile", "refusals", "nearest", "nearest_compile", "notes")
+    __slots__ = ("function", "verdict", "reason", "call", "compile", "refusals", "nearest", "nearest_compile", "notes", "unchecked")
     FUNCTION_FIELD_NUMBER: _ClassVar[int]
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
@@ -127,6 +129,7 @@ class FunctionTrial(_message.Message):
     NEAREST_FIELD_NUMBER: _ClassVar[int]
     NEAREST_COMPILE_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
+    UNCHECKED_FIELD_NUMBER: _ClassVar[int]
     function: str
     verdict: str
     reason: str
@@ -136,7 +139,8 @@ class FunctionTrial(_message.Message):
     nearest: _containers.RepeatedCompositeFieldContainer[Argument]
     nearest_compile: str
     notes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, function: _Optional[str] = ..., verdict: _Optional[str] = ..., reason: _Optional[str] = ..., call: _Optional[_Iterable[_Union[Argument, _Mapping]]] = ..., compile: _Optional[str] = ..., refusals: _Optional[_Iterable[_Union[Refusal, _Mapping]]] = ..., nearest: _Optional[_Iterable[_Union[Argument, _Mapping]]] = ..., nearest_compile: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+    unchecked: bool
+    def __init__(self, function: _Optional[str] = ..., verdict: _Optional[str] = ..., reason: _Optional[str] = ..., call: _Optional[_Iterable[_Union[Argument, _Mapping]]] = ..., compile: _Optional[str] = ..., refusals: _Optional[_Iterable[_Union[Refusal, _Mapping]]] = ..., nearest: _Optional[_Iterable[_Union[Argument, _Mapping]]] = ..., nearest_compile: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ..., unchecked: bool = ...) -> None: ...
 
 class Refusal(_message.Message):
     __slots__ = ("compile", "failed", "other")

@@ -296,7 +296,7 @@ class Repeats(_message.Message):
     def __init__(self, event: _Optional[int] = ..., count: _Optional[int] = ..., self_ns: _Optional[int] = ...) -> None: ...
 
 class Event(_message.Message):
-    __slots__ = ("compile", "environment", "phase", "stack", "torch_stack", "cause", "time_ns", "operator", "torch_operator", "instruction", "fused_stacks", "stack_is_live", "terms", "triton_kernel", "triton_parameter", "callee", "symbol", "reuse", "constant", "input", "guard", "replacement", "range", "divisibility", "assumption", "undecided", "simplification", "arithmetic", "guard_set", "restart", "graph_break", "automatic_dynamic", "guard_failure", "compile_end", "error", "activity", "kernel", "unbound")
+    __slots__ = ("compile", "environment", "phase", "stack", "torch_stack", "cause", "time_ns", "operator", "torch_operator", "instruction", "fused_stacks", "stack_is_live", "terms", "triton_kernel", "triton_parameter", "callee", "symbol", "reuse", "constant", "input", "guard", "replacement", "range", "divisibility", "assumption", "undecided", "simplification", "arithmetic", "guard_set", "restart", "graph_break", "automatic_dynamic", "guard_failure", "compile_end", "error", "activity", "kernel", "unbound", "declared_range")
     COMPILE_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     PHASE_FIELD_NUMBER: _ClassVar[int]
@@ -335,6 +335,7 @@ class Event(_message.Message):
     ACTIVITY_FIELD_NUMBER: _ClassVar[int]
     KERNEL_FIELD_NUMBER: _ClassVar[int]
     UNBOUND_FIELD_NUMBER: _ClassVar[int]
+    DECLARED_RANGE_FIELD_NUMBER: _ClassVar[int]
     compile: int
     environment: int
     phase: str
@@ -373,7 +374,8 @@ class Event(_message.Message):
     activity: Activity
     kernel: Kernel
     unbound: UnboundSymbol
-    def __init__(self, compile: _Optional[int] = ..., environment: _Optional[int] = ..., phase: _Optional[str] = ..., stack: _Optional[int] = ..., torch_stack: _Optional[int] = ..., cause: _Optional[int] = ..., time_ns: _Optional[int] = ..., operator: _Optional[int] = ..., torch_operator: _Optional[str] = ..., instruction: _Optional[str] = ..., fused_stacks: _Optional[_Iterable[int]] = ..., stack_is_live: bool = ..., terms: _Optional[_Iterable[_Union[NamedValue, _Mapping]]] = ..., triton_kernel: _Optional[str] = ..., triton_parameter: _Optional[str] = ..., callee: _Optional[str] = ..., symbol: _Optional[_Union[Symbol, _Mapping]] = ..., reuse: _Optional[_Union[SymbolReuse, _Mapping]] = ..., constant: _Optional[_Union[ConstantSize, _Mapping]] = ..., input: _Optional[_Union[Input, _Mapping]] = ..., guard: _Optional[_Union[Guard, _Mapping]] = ..., replacement: _Optional[_Union[Replacement, _Mapping]] = ..., range: _Optional[_Union[RangeChange, _Mapping]] = ..., divisibility: _Optional[_Union[Divisibility, _Mapping]] = ..., assumption: _Optional[_Union[Assumption, _Mapping]] = ..., undecided: _Optional[_Union[Undecided, _Mapping]] = ..., simplification: _Optional[_Union[Simplification, _Mapping]] = ..., arithmetic: _Optional[_Union[Arithmetic, _Mapping]] = ..., guard_set: _Optional[_Union[GuardSet, _Mapping]] = ..., restart: _Optional[_Union[Restart, _Mapping]] = ..., graph_break: _Optional[_Union[GraphBreak, _Mapping]] = ..., automatic_dynamic: _Optional[_Union[AutomaticDynamic, _Mapping]] = ..., guard_failure: _Optional[_Union[GuardFailure, _Mapping]] = ..., compile_end: _Optional[_Union[CompileEnd, _Mapping]] = ..., error: _Optional[_Union[Error, _Mapping]] = ..., activity: _Optional[_Union[Activity, _Mapping]] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., unbound: _Optional[_Union[UnboundSymbol, _Mapping]] = ...) -> None: ...
+    declared_range: RangeChange
+    def __init__(self, compile: _Optional[int] = ..., environment: _Optional[int] = ..., phase: _Optional[str] = ..., stack: _Optional[int] = ..., torch_stack: _Optional[int] = ..., cause: _Optional[int] = ..., time_ns: _Optional[int] = ..., operator: _Optional[int] = ..., torch_operator: _Optional[str] = ..., instruction: _Optional[str] = ..., fused_stacks: _Optional[_Iterable[int]] = ..., stack_is_live: bool = ..., terms: _Optional[_Iterable[_Union[NamedValue, _Mapping]]] = ..., triton_kernel: _Optional[str] = ..., triton_parameter: _Optional[str] = ..., callee: _Optional[str] = ..., symbol: _Optional[_Union[Symbol, _Mapping]] = ..., reuse: _Optional[_Union[SymbolReuse, _Mapping]] = ..., constant: _Optional[_Union[ConstantSize, _Mapping]] = ..., input: _Optional[_Union[Input, _Mapping]] = ..., guard: _Optional[_Union[Guard, _Mapping]] = ..., replacement: _Optional[_Union[Replacement, _Mapping]] = ..., range: _Optional[_Union[RangeChange, _Mapping]] = ..., divisibility: _Optional[_Union[Divisibility, _Mapping]] = ..., assumption: _Optional[_Union[Assumption, _Mapping]] = ..., undecided: _Optional[_Union[Undecided, _Mapping]] = ..., simplification: _Optional[_Union[Simplification, _Mapping]] = ..., arithmetic: _Optional[_Union[Arithmetic, _Mapping]] = ..., guard_set: _Optional[_Union[GuardSet, _Mapping]] = ..., restart: _Optional[_Union[Restart, _Mapping]] = ..., graph_break: _Optional[_Union[GraphBreak, _Mapping]] = ..., automatic_dynamic: _Optional[_Union[AutomaticDynamic, _Mapping]] = ..., guard_failure: _Optional[_Union[GuardFailure, _Mapping]] = ..., compile_end: _Optional[_Union[CompileEnd, _Mapping]] = ..., error: _Optional[_Union[Error, _Mapping]] = ..., activity: _Optional[_Union[Activity, _Mapping]] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., unbound: _Optional[_Union[UnboundSymbol, _Mapping]] = ..., declared_range: _Optional[_Union[RangeChange, _Mapping]] = ...) -> None: ...
 
 class Symbol(_message.Message):
     __slots__ = ("name", "backed", "source", "hint", "lower", "upper", "declaration")
@@ -436,7 +438,7 @@ class Input(_message.Message):
     def __init__(self, source: _Optional[str] = ..., real: _Optional[_Union[Value, _Mapping]] = ..., symbolic: _Optional[_Union[Value, _Mapping]] = ...) -> None: ...
 
 class Guard(_message.Message):
-    __slots__ = ("expression", "asked", "status", "runtime_assert", "replayed", "stated", "simplifications")
+    __slots__ = ("expression", "asked", "status", "runtime_assert", "replayed", "stated", "simplifications", "otherwise_raises")
     class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         STATUS_UNSPECIFIED: _ClassVar[Guard.Status]
@@ -454,6 +456,7 @@ class Guard(_message.Message):
     REPLAYED_FIELD_NUMBER: _ClassVar[int]
     STATED_FIELD_NUMBER: _ClassVar[int]
     SIMPLIFICATIONS_FIELD_NUMBER: _ClassVar[int]
+    OTHERWISE_RAISES_FIELD_NUMBER: _ClassVar[int]
     expression: int
     asked: int
     status: Guard.Status
@@ -461,7 +464,8 @@ class Guard(_message.Message):
     replayed: bool
     stated: bool
     simplifications: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, expression: _Optional[int] = ..., asked: _Optional[int] = ..., status: _Optional[_Union[Guard.Status, str]] = ..., runtime_assert: bool = ..., replayed: bool = ..., stated: bool = ..., simplifications: _Optional[_Iterable[int]] = ...) -> None: ...
+    otherwise_raises: bool
+    def __init__(self, expression: _Optional[int] = ..., asked: _Optional[int] = ..., status: _Optional[_Union[Guard.Status, str]] = ..., runtime_assert: bool = ..., replayed: bool = ..., stated: bool = ..., simplifications: _Optional[_Iterable[int]] = ..., otherwise_raises: bool = ...) -> None: ...
 
 class Replacement(_message.Message):
     __slots__ = ("symbol", "target", "reason")

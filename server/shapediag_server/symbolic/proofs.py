@@ -59,7 +59,7 @@ def least(symbol: str, conditions: Sequence[Expr]) -> Search:
 
 
 def progression(symbol: str, conditions: Sequence[Expr]) -> Progression | None:
-    """Given only if the values that satisfy the conditions are proved to be these, and at least two."""
+    """Given only if the values that satisfy the conditions are proved to be these."""
     if any(each.symbols - {symbol} for each in conditions):
         return None
     solver, variable = Solver(SECONDS, _LIMIT), Expr.symbol(symbol)
@@ -68,7 +68,7 @@ def progression(symbol: str, conditions: Sequence[Expr]) -> Progression | None:
         return None
     second, proved = _least(solver, symbol, [relation("Gt", variable, first), *conditions])
     if second is None or not proved:
-        return None
+        return Progression(first, first, 1) if proved else None
     step = second - first
     on_step = relation("Eq", relation("PythonMod", variable, step), first % step)
     if not _impossible(solver, [*conditions, fails(on_step)]):

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from shapediag_server.torchtext import paths
+
 _RESUME = "torch_dynamo_resume_in_"
 _RESUMED = re.compile(rf"^(?:{_RESUME})+(.*?)(?:_at_\d+)+$")
 # The function in which torch._check raises, and its variable that holds the condition.
@@ -45,6 +47,16 @@ def asker(calls: Iterable[Call]) -> tuple[str, str]:
         each for each in calls if each.file not in _MESSENGER_FILES and each.function not in _MESSENGERS
     )
     return next(((each.file, each.function) for each in asking), ("", ""))
+
+
+def passes_question_on(path: str, function: str) -> bool:
+    """Whether a frame lies between the ShapeEnv and the code, the user's or a shape rule's, that asked it."""
+    return function in _MESSENGERS or paths.in_shape_env(path) or paths.in_dynamo(path)
+
+
+def runs_operator(function: str) -> bool:
+    """Whether a question from inside this frame is an operator's, even if no frame of the operator shows."""
+    return function in ("run_node", "__torch_function__", "__torch_dispatch__")
 
 
 def makes_input(calls: Iterable[Call]) -> bool:

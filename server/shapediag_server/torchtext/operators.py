@@ -15,6 +15,8 @@ PACK = frozenset(
 )  # fmt: skip
 # How many results these have depends on a size.
 UNROLL = frozenset({"unbind", "split", "chunk", "tensor_split", "tolist"})
+SLICE = frozenset({"slice", "indexing"})
+JOIN = frozenset({"cat", "concat", "concatenate"})
 ITERATE = frozenset({"unbind", "__iter__"})
 MULTIPLY_MATRICES = frozenset({"matmul", "mm", "bmm", "linear", "addmm"})
 _PLAIN_INT = re.compile(r"[(,] ?int(?:\[\d*\])?\?? ")

@@ -22,14 +22,19 @@ def relaxed(env: Environment, symbol: str, when: str = "") -> Declaration:
     return parts.declaration(env, fact.source, "maybe_mark_dynamic" if by_mark else "Dim.AUTO", place, when)
 
 
-def exact_declaration(env: Environment, symbol: str, conditions: Sequence[Expr]) -> Declaration | None:
+def exact_declaration(
+    env: Environment, symbol: str, conditions: Sequence[Expr], when: str
+) -> Declaration | None:
     """The one that says just what the conditions do, if they are proved to leave evenly spaced sizes."""
-    if (sizes := progression(symbol, conditions)) is None:
+    if (sizes := progression(symbol, conditions)) is None or sizes.first == sizes.last:
         return None
-    found, step = relaxed(env, symbol, "to match the code"), sizes.step
+    found, step = relaxed(env, symbol, when), sizes.step
     found = replace(found, min=sizes.first // step, max=None if sizes.last is None else sizes.last // step)
     if found.how == "maybe_mark_dynamic":
         return replace(found, how="mark_dynamic") if step == 1 and sizes.last is not None else None
+    if env.symbol(symbol).declaration.how in ("Dim.DYNAMIC", "Dim.AUTO"):
+        # A named Dim would need torch to prove each guard for its range, which it may well be unable to.
+        return replace(found, how="Dim.DYNAMIC") if step == 1 else None
     label = name if (name := env.symbol(symbol).declaration.name).isidentifier() else "size"
     label = label if step == 1 else f"{label}_{step}"
     return replace(found, how="Dim", name=label, multiple=step, offset=sizes.first % step)

@@ -30,6 +30,7 @@ _ORDER = (
     "shape_mismatch",
     "not_shape",
     "unbound_in_code",
+    "narrowed",
     "specialization",
     "changed_sizes",
     "failed_guard",
@@ -68,6 +69,9 @@ def findings(program: Program, rules: Mapping[str, Rule] = RULES) -> Findings:
             elif each.explains not in taken:
                 claims.setdefault(each.explains, []).append(each)
     errors = list(_outcomes(program, claims)) if claims else []
+    # A call that an exported program refused shows the same narrowing as an error.
+    blamed = {places.line_key(each.cause.place) for each in errors if each.cause}
+    others = [each for each in others if each.kind != "narrowed" or each.root[1] not in blamed]
     others = _with_refusals(program, _ranked(program, others))
     every = sorted(_across_processes([*errors, *others]), key=lambda each: SEVERITIES.index(each.severity))
     return Findings(identified(every), gaps)

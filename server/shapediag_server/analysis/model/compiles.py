@@ -118,6 +118,11 @@ class Compile:
         return finals[-1] if finals else 0
 
     @property
+    def has_guards(self) -> bool:
+        """Whether it left a graph that later calls are checked against."""
+        return self.end.outcome == "ok" and bool(self.guard_set_event) and not self.guard_set.failed
+
+    @property
     def guard_set(self) -> pb.GuardSet:
         return self.trace.event(self.guard_set_event).guard_set
 

@@ -143,8 +143,9 @@ class Environment:
         return bound(self.trace, fact.lower), bound(self.trace, fact.upper)
 
     def declared(self, name: str) -> tuple[int | None, int | None]:
-        declaration = self.symbol(name).declaration
-        return bound(self.trace, declaration.lower), bound(self.trace, declaration.upper)
+        late = self._by_symbol("declared_range").get(name)
+        fact = self.trace.event(late[0]).declared_range if late else self.symbol(name).declaration
+        return bound(self.trace, fact.lower), bound(self.trace, fact.upper)
 
     def asked_by_name(self, name: str) -> bool:
         """Whether the user asked for this very size to be dynamic."""

@@ -68,9 +68,7 @@ def constant_violation(failure: Failure) -> int:
 
 def _declared_range(env: Environment, symbol: str, text: str) -> tuple[int | None, int | None]:
     conflict = errors.range_conflict(text)
-    return (
-        conflict.declared if conflict and not env.symbol(symbol).declaration.upper else env.declared(symbol)
-    )
+    return conflict.declared if conflict and env.declared(symbol) == (None, None) else env.declared(symbol)
 
 
 def _from_message(failure: Failure) -> list[Violation]:

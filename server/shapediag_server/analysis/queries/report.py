@@ -6,8 +6,10 @@ from shapediag_proto.v1 import report_pb2 as out
 from shapediag_server.analysis.findings.messages import finding
 from shapediag_server.analysis.findings.pipeline import findings
 from shapediag_server.analysis.model.program import Program
+from shapediag_server.analysis.queries import verdict
 from shapediag_server.analysis.queries.compiles import summaries
 from shapediag_server.analysis.queries.ranks import rank_differences
+from shapediag_server.analysis.queries.sizes.summary import accepted_by_exports
 
 
 def report(program: Program) -> out.Report:
@@ -29,4 +31,7 @@ def report(program: Program) -> out.Report:
             for each in program.processes[1:]
         ],
         rank_differences=rank_differences(program),
+        exports=accepted_by_exports(program),
+        checked=verdict.checked(program),
+        unchecked=verdict.unchecked(program),
     )

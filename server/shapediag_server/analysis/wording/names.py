@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 from shapediag_proto.tracefile import Expr, Trace
 from shapediag_proto.tracefile.trace import UNKNOWN
@@ -15,7 +16,7 @@ from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.shape_envs import Environment
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.symbolic import clip, show
-from shapediag_server.torchtext import operators
+from shapediag_server.torchtext import operators, sources
 
 _MAX_CODE = 40
 
@@ -44,6 +45,20 @@ def values(miss: Miss, failed: Condition) -> str:
     """The values that failed a condition."""
     found = sorted(failed.expr.symbols & miss.values.keys())
     return listed(f"{miss.cached.env.spell(name)} is {miss.values[name]}" for name in found)
+
+
+def point(env: Environment, call: Mapping[str, int], guard_id: int) -> str:
+    """The sizes of a call that a guard is about, and any others that are not as in the example."""
+    about = env.condition(guard_id).symbols
+    shown = [
+        name for name in env.births if name in call and (name in about or call[name] != env.hints.get(name))
+    ]
+    shown.sort(key=lambda name: name not in about)
+    return listed(
+        f"{symbol(env, name)} is {call[name]}"
+        for name in shown
+        if sources.is_argument(env.symbol(name).source)
+    )
 
 
 def failed(miss: Miss, conditions: list[Condition], checks: list[Check]) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from shapediag_server.analysis.model.divisions import SIGNS
 from shapediag_server.analysis.model.places import Place
+from shapediag_server.symbolic.proofs import Progression
 
 
 def listed(items: Iterable[str], limit: int = 3) -> str:
@@ -33,6 +34,14 @@ def range_text(name: str, lower: int | None, upper: int | None) -> str:
     if lower is None and upper is None:
         return f"{name} may be any number"
     return f"{name} >= {lower}" if upper is None else f"{name} <= {upper}"
+
+
+def spaced(sizes: Progression) -> str:
+    """44; 49..64; or 8 or more, in steps of 4."""
+    if sizes.first == sizes.last:
+        return str(sizes.first)
+    span = f"{sizes.first} or more" if sizes.last is None else f"{sizes.first}..{sizes.last}"
+    return span if sizes.step == 1 else f"{span}, in steps of {sizes.step}"
 
 
 def brief(place: Place | None) -> str:

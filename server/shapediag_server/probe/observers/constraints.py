@@ -8,6 +8,7 @@ from typing import Any
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.probe import compat
 from shapediag_server.probe.hooks.registry import Observation, env_method, observes
+from shapediag_server.probe.inspection.branches import otherwise_raises
 from shapediag_server.probe.inspection.frames import outward, wrapper_frame
 from shapediag_server.probe.session import Session
 from shapediag_server.probe.state import EnvState
@@ -44,6 +45,8 @@ def _guard(session: Session, env: Any, prefix: str, g: Any, *_: Any, **__: Any) 
         stated="expect_true" in _callers(),
         simplifications=step.simplifications if step else (),
     )
+    if live and thread.scopes and thread.scopes[0].entry == "export":
+        fact.otherwise_raises = otherwise_raises(wrapper_frame())
     event = (session.emit_with_syntax if live else session.emit)(state, place, guard=fact)
     if not suppressed:
         if step:

@@ -109,6 +109,10 @@ def _hint_applied(
 ) -> Observation:
     """Export applies Dim.DYNAMIC(min, max) after tracing. Until 2.16 it writes the range directly."""
     call = yield
+    symbol = getattr(getattr(symint, "node", None), "_expr", None)
+    if getattr(symbol, "is_Symbol", False) and (dim.min, dim.max) != (None, None):
+        limits = {"lower": session.encoder.expr(dim.min), "upper": session.encoder.expr(dim.max)}
+        session.emit(session.env(shape_env), declared_range=pb.RangeChange(symbol=str(symbol), **limits))
     note_direct_writes(session, shape_env)
     if type(call.result) is not str:
         return

@@ -2,7 +2,8 @@
 
 from shapediag_server.analysis.findings.catalog.entries import Mechanism
 
-PINS = (
+# Each takes the value of an expression, which leaves only the sizes that give that value.
+CONVERSIONS = (
     Mechanism("loop", "A Python loop over the size is unrolled."),
     Mechanism("sequence", "The size indexes or builds a Python list or tuple."),
     Mechanism("dict_key", "The size is a key."),
@@ -13,15 +14,18 @@ PINS = (
     Mechanism("math", "A function of `math` has no symbolic form."),
     Mechanism("numpy", "NumPy needs a plain number."),
     Mechanism("python", "Other Python code needs a plain number."),
-    Mechanism("comparison", "A test such as `size == 8` was true."),
-    Mechanism("bounds", "Two bounds leave one value."),
-    Mechanism("parameter_size", "The size met one of a weight."),
-    Mechanism("static_size", "The size met one of a tensor that is not dynamic."),
-    Mechanism("fixed_size", "An operator fits it to a constant."),
     Mechanism("int_schema", "An operator declares the argument `int`, and not `SymInt`."),
     Mechanism("triton_constexpr", "A Triton kernel declares the argument `tl.constexpr`."),
     Mechanism("operator", "One of torch's operators needs a plain number."),
     Mechanism("unrolled_operator", "An operator such as `unbind` returns one tensor for each piece."),
     Mechanism("backward_formula", "One of torch's backward formulas needs a plain number."),
     Mechanism("backend", "The backend needs a plain number."),
+)
+PINS = (
+    *CONVERSIONS,
+    Mechanism("comparison", "A test such as `size == 8` was true."),
+    Mechanism("bounds", "Two bounds leave one value."),
+    Mechanism("parameter_size", "The size met one of a weight."),
+    Mechanism("static_size", "The size met one of a tensor that is not dynamic."),
+    Mechanism("fixed_size", "An operator fits it to a constant."),
 )

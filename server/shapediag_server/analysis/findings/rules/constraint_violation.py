@@ -131,7 +131,7 @@ def _narrowed(failure: Failure, violation: Violation) -> Diagnosis | None:
         f"{declared} is declared, but the code needs {text}",
         cause,
         f"{name} == {refused}, for one, is declared and does not satisfy it",
-        exact_declaration(env, symbol, [*limits, *guards.values()]),
+        exact_declaration(env, symbol, [*limits, *guards.values()], "to match the code"),
         Advice("make this line work for every size, by padding or by removing the branch"),
         relaxed(env, symbol, "to accept whatever torch finds"),
     )

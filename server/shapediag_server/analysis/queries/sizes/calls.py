@@ -31,6 +31,8 @@ class Meeting:
     other: str = ""
     # Why the answer is not known.
     doubt: str = ""
+    # Nothing checks the conditions that it fails, so the graph runs all the same.
+    unchecked: bool = False
 
     @property
     def refused(self) -> bool:
@@ -97,11 +99,26 @@ class Call:
         elif any(failures):
             needed = names.condition(next(each for each in failures if each)[0], 80)
             meeting.doubt = f"it needs {needed}, and a slice's sizes do not say how it lies in memory"
+        if entry.checks is not entry.conditions:
+            self._check(meeting)
         used = {each.name for each in entry.inputs}
         unseen = [each.name for each in self.changed if not each.is_tensor and each.name not in used]
         if unseen and entry is not self.recorded:
             meeting.doubt = meeting.doubt or f"the trace does not say what it requires of {listed(unseen)}"
         return meeting
+
+    def _check(self, meeting: Meeting) -> None:
+        """Keep of the failed conditions those that something checks."""
+        verdicts = [(each, self._passes(each, self.values)) for each in meeting.entry.checks]
+        if refusing := [each for each, verdict in verdicts if verdict is False]:
+            meeting.failed = [each for each in meeting.failed if each.origin != "zero_one"] or refusing
+        elif unknown := [each for each, verdict in verdicts if verdict is None]:
+            meeting.failed, meeting.doubt = (
+                [],
+                f"the trace cannot tell whether {names.condition(unknown[0], 80)}",
+            )
+        else:
+            meeting.unchecked = bool(meeting.failed)
 
     def _mismatch(self, entry: Entry) -> str:
         if entry is self.recorded:

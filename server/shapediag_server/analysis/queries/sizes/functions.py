@@ -8,7 +8,7 @@ from functools import cached_property
 
 from shapediag_proto.v1 import sizes_pb2 as pb
 from shapediag_proto.v1.trace_pb2 import Event
-from shapediag_server.analysis.model import breaks
+from shapediag_server.analysis.model import breaks, exports
 from shapediag_server.analysis.model.compiles import Compile, Condition, source_values
 from shapediag_server.analysis.model.heuristics import heuristic_of
 from shapediag_server.analysis.model.program import Program
@@ -16,7 +16,6 @@ from shapediag_server.analysis.queries.sizes.layouts import Layout
 from shapediag_server.analysis.wording import heuristics, names
 from shapediag_server.analysis.wording.phrases import brief
 from shapediag_server.analysis.wording.places import located
-from shapediag_server.symbolic import show
 from shapediag_server.symbolic.evaluation import Number
 from shapediag_server.torchtext import reasons, sources
 from shapediag_server.torchtext.sources import BASE
@@ -67,14 +66,8 @@ class Entry:
     def __init__(self, compiled: Compile) -> None:
         self.compile = compiled
         self.label = compiled.label
+        self.has_guards = compiled.has_guards
         self.is_export = compiled.row.entry == "export"
-
-    @property
-    def has_guards(self) -> bool:
-        compiled = self.compile
-        return (
-            compiled.end.outcome == "ok" and bool(compiled.guard_set_event) and not compiled.guard_set.failed
-        )
 
     @property
     def why_no_graph(self) -> str:
@@ -127,9 +120,19 @@ class Entry:
 
     @cached_property
     def conditions(self) -> list[Condition]:
-        """What torch enforces, before the graph runs or inside it."""
+        """All that the graph was compiled for, whether it is checked before the graph runs or inside it."""
         enforced = [each for each in self.compile.conditions if self._is_enforced(each)]
-        return [*self._constant_ints(), *enforced, *self._runtime_asserts()]
+        late = exports.late_bounds(self.compile) if self.is_export else ()
+        return [*self._constant_ints(), *enforced, *late, *self._runtime_asserts()]
+
+    @cached_property
+    def checks(self) -> list[Condition]:
+        """What really refuses a call. One that passes these and fails a condition runs unchecked."""
+        return (
+            [*self._constant_ints(), *exports.input_checks(self.compile)]
+            if self.is_export
+            else self.conditions
+        )
 
     def _is_enforced(self, condition: Condition) -> bool:
         read = condition.expr.symbols
@@ -149,15 +152,11 @@ class Entry:
 
     def _runtime_asserts(self) -> list[Condition]:
         """The checks inside the graph that depend on input sizes alone."""
-        env, found = self.compile.env, []
-        variables = {variable for each in self.inputs for variable in each.variables}
-        for event_id in env.guards:
-            guard, expr = env.trace.event(event_id).guard, env.condition(event_id)
-            read = {name: env.symbol(name).source for name in expr.symbols}
-            if guard.runtime_assert and guard.status == guard.LIVE and set(read.values()) <= variables:
-                text = show(expr, read.__getitem__, WHOLE_TEXT)
-                found.append(Condition(self.compile, text, RUNTIME_ASSERT, event_id))
-        return found
+        asserts = self.compile.env.asserts_on(self.compile.env.births)
+        on_inputs = exports.input_guards(self.compile) if asserts else ()
+        return [
+            exports.as_condition(self.compile, each, RUNTIME_ASSERT) for each in on_inputs if each in asserts
+        ]
 
     def differs_from(self, other: Entry) -> str:
         """What told the calls of two graphs apart, if it was something besides sizes."""

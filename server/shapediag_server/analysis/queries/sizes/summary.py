@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
+
 from shapediag_proto.tracefile import Expr
+from shapediag_proto.v1 import report_pb2 as out
 from shapediag_proto.v1 import sizes_pb2 as pb
 from shapediag_server.analysis.model.compiles import FROM_INPUTS
 from shapediag_server.analysis.model.program import Program
@@ -19,12 +22,15 @@ from shapediag_server.analysis.queries.sizes.functions import (
 )
 from shapediag_server.analysis.queries.sizes.reduction import BINDING, IMPLIED, Reduction
 from shapediag_server.analysis.wording import names
-from shapediag_server.analysis.wording.phrases import listed
+from shapediag_server.analysis.wording.phrases import listed, spaced
 from shapediag_server.analysis.wording.places import located
 from shapediag_server.symbolic import clip, show
+from shapediag_server.symbolic.proofs import Progression
 from shapediag_server.symbolic.solving import Solver, relation
 from shapediag_server.torchtext import sources
 from shapediag_server.torchtext.sources import BASE
+
+_SECONDS_IN_REPORT = 2.0
 
 
 def sizes(program: Program, seconds: float | None = None) -> pb.Sizes:
@@ -37,6 +43,31 @@ def sizes(program: Program, seconds: float | None = None) -> pb.Sizes:
     if solver.out_of_time and any(guard.basis != "proved" for each in compiles for guard in each.guards):
         answer.caveats.append("the solver ran out of time; a longer time limit may settle more guards")
     return answer
+
+
+def accepted_by_exports(program: Program) -> list[out.ExportSummary]:
+    """The same in brief, for each exported program."""
+    solver = Solver(_SECONDS_IN_REPORT)
+    exported = [(each, entry) for each in functions(program) for entry in each.cache if entry.is_export]
+    return [_in_brief(graph_sizes(function, entry, solver)) for function, entry in exported]
+
+
+def _in_brief(graph: pb.GraphSizes) -> out.ExportSummary:
+    summary = out.ExportSummary(
+        id=graph.id, function=graph.function, conditions=[each.text for each in graph.conditions]
+    )
+    for name, dimensions in itertools.groupby(graph.dimensions, lambda each: each.input):
+        summary.inputs.add(name=name, sizes=map(_values, dimensions))
+    return summary
+
+
+def _values(dimension: pb.Dimension) -> str:
+    if dimension.equals or not dimension.HasField("min"):
+        return dimension.equals or (f"{dimension.max} or less" if dimension.HasField("max") else "any value")
+    words = spaced(
+        Progression(dimension.min, dimension.max if dimension.HasField("max") else None, dimension.step)
+    )
+    return words if dimension.basis == "proved" else f"at most {words}"
 
 
 def graph_sizes(function: Function, entry: Entry, solver: Solver) -> pb.GraphSizes:

@@ -21,6 +21,7 @@ from shapediag_server.analysis.queries.sizes.functions import (
     origin,
 )
 from shapediag_server.analysis.queries.sizes.summary import view_notes
+from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import counted, listed
 from shapediag_server.symbolic.solving import UNBOUNDED, Solver
 from shapediag_server.torchtext import sources
@@ -45,6 +46,7 @@ def try_sizes(
         trial.verdict, trial.reason = UNKNOWN, "the trace ends before any input was recorded"
     elif len({each.verdict for each in trial.functions}) == 1:
         trial.verdict, trial.reason = trial.functions[0].verdict, trial.functions[0].reason
+        trial.unchecked = trial.functions[0].unchecked
     else:
         trial.verdict = UNKNOWN
         trial.reason = "several functions have these inputs, and their answers differ; name one, or a compile"
@@ -120,7 +122,16 @@ def _try_function(function: Function, fitting: list[Entry], given: Given, solver
     call = Call((compiled or fitting)[-1], given)
     trial = pb.FunctionTrial(function=function.name, call=_arguments(call, call.sizes))
     meetings = [call.meet(entry) for entry in reversed(function.cache)]
-    accepting = next((each.entry for each in meetings if each.accepted), None)
+    running = next((each for each in meetings if each.accepted or each.unchecked), None)
+    if running and running.unchecked:
+        needed = names.condition(min(running.failed, key=_simplicity), 80)
+        trial.verdict, trial.unchecked, trial.compile = UNKNOWN, True, running.entry.label
+        trial.reason = (
+            f"graph {trial.compile} of {function.name} holds only for {needed}, and nothing checks that"
+        )
+        trial.refusals.append(_refusal(running, call))
+        return trial
+    accepting = running.entry if running else None
     if accepting:
         doubt = _doubt_about_reuse(function, accepting, call)
         trial.verdict, trial.compile = UNKNOWN if doubt else ACCEPTED, accepting.label
@@ -160,8 +171,6 @@ def _doubt_about_refusal(
     for meeting in meetings:
         if not meeting.refused:
             return f"graph {meeting.entry.label} of {function.name} may accept it: {meeting.doubt}"
-        if meeting.entry.is_export and meeting.failed and all(map(_is_unchecked_in_export, meeting.failed)):
-            return "the exported program was traced for sizes of 2 or more; it would run, perhaps wrongly"
     for entry in reversed(earlier):
         if not Call(entry, given).meet(entry).refused:
             return (
@@ -178,10 +187,6 @@ def _doubt_about_refusal(
     return ""
 
 
-def _is_unchecked_in_export(condition: Condition) -> bool:
-    return condition.kind == "range" and condition.expr.args[0].as_int in (1, 2)
-
-
 def _refusal_reason(function: Function, meetings: list[Meeting]) -> str:
     if not meetings:
         return f"{function.name} has no graph to reuse: {function.attempts[-1].why_no_graph}"
@@ -193,17 +198,18 @@ def _refusal_reason(function: Function, meetings: list[Meeting]) -> str:
     return f"no graph of {function.name} accepts it"
 
 
+def _simplicity(condition: Condition) -> tuple[object, ...]:
+    of_input = origin(condition) in FROM_INPUTS or not condition.number
+    return origin(condition) == "layout", not of_input, condition.expr.size, condition.event
+
+
 def _refusal(meeting: Meeting, call: Call) -> pb.Refusal:
     refusal, spell = (
         pb.Refusal(compile=meeting.entry.label, other=meeting.other),
         meeting.entry.compile.env.spell,
     )
 
-    def simplicity(condition: Condition) -> tuple[object, ...]:
-        of_input = origin(condition) in FROM_INPUTS or not condition.number
-        return origin(condition) == "layout", not of_input, condition.expr.size, condition.event
-
-    for condition in sorted(meeting.failed, key=simplicity):
+    for condition in sorted(meeting.failed, key=_simplicity):
         refusal.failed.append(limit(condition))
         known = sorted(condition.expr.symbols & call.values.keys())
         refusal.failed[-1].values = listed([f"{spell(name)} is {call.values[name]}" for name in known])

@@ -1,0 +1,90 @@
+"""What an exported program checks of its inputs when it is called.
+
+That is not quite what it was traced for. It checks no lower bound below 3, so sizes 0 and 1 get in.
+It does check each guard as tracing first met it, so one of those may refuse them after all.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from shapediag_proto.tracefile import Expr
+from shapediag_proto.v1 import trace_pb2 as pb
+from shapediag_server.analysis.model.compiles import Compile, Condition, properties
+from shapediag_server.analysis.model.shape_envs import Environment, bound
+from shapediag_server.symbolic import show, value_of
+from shapediag_server.torchtext import sources
+
+_WHOLE_TEXT = 1_000_000
+_LEAST_CHECKED = 3
+
+
+def is_exported(compiled: Compile) -> bool:
+    """Whether it gave an exported program."""
+    return compiled.row.entry == "export" and compiled.has_guards
+
+
+def input_sizes(compiled: Compile) -> dict[str, Expr]:
+    """Each size of each input, and each int input, by its source."""
+    return {
+        source: compiled.env.resolve(compiled.trace.expr(expression))
+        for named in compiled.guard_set.inputs
+        for source, expression in properties(named)
+        if not sources.is_layout(source)
+    }
+
+
+def input_guards(compiled: Compile) -> list[int]:
+    """The guards and the runtime asserts that depend on the inputs' sizes alone."""
+    env, known = compiled.env, input_sizes(compiled)
+    return [
+        each
+        for each in env.guards
+        if env.trace.event(each).guard.status == pb.Guard.LIVE
+        if all(env.symbol(name).source in known for name in env.condition(each).symbols)
+    ]
+
+
+def as_condition(compiled: Compile, guard: int, kind: str = "condition") -> Condition:
+    env = compiled.env
+    return Condition(
+        compiled, show(env.condition(guard), lambda name: env.symbol(name).source, _WHOLE_TEXT), kind, guard
+    )
+
+
+def late_bounds(compiled: Compile) -> Iterator[Condition]:
+    """Those of Dim.DYNAMIC(min=, max=), which export applies after it has produced its guards."""
+    env = compiled.env
+    for event_id, event in env.events("range"):
+        fact, source = event.range, env.symbol(event.range.symbol).source
+        if event_id > compiled.guard_set_event and source:
+            if (lower := bound(env.trace, fact.lower)) != bound(env.trace, fact.old_lower):
+                yield Condition(compiled, f"{lower} <= {source}", "range", event_id, 0, source)
+            if (upper := bound(env.trace, fact.upper)) != bound(env.trace, fact.old_upper):
+                yield Condition(compiled, f"{source} <= {upper}", "range", event_id, 0, source)
+
+
+def input_checks(compiled: Compile) -> list[Condition]:
+    checks: list[Condition] = []
+    first: dict[Expr, str] = {}
+    for source, size in input_sizes(compiled).items():
+        if not size.symbols or size in first:
+            texts = [f"{source} == {first.get(size) or show(size)}"]
+        else:
+            first[size], (lower, upper) = source, _range(compiled.env, size)
+            texts = [f"{lower} <= {source}"] if lower is not None and lower >= _LEAST_CHECKED else []
+            texts += [] if upper is None else [f"{source} <= {upper}"]
+        checks += [
+            Condition(compiled, text, "equality" if " == " in text else "range", 0, 0, source)
+            for text in texts
+        ]
+    return [*checks, *(as_condition(compiled, each) for each in input_guards(compiled))]
+
+
+def _range(env: Environment, size: Expr) -> tuple[int | None, int | None]:
+    """Of a symbol, or of a derived Dim, which rises with its one symbol."""
+    if len(size.symbols) != 1:
+        return None, None
+    (symbol,) = size.symbols
+    low, high = (None if end is None else value_of(size, {symbol: end}) for end in env.bounds(symbol))
+    return (low if isinstance(low, int) else None), (high if isinstance(high, int) else None)

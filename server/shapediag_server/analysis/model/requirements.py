@@ -1,0 +1,49 @@
+"""Which guards eager mode needs as well. A size that fails one of those is no loss."""
+
+from __future__ import annotations
+
+from shapediag_server.analysis.model import dataflow, origins, places, syntax
+from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.symbolic.operators import CONDITIONS, INEQUALITIES
+from shapediag_server.torchtext import operators
+
+
+def is_required(env: Environment, guard: int) -> bool:
+    trace, event = env.trace, env.trace.event(guard)
+    if event.guard.stated or origins.origin_of(trace, "condition", guard) == "declaration":
+        return True
+    if trace.expr(event.guard.asked).op not in CONDITIONS:
+        return False
+    if event.guard.HasField("otherwise_raises"):
+        raises = event.guard.otherwise_raises
+    else:
+        raises = syntax.role(places.innermost(trace, event.stack)) == "assert"
+    return raises or _ends_table(env, guard)
+
+
+def _ends_table(env: Environment, guard: int) -> bool:
+    """Whether it keeps a slice inside a fixed tensor, as in table[:n], and that slice must later fit n.
+
+    Past the end eager cuts the slice short, and fails only where it meets a tensor of the whole length.
+    """
+    trace, event, condition = env.trace, env.trace.event(guard), env.condition(guard)
+    if condition.op not in INEQUALITIES or origins.asking_operator(trace, event) not in operators.SLICE:
+        return False
+    varying = env.resolve(condition).symbols
+
+    def is_sized(operator: int) -> bool:
+        sizes = (size for size in dataflow.sizes_of(trace, operator) if size.dimension is not None)
+        return any(not varying.isdisjoint(env.resolve(size.expr).symbols) for size in sizes)
+
+    if any(map(is_sized, dataflow.operands(trace, event.operator))):
+        return False
+    from_slice = {event.operator}
+    for operator in (each for each in dataflow.operators_of(trace, env.id) if each > event.operator):
+        sized = [each for each in dataflow.operands(trace, operator) if is_sized(each)]
+        if from_slice.isdisjoint(sized):
+            continue
+        joins = operators.short_name(trace.operator(operator).name) in operators.JOIN
+        if not joins and not from_slice.issuperset(sized):
+            return True
+        from_slice.add(operator)
+    return False

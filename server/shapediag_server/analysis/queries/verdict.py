@@ -1,0 +1,28 @@
+"""What a report has checked, and what it has not."""
+
+from __future__ import annotations
+
+from shapediag_server.analysis.findings.pipeline import findings
+from shapediag_server.analysis.model.exports import is_exported
+from shapediag_server.analysis.model.narrowings import narrowings
+from shapediag_server.analysis.model.program import Program
+from shapediag_server.analysis.wording.phrases import listed
+
+
+def checked(program: Program) -> list[str]:
+    exported = [each for each in program.compiles if is_exported(each)]
+    found = ["the calls that were made"] if len(exported) < len(program.compiles) else []
+    return found + (["the sizes that were declared"] if exported else [])
+
+
+def unchecked(program: Program) -> list[str]:
+    found = [] if program.compiles else ["nothing was compiled"]
+    if not program.complete:
+        found.append("the trace is incomplete")
+    if program.view(findings).gaps:
+        found.append("a rule crashed")
+    elif undecided := program.view(narrowings).undecided:
+        found.append(
+            f"the solver gave up on the declared sizes of {listed(each.label for each in undecided)}"
+        )
+    return found
