@@ -189,7 +189,7 @@ class Result:
 
 
 def load(path: str | os.PathLike[str] | None = None) -> Result:
-    """Open a trace file; by default the newest in `.shapediag/`. Raises `Error` if it is no trace."""
+    """Open a trace, by default the newest in `.shapediag/`, or a .pt2 file. Raises `Error` if it is neither."""
     result = Result(Embedded().newest() if path is None else Path(path).absolute())
     # A bad file should fail here, and not at some later attribute.
     _ = result.report

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 _CHUNK_BYTES = 1 << 20
 _OPEN_TRACES = 8
+_ZIP = b"PK\x03\x04"
 _MAX_SOLVER_SECONDS = 600
 
 
@@ -45,12 +46,21 @@ def version() -> str:
 def _open(path: Path, name: str, in_progress: bool, stamp: tuple[int, int]) -> Trace:
     """`stamp` only keys the cache, so that a file that has changed is read again."""
     try:
-        trace = Trace.from_bytes(path.read_bytes())
+        trace = _read(path)
     except TraceFormatError as error:
         raise Error(f"{name} is {error}") from None
     if in_progress and not trace.record.HasField("end"):
         trace.record.end.outcome = "ok"
     return trace
+
+
+def _read(path: Path) -> Trace:
+    with path.open("rb") as file:
+        if (start := file.read(len(_ZIP))) != _ZIP:
+            return Trace.from_bytes(start + file.read())
+    from shapediag_server.importers.saved import open_saved
+
+    return open_saved(path)
 
 
 class Engine:

@@ -39,7 +39,7 @@ def test_children_that_compile_are_recorded_and_loader_workers_are_not(workdir):
     result = shapediag.trace("main.py")
 
     assert (result.outcome, list(result.report.gaps)) == ("ok", [])
-    assert [each.id for each in result.compiles] == ["0/0", "process1/0/1", "process2/0/0"]
+    assert [each.id for each in result.compiles] == ["0/0", "process1/1/1", "process2/0/0"]
 
 
 @pytest.mark.slow
@@ -64,3 +64,44 @@ dist.destroy_process_group()
     differences = {step.note: step.place.line for step in result.report.rank_differences}
     assert differences["only rank1 guards on 9 <= x.shape[0]"] == 5
     assert "no shape problems" not in str(result)
+
+
+RECOMPILE_IN_CHILD = """\
+import multiprocessing, sys, torch
+
+def step(x):
+    if sys.argv[1:] and x.shape[0] % 8 == 0:
+        return x - 1
+    return x + 1
+
+def work():
+    compiled = torch.compile(step, backend="eager", dynamic=True)
+    compiled(torch.ones(8))
+    compiled(torch.ones(9))
+
+torch.compile(lambda x: x * 2, backend="eager", dynamic=True)(torch.ones(4))
+child = multiprocessing.get_context("fork").Process(target=work)
+child.start()
+child.join()
+"""
+
+
+def test_every_query_and_assertion_covers_a_child(workdir):
+    script = write(workdir / "parent.py", RECOMPILE_IN_CHILD)
+    wide, narrow = shapediag.trace(script), shapediag.trace(script, args=["narrow"])
+    wide.save_baseline("baseline.json")
+    assertions = [
+        lambda result: result.assert_no_recompiles(),
+        lambda result: result.assert_unguarded("x.shape[0]"),
+        lambda result: result.assert_baseline("baseline.json"),
+    ]
+
+    for assertion in assertions:
+        assertion(wide)
+        with pytest.raises(AssertionError, match="% 8"):
+            assertion(narrow)
+    assert narrow.diff(wide).verdict == "regressed"
+    assert [each.id for each in narrow.sizes().compiles] == [each.id for each in narrow.compiles]
+    assert [each.compile for each in narrow.why("parent.py:4").histories] == ["process1/1/0", "process1/1/1"]
+    assert narrow.why(narrow.compiles[1].guards[0].id).histories[0].compile == "process1/1/0"
+    assert {each.location.line for each in narrow.profile().lines} >= {4}

@@ -35,7 +35,10 @@ TimeLimitOption = Annotated[
     float | None, typer.Option(metavar="SECONDS", help="How long the solver may take. By default 10.")
 ]
 TraceArgument = Annotated[
-    str | None, typer.Argument(metavar="[TRACE]", help="A trace file or id. By default, the newest.")
+    str | None,
+    typer.Argument(
+        metavar="[TRACE]", help="A trace file or id, or a .pt2 file. By default, the newest trace."
+    ),
 ]
 
 

@@ -12,8 +12,10 @@ from shapediag_proto.errors import Error
 
 
 def command(
-    old: Annotated[str, typer.Argument(metavar="OLD", help="A trace file or id, or a .json baseline.")],
-    new: Annotated[str, typer.Argument(metavar="NEW", help="A trace file or id.")],
+    old: Annotated[
+        str, typer.Argument(metavar="OLD", help="A trace file or id, a .pt2 file, or a .json baseline.")
+    ],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="A trace file or id, or a .pt2 file.")],
     update: Annotated[bool, typer.Option("--update", help="Write NEW to the baseline OLD instead.")] = False,
     time_limit: TimeLimitOption = None,
     server: ServerOption = None,

@@ -21,6 +21,7 @@ ORIGINS = {
     "layout": "memory layout",
     "declaration": "declared",
     "static": "not dynamic",
+    "saved": "in the saved program",
 }
 _UNCHECKED = "runs, unchecked"
 _VERDICTS = {
@@ -47,6 +48,8 @@ def _add_more(text: Text, indent: str, count: int, what: str) -> None:
 
 
 def _blame(limit: pb.Limit | pb.LabelledGuard) -> str:
+    if limit.origin == "saved":
+        return ORIGINS["saved"]
     place = where(limit.location) if limit.HasField("location") else "no line"
     heuristic = f" ({limit.heuristic})" if isinstance(limit, pb.Limit) and limit.heuristic else ""
     return f"{place}, {ORIGINS.get(limit.origin, limit.origin)}{heuristic}"

@@ -105,7 +105,14 @@ class Step(_message.Message):
     def __init__(self, place: _Optional[_Union[Place, _Mapping]] = ..., note: _Optional[str] = ...) -> None: ...
 
 class Finding(_message.Message):
-    __slots__ = ("kind", "severity", "title", "cause", "cause_note", "related", "notes", "help", "mechanism", "basis", "compiles", "seconds_lost", "id", "evidence", "suggestions")
+    __slots__ = ("kind", "severity", "title", "cause", "cause_note", "related", "notes", "help", "mechanism", "basis", "compiles", "seconds_lost", "id", "evidence", "suggestions", "witness")
+    class WitnessEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     KIND_FIELD_NUMBER: _ClassVar[int]
     SEVERITY_FIELD_NUMBER: _ClassVar[int]
     TITLE_FIELD_NUMBER: _ClassVar[int]
@@ -121,6 +128,7 @@ class Finding(_message.Message):
     ID_FIELD_NUMBER: _ClassVar[int]
     EVIDENCE_FIELD_NUMBER: _ClassVar[int]
     SUGGESTIONS_FIELD_NUMBER: _ClassVar[int]
+    WITNESS_FIELD_NUMBER: _ClassVar[int]
     kind: str
     severity: str
     title: str
@@ -136,7 +144,8 @@ class Finding(_message.Message):
     id: str
     evidence: _containers.RepeatedCompositeFieldContainer[Evidence]
     suggestions: _containers.RepeatedCompositeFieldContainer[Suggestion]
-    def __init__(self, kind: _Optional[str] = ..., severity: _Optional[str] = ..., title: _Optional[str] = ..., cause: _Optional[_Union[Place, _Mapping]] = ..., cause_note: _Optional[str] = ..., related: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., help: _Optional[_Iterable[str]] = ..., mechanism: _Optional[str] = ..., basis: _Optional[str] = ..., compiles: _Optional[_Iterable[str]] = ..., seconds_lost: _Optional[float] = ..., id: _Optional[str] = ..., evidence: _Optional[_Iterable[_Union[Evidence, _Mapping]]] = ..., suggestions: _Optional[_Iterable[_Union[Suggestion, _Mapping]]] = ...) -> None: ...
+    witness: _containers.ScalarMap[str, int]
+    def __init__(self, kind: _Optional[str] = ..., severity: _Optional[str] = ..., title: _Optional[str] = ..., cause: _Optional[_Union[Place, _Mapping]] = ..., cause_note: _Optional[str] = ..., related: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., help: _Optional[_Iterable[str]] = ..., mechanism: _Optional[str] = ..., basis: _Optional[str] = ..., compiles: _Optional[_Iterable[str]] = ..., seconds_lost: _Optional[float] = ..., id: _Optional[str] = ..., evidence: _Optional[_Iterable[_Union[Evidence, _Mapping]]] = ..., suggestions: _Optional[_Iterable[_Union[Suggestion, _Mapping]]] = ..., witness: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class Evidence(_message.Message):
     __slots__ = ("process", "event", "operator", "inference")

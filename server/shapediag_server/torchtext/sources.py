@@ -89,6 +89,11 @@ def as_item(source: str) -> str:
     return f"___as_tensor({source}){_ITEM}"
 
 
+def other_spellings(argument: str, position: int) -> list[str]:
+    """How export's guards may name an argument: by its place among all leaves, or among *args."""
+    return [f"L['flat_args'][{position}]", re.sub(r"^L\['(\w+)_(\d+)'\]", r"L['\1'][\2]", argument)]
+
+
 def property_of(source: str) -> Property | None:
     match = _PROPERTY.match(source)
     return Property(match[1], match[2] or match[4], int(match[3] or 0)) if match else None

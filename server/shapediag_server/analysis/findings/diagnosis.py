@@ -56,8 +56,15 @@ class Concerns:
     seconds_lost: float = 0.0
 
 
+@dataclass(frozen=True)
+class Witness:
+    """The dynamic sizes of a call that shows the problem, by name."""
+
+    sizes: tuple[tuple[str, int], ...] = ()
+
+
 # A str is a note. What is empty or None is left out, so a part can be conditional.
-Part: TypeAlias = "Step | Suggestion | Fact | Inference | Concerns | str | Iterable[Part] | None"
+Part: TypeAlias = "Step | Suggestion | Fact | Inference | Concerns | Witness | str | Iterable[Part] | None"
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,7 @@ class Diagnosis:
     evidence: tuple[Fact | Inference, ...] = ()
     compiles: tuple[str, ...] = ()
     seconds_lost: float = 0.0
+    witness: Witness | None = None
     # Given by `identified`, which sees all the diagnoses of a program.
     id: str = ""
 
@@ -116,6 +124,7 @@ class Diagnosis:
             suggestions=_joined(self.suggestions, (each for each in flat if isinstance(each, Suggestion))),
             evidence=_joined(self.evidence, (each for each in flat if isinstance(each, (Fact, Inference)))),
             compiles=_joined(self.compiles, (each.compile for each in concerned)),
+            witness=next((each for each in flat if isinstance(each, Witness)), self.witness),
             seconds_lost=round(self.seconds_lost + sum(each.seconds_lost for each in concerned), 3),
         )
 

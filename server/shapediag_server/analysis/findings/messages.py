@@ -39,6 +39,7 @@ def finding(diagnosis: Diagnosis) -> out.Finding:
         evidence=map(_evidence, diagnosis.evidence),
         compiles=diagnosis.compiles,
         seconds_lost=diagnosis.seconds_lost,
+        witness=dict(diagnosis.witness.sizes) if diagnosis.witness else None,
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from shapediag_proto.tracefile import Trace
 from shapediag_server.analysis.findings.diagnosis import (
@@ -13,6 +13,7 @@ from shapediag_server.analysis.findings.diagnosis import (
     Fact,
     Part,
     Step,
+    Witness,
     compose,
 )
 from shapediag_server.analysis.findings.suggestions import Declaration, Example, Setting
@@ -83,6 +84,13 @@ def born(env: Environment, symbols: Iterable[str], limit: int = 3) -> Iterator[P
     """A step for where each symbol came into being."""
     for name in sorted(set(symbols) & set(env.births), key=env.births.__getitem__)[:limit]:
         yield Step(*birth(env, name)), fact(env.trace, env.births[name])
+
+
+def witness(env: Environment, call: Mapping[str, int]) -> Witness:
+    sizes = ((source, value) for name, value in call.items() for source in env.sources(name))
+    return Witness(
+        tuple((env.spell(source), value) for source, value in sizes if sources.is_argument(source))
+    )
 
 
 def call_of(miss: Miss) -> Place | None:

@@ -7,12 +7,14 @@ It does check each guard as tracing first met it, so one of those may refuse the
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from shapediag_proto.tracefile import Expr
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model.compiles import Compile, Condition, properties
 from shapediag_server.analysis.model.shape_envs import Environment, bound
 from shapediag_server.symbolic import show, value_of
+from shapediag_server.symbolic.derived import Derived
 from shapediag_server.torchtext import sources
 
 _WHOLE_TEXT = 1_000_000
@@ -64,9 +66,36 @@ def late_bounds(compiled: Compile) -> Iterator[Condition]:
                 yield Condition(compiled, f"{source} <= {upper}", "range", event_id, 0, source)
 
 
+def without_hidden_dims(compiled: Compile, conditions: list[Condition]) -> list[Condition]:
+    """With x = 2*d + 1 declared, and no input of size d, say what is needed of x."""
+    for name, derived in _hidden_dims(compiled).items():
+        hidden, source = compiled.env.symbol(name).source, derived.size
+        conditions = [
+            replace(each, text=show(derived.is_whole, limit=_WHOLE_TEXT), kind="condition")
+            if each.source == source and hidden in each.expr.symbols
+            else replace(each, text=show(derived.eliminated(each.expr, hidden), limit=_WHOLE_TEXT))
+            if hidden in each.expr.symbols
+            else each
+            for each in conditions
+        ]
+    return conditions
+
+
+def _hidden_dims(compiled: Compile) -> dict[str, Derived]:
+    """For each Dim that is no input's size, the first size that is derived from it."""
+    sizes, found = input_sizes(compiled), dict[str, Derived]()
+    for source, size in sizes.items():
+        if (derived := Derived.of(source, size)) and compiled.env.symbol(
+            min(size.symbols)
+        ).source not in sizes:
+            found.setdefault(min(size.symbols), derived)
+    return found
+
+
 def input_checks(compiled: Compile) -> list[Condition]:
     checks: list[Condition] = []
     first: dict[Expr, str] = {}
+    hidden = _hidden_dims(compiled)
     for source, size in input_sizes(compiled).items():
         if not size.symbols or size in first:
             texts = [f"{source} == {first.get(size) or show(size)}"]
@@ -74,6 +103,9 @@ def input_checks(compiled: Compile) -> list[Condition]:
             first[size], (lower, upper) = source, _range(compiled.env, size)
             texts = [f"{lower} <= {source}"] if lower is not None and lower >= _LEAST_CHECKED else []
             texts += [] if upper is None else [f"{source} <= {upper}"]
+            # It checks that sizes derived from one Dim agree, and not that the Dim is a whole number.
+            if (a := hidden.get(min(size.symbols))) and (b := Derived.of(source, size)) and a != b:
+                texts.append(f"({b.size} - {b.offset})*{a.scale} == ({a.size} - {a.offset})*{b.scale}")
         checks += [
             Condition(compiled, text, "equality" if " == " in text else "range", 0, 0, source)
             for text in texts

@@ -35,7 +35,7 @@ class Narrowings:
 
 def narrowings(program: Program) -> Narrowings:
     every = Narrowings()
-    for compiled in filter(is_exported, program.compiles):
+    for compiled in () if program.is_saved else filter(is_exported, program.compiles):
         search = _Search(compiled)
         every.found.extend(search.run())
         every.undecided.extend([compiled] if search.undecided else [])

@@ -17,6 +17,8 @@ def origin_of(trace: Trace, kind: str, event_id: int) -> str:
         return _BY_KIND[kind]
     event = trace.event(event_id)
     fact = event.WhichOneof("fact")
+    if trace.header.origin == "saved" and kind != "size":
+        return "zero_one" if fact == "symbol" else "saved"
     if fact == "symbol":
         declaration = event.symbol.declaration
         declared = declaration.upper or (declaration.lower and trace.expr(event.symbol.lower).as_int != 2)

@@ -39,6 +39,11 @@ class Program:
         return self.main.gaps
 
     @property
+    def is_saved(self) -> bool:
+        """Whether it was read from a saved program, which has no lines and does not say what was declared."""
+        return self.main.header.origin == "saved"
+
+    @property
     def complete(self) -> bool:
         return not self.gaps
 

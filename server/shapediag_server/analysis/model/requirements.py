@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from shapediag_server.analysis.model import dataflow, origins, places, syntax
+from shapediag_server.analysis.model.heuristics import heuristic_behind
 from shapediag_server.analysis.model.shape_envs import Environment
 from shapediag_server.symbolic.operators import CONDITIONS, INEQUALITIES
-from shapediag_server.torchtext import operators
+from shapediag_server.torchtext import frames, operators, sources
+from shapediag_server.torchtext.heuristics import CHECKS_CONVOLUTION
 
 
 def is_required(env: Environment, guard: int) -> bool:
@@ -18,7 +20,32 @@ def is_required(env: Environment, guard: int) -> bool:
         raises = event.guard.otherwise_raises
     else:
         raises = syntax.role(places.innermost(trace, event.stack)) == "assert"
-    return raises or _ends_table(env, guard)
+    return raises or _fits_kernel(env, guard) or _ends_table(env, guard)
+
+
+def ties_inputs(env: Environment, guard: int) -> bool:
+    """Whether an operator found sizes of two inputs equal, such as the lengths of tokens and their mask.
+
+    Its other case mostly broadcasts or raises, but the trace does not show that.
+    """
+    condition = env.condition(guard)
+    tensors = {sources.holder(env.symbol(name).source) for name in condition.symbols}
+    by_operator = origins.asking_operator(env.trace, env.trace.event(guard))
+    return (
+        env.trace.expr(env.trace.event(guard).guard.asked).op in ("Eq", "Ne")
+        and condition.op == "Eq"
+        and len(tensors) > 1
+        and bool(by_operator)
+    )
+
+
+def _fits_kernel(env: Environment, guard: int) -> bool:
+    """A convolution checks in C++ that its input is as large as its kernel, so no frame shows the raise."""
+    event = env.trace.event(guard)
+    in_convolution = frames.asker(places.calls(env.trace, event.torch_stack)) == CHECKS_CONVOLUTION
+    return (
+        in_convolution and env.condition(guard).op in INEQUALITIES and not heuristic_behind(env.trace, event)
+    )
 
 
 def _ends_table(env: Environment, guard: int) -> bool:

@@ -10,6 +10,8 @@ from shapediag_server.analysis.wording.phrases import listed
 
 
 def checked(program: Program) -> list[str]:
+    if program.is_saved:
+        return []
     exported = [each for each in program.compiles if is_exported(each)]
     found = ["the calls that were made"] if len(exported) < len(program.compiles) else []
     return found + (["the sizes that were declared"] if exported else [])
@@ -17,6 +19,8 @@ def checked(program: Program) -> list[str]:
 
 def unchecked(program: Program) -> list[str]:
     found = [] if program.compiles else ["nothing was compiled"]
+    if program.is_saved:
+        found.append("a saved program does not say what was declared")
     if not program.complete:
         found.append("the trace is incomplete")
     if program.view(findings).gaps:

@@ -8,8 +8,8 @@ from typing import Any
 
 from shapediag_proto.tracefile import Expr
 from shapediag_proto.v1 import trace_pb2 as pb
+from shapediag_server.importers.rows import Rows, is_users, read
 from shapediag_server.importers.torch_trace.entries import Entry, text
-from shapediag_server.importers.torch_trace.rows import Rows, is_users, read
 from shapediag_server.torchtext.messages.tracebacks import Frame
 
 _RANGE = re.compile(r"\[(\S+), (\S+)\]")

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from shapediag_proto.v1 import trace_pb2 as pb
+from shapediag_server.importers.rows import Rows, is_users, read
 from shapediag_server.importers.torch_trace.attempt import Attempt
 from shapediag_server.importers.torch_trace.entries import Entry, integer, text
 from shapediag_server.importers.torch_trace.guard_tree import guard_set, sites_in
-from shapediag_server.importers.torch_trace.rows import Rows, is_users, read
 from shapediag_server.torchtext.errors import undecided_condition
 from shapediag_server.torchtext.messages.pasted import clean
 from shapediag_server.torchtext.messages.tracebacks import Frame, parse, read_frames

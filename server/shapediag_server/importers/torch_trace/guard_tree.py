@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from shapediag_proto.tracefile import Expr
 from shapediag_proto.tracefile.trace import UNKNOWN
 from shapediag_proto.v1 import trace_pb2 as pb
+from shapediag_server.importers.rows import read
 from shapediag_server.importers.torch_trace.attempt import Attempt
-from shapediag_server.importers.torch_trace.rows import read
 from shapediag_server.symbolic import holds
 from shapediag_server.torchtext.messages.tracebacks import Frame
 from shapediag_server.torchtext.sources import is_weight

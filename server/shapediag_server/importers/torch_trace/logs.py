@@ -10,9 +10,9 @@ from typing import IO
 from shapediag_proto.tracefile import encode
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.wording.phrases import counted
+from shapediag_server.importers.rows import Rows
 from shapediag_server.importers.torch_trace.compiles import Compiles
 from shapediag_server.importers.torch_trace.entries import Entry, Reader
-from shapediag_server.importers.torch_trace.rows import Rows
 
 _LACKS = (
     "a TORCH_TRACE log has no ranges, simplifications, operators or replacements other than by constants",

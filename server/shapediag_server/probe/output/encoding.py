@@ -16,6 +16,7 @@ from torch.fx.experimental.sym_node import SymNode
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.probe.output.gpu import describe_gpu
 from shapediag_server.probe.output.log import Log, as_text
+from shapediag_server.torchtext.sympy_names import RELATIONS
 
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 _MAX_REMEMBERED = 50_000
@@ -26,14 +27,6 @@ _CONSTANTS = {
     "NegativeInfinity": "NegativeInfinity",
     "BooleanTrue": "True",
     "BooleanFalse": "False",
-}
-_RELATIONS = {
-    "Equality": "Eq",
-    "Unequality": "Ne",
-    "LessThan": "Le",
-    "StrictLessThan": "Lt",
-    "GreaterThan": "Ge",
-    "StrictGreaterThan": "Gt",
 }
 
 
@@ -99,7 +92,7 @@ class Encoder:
                 continue
             args = [ids[arg] if getattr(arg, "args", ()) else self._leaf_id(_leaf(arg)) for arg in node.args]
             name = type(node).__name__
-            ids[node] = self._log.add("expressions", op=_RELATIONS.get(name, name), args=args)
+            ids[node] = self._log.add("expressions", op=RELATIONS.get(name, name), args=args)
         return ids[root]
 
     def _leaf_id(self, leaf: tuple[str, str]) -> int:

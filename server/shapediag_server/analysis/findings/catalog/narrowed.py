@@ -26,6 +26,10 @@ torch.export.export(Grid(), (torch.ones(64),), dynamic_shapes=({0: torch.export.
             "branch", "Your code branches on a size, and export keeps only the way that the example takes."
         ),
         Mechanism("shape_rule", "An operator's shape rule does so."),
+        Mechanism(
+            "equality",
+            "An operator tied the sizes of two inputs. Eager mode mostly needs that too, so it is a note.",
+        ),
         *CONVERSIONS,
     ),
 )

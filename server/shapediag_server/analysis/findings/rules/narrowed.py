@@ -14,6 +14,7 @@ from shapediag_server.analysis.model.constructs import Construct, construct_of
 from shapediag_server.analysis.model.exports import input_guards
 from shapediag_server.analysis.model.narrowings import Narrowing, declared_sizes, narrowings
 from shapediag_server.analysis.model.program import Program
+from shapediag_server.analysis.model.requirements import ties_inputs
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import listed, spaced
 from shapediag_server.symbolic.operators import CONDITIONS
@@ -26,6 +27,9 @@ def rule(program: Program) -> Iterator[Diagnosis]:
     by_line: dict[object, list[Narrowing]] = {}
     for each in program.view(narrowings).found:
         trace = each.compile.trace
+        if ties_inputs(each.compile.env, each.guard):
+            yield _tied(each)
+            continue
         line = places.line_key(places.event_place(trace, trace.event(each.guard)))
         by_line.setdefault((trace.name, line, _construct(each).mechanism), []).append(each)
     for first, *rest in by_line.values():
@@ -42,6 +46,7 @@ def rule(program: Program) -> Iterator[Diagnosis]:
             _cause(first, construct.mechanism),
             parts.born(env, filter(env.asked_by_name, env.condition(first.guard).symbols), 1),
             refusal,
+            parts.witness(env, first.refused),
             also and f"this line also needs {listed(also, 1)}",
             None
             if recorded
@@ -49,6 +54,22 @@ def rule(program: Program) -> Iterator[Diagnosis]:
             declaration,
             severity="warning",
         )
+
+
+def _tied(narrowing: Narrowing) -> Diagnosis:
+    env, guard = narrowing.compile.env, narrowing.guard
+    asker = names.asker(env.trace, env.trace.event(guard))
+    return compose(
+        "narrowed",
+        "equality",
+        f"the export needs {names.guard(env, guard)}, which was not declared",
+        parts.concerning(env.trace, env.compile),
+        parts.blame_event(env.trace, guard, f"{asker} found them equal", narrowing.compile.row.caller),
+        parts.witness(env, narrowing.refused),
+        Advice("export with an example in which they differ", when="if they may differ"),
+        severity="note",
+        subject=names.guard(env, guard),
+    )
 
 
 def _construct(narrowing: Narrowing) -> Construct:

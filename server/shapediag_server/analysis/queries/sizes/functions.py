@@ -122,8 +122,11 @@ class Entry:
     def conditions(self) -> list[Condition]:
         """All that the graph was compiled for, whether it is checked before the graph runs or inside it."""
         enforced = [each for each in self.compile.conditions if self._is_enforced(each)]
-        late = exports.late_bounds(self.compile) if self.is_export else ()
-        return [*self._constant_ints(), *enforced, *late, *self._runtime_asserts()]
+        if self.is_export:
+            enforced = exports.without_hidden_dims(
+                self.compile, [*enforced, *exports.late_bounds(self.compile)]
+            )
+        return [*self._constant_ints(), *enforced, *self._runtime_asserts()]
 
     @cached_property
     def checks(self) -> list[Condition]:

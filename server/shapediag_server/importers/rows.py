@@ -1,4 +1,4 @@
-"""Builds the rows of a trace from what a log says."""
+"""Builds the rows of a trace from what another file says."""
 
 from __future__ import annotations
 
