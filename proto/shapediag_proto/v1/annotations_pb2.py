@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from shapediag_proto.v1 import report_pb2 as shapediag__proto_dot_v1_dot_report__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$shapediag_proto/v1/annotations.proto\x12\x0cshapediag.v1\x1a\x1fshapediag_proto/v1/report.proto\"9\n\x0b\x41nnotations\x12*\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x1b.shapediag.v1.AnnotatedFile\"j\n\rAnnotatedFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12\x0f\n\x07library\x18\x03 \x01(\x08\x12*\n\x05lines\x18\x04 \x03(\x0b\x32\x1b.shapediag.v1.AnnotatedLine\"\xe4\x01\n\rAnnotatedLine\x12\x0c\n\x04line\x18\x01 \x01(\r\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x10\n\x08\x66unction\x18\x03 \x01(\t\x12#\n\x06\x62irths\x18\x04 \x03(\x0b\x32\x13.shapediag.v1.Birth\x12\x0e\n\x06guards\x18\x05 \x03(\t\x12\x14\n\x0cinner_guards\x18\x06 \x03(\t\x12+\n\nrecompiles\x18\x07 \x03(\x0b\x32\x17.shapediag.v1.Recompile\x12+\n\x06shapes\x18\x08 \x03(\x0b\x32\x1b.shapediag.v1.AssignedShape\"E\n\x05\x42irth\x12\x0f\n\x07\x63ompile\x18\x01 \x01(\t\x12+\n\x06symbol\x18\x02 \x01(\x0b\x32\x1b.shapediag.v1.SymbolSummary\"<\n\tRecompile\x12\x0f\n\x07\x63ompile\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61\x63hed\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\"f\n\rAssignedShape\x12\x10\n\x08variable\x18\x01 \x01(\t\x12\r\n\x05sizes\x18\x02 \x03(\t\x12\x13\n\x0binput_sizes\x18\x03 \x03(\t\x12\x10\n\x08\x63ompiles\x18\x04 \x03(\t\x12\r\n\x05\x62\x61sis\x18\x05 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$shapediag_proto/v1/annotations.proto\x12\x0cshapediag.v1\x1a\x1fshapediag_proto/v1/report.proto\"9\n\x0b\x41nnotations\x12*\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x1b.shapediag.v1.AnnotatedFile\"{\n\rAnnotatedFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12\x0f\n\x07library\x18\x03 \x01(\x08\x12*\n\x05lines\x18\x04 \x03(\x0b\x32\x1b.shapediag.v1.AnnotatedLine\x12\x0f\n\x07\x63hanged\x18\n \x01(\x08\"\xe4\x01\n\rAnnotatedLine\x12\x0c\n\x04line\x18\x01 \x01(\r\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x10\n\x08\x66unction\x18\x03 \x01(\t\x12#\n\x06\x62irths\x18\x04 \x03(\x0b\x32\x13.shapediag.v1.Birth\x12\x0e\n\x06guards\x18\x05 \x03(\t\x12\x14\n\x0cinner_guards\x18\x06 \x03(\t\x12+\n\nrecompiles\x18\x07 \x03(\x0b\x32\x17.shapediag.v1.Recompile\x12+\n\x06shapes\x18\x08 \x03(\x0b\x32\x1b.shapediag.v1.AssignedShape\"E\n\x05\x42irth\x12\x0f\n\x07\x63ompile\x18\x01 \x01(\t\x12+\n\x06symbol\x18\x02 \x01(\x0b\x32\x1b.shapediag.v1.SymbolSummary\"<\n\tRecompile\x12\x0f\n\x07\x63ompile\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61\x63hed\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\"f\n\rAssignedShape\x12\x10\n\x08variable\x18\x01 \x01(\t\x12\r\n\x05sizes\x18\x02 \x03(\t\x12\x13\n\x0binput_sizes\x18\x03 \x03(\t\x12\x10\n\x08\x63ompiles\x18\x04 \x03(\t\x12\r\n\x05\x62\x61sis\x18\x05 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -25,13 +25,13 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_ANNOTATIONS']._serialized_start=87
   _globals['_ANNOTATIONS']._serialized_end=144
   _globals['_ANNOTATEDFILE']._serialized_start=146
-  _globals['_ANNOTATEDFILE']._serialized_end=252
-  _globals['_ANNOTATEDLINE']._serialized_start=255
-  _globals['_ANNOTATEDLINE']._serialized_end=483
-  _globals['_BIRTH']._serialized_start=485
-  _globals['_BIRTH']._serialized_end=554
-  _globals['_RECOMPILE']._serialized_start=556
-  _globals['_RECOMPILE']._serialized_end=616
-  _globals['_ASSIGNEDSHAPE']._serialized_start=618
-  _globals['_ASSIGNEDSHAPE']._serialized_end=720
+  _globals['_ANNOTATEDFILE']._serialized_end=269
+  _globals['_ANNOTATEDLINE']._serialized_start=272
+  _globals['_ANNOTATEDLINE']._serialized_end=500
+  _globals['_BIRTH']._serialized_start=502
+  _globals['_BIRTH']._serialized_end=571
+  _globals['_RECOMPILE']._serialized_start=573
+  _globals['_RECOMPILE']._serialized_end=633
+  _globals['_ASSIGNEDSHAPE']._serialized_start=635
+  _globals['_ASSIGNEDSHAPE']._serialized_end=737
 # @@protoc_insertion_point(module_scope)

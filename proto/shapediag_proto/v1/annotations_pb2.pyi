@@ -13,16 +13,18 @@ class Annotations(_message.Message):
     def __init__(self, files: _Optional[_Iterable[_Union[AnnotatedFile, _Mapping]]] = ...) -> None: ...
 
 class AnnotatedFile(_message.Message):
-    __slots__ = ("path", "sha256", "library", "lines")
+    __slots__ = ("path", "sha256", "library", "lines", "changed")
     PATH_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
     LIBRARY_FIELD_NUMBER: _ClassVar[int]
     LINES_FIELD_NUMBER: _ClassVar[int]
+    CHANGED_FIELD_NUMBER: _ClassVar[int]
     path: str
     sha256: str
     library: bool
     lines: _containers.RepeatedCompositeFieldContainer[AnnotatedLine]
-    def __init__(self, path: _Optional[str] = ..., sha256: _Optional[str] = ..., library: bool = ..., lines: _Optional[_Iterable[_Union[AnnotatedLine, _Mapping]]] = ...) -> None: ...
+    changed: bool
+    def __init__(self, path: _Optional[str] = ..., sha256: _Optional[str] = ..., library: bool = ..., lines: _Optional[_Iterable[_Union[AnnotatedLine, _Mapping]]] = ..., changed: bool = ...) -> None: ...
 
 class AnnotatedLine(_message.Message):
     __slots__ = ("line", "source", "function", "births", "guards", "inner_guards", "recompiles", "shapes")

@@ -79,7 +79,7 @@ class ProcessSummary(_message.Message):
     def __init__(self, name: _Optional[str] = ..., outcome: _Optional[str] = ..., complete: bool = ...) -> None: ...
 
 class Place(_message.Message):
-    __slots__ = ("file", "line", "function", "source", "column", "end_column", "library")
+    __slots__ = ("file", "line", "function", "source", "column", "end_column", "library", "source_changed")
     FILE_FIELD_NUMBER: _ClassVar[int]
     LINE_FIELD_NUMBER: _ClassVar[int]
     FUNCTION_FIELD_NUMBER: _ClassVar[int]
@@ -87,6 +87,7 @@ class Place(_message.Message):
     COLUMN_FIELD_NUMBER: _ClassVar[int]
     END_COLUMN_FIELD_NUMBER: _ClassVar[int]
     LIBRARY_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_CHANGED_FIELD_NUMBER: _ClassVar[int]
     file: str
     line: int
     function: str
@@ -94,7 +95,8 @@ class Place(_message.Message):
     column: int
     end_column: int
     library: bool
-    def __init__(self, file: _Optional[str] = ..., line: _Optional[int] = ..., function: _Optional[str] = ..., source: _Optional[str] = ..., column: _Optional[int] = ..., end_column: _Optional[int] = ..., library: bool = ...) -> None: ...
+    source_changed: bool
+    def __init__(self, file: _Optional[str] = ..., line: _Optional[int] = ..., function: _Optional[str] = ..., source: _Optional[str] = ..., column: _Optional[int] = ..., end_column: _Optional[int] = ..., library: bool = ..., source_changed: bool = ...) -> None: ...
 
 class Step(_message.Message):
     __slots__ = ("place", "note")

@@ -95,7 +95,7 @@ class Gap(_message.Message):
     def __init__(self, description: _Optional[str] = ...) -> None: ...
 
 class SourceFile(_message.Message):
-    __slots__ = ("path", "owner", "sha256")
+    __slots__ = ("path", "owner", "sha256", "changed")
     class Owner(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         OWNER_UNSPECIFIED: _ClassVar[SourceFile.Owner]
@@ -111,10 +111,12 @@ class SourceFile(_message.Message):
     PATH_FIELD_NUMBER: _ClassVar[int]
     OWNER_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
+    CHANGED_FIELD_NUMBER: _ClassVar[int]
     path: str
     owner: SourceFile.Owner
     sha256: str
-    def __init__(self, path: _Optional[str] = ..., owner: _Optional[_Union[SourceFile.Owner, str]] = ..., sha256: _Optional[str] = ...) -> None: ...
+    changed: bool
+    def __init__(self, path: _Optional[str] = ..., owner: _Optional[_Union[SourceFile.Owner, str]] = ..., sha256: _Optional[str] = ..., changed: bool = ...) -> None: ...
 
 class SourceLine(_message.Message):
     __slots__ = ("file", "line", "text")
@@ -175,7 +177,7 @@ class Expression(_message.Message):
     def __init__(self, op: _Optional[str] = ..., args: _Optional[_Iterable[int]] = ..., atom: _Optional[str] = ...) -> None: ...
 
 class Compile(_message.Message):
-    __slots__ = ("label", "entry", "function", "definition", "caller", "code_name", "aliases", "backend", "parent", "start_ns")
+    __slots__ = ("label", "entry", "function", "definition", "caller", "code_name", "aliases", "backend", "parent", "start_ns", "retried_by")
     class AliasesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -193,6 +195,7 @@ class Compile(_message.Message):
     BACKEND_FIELD_NUMBER: _ClassVar[int]
     PARENT_FIELD_NUMBER: _ClassVar[int]
     START_NS_FIELD_NUMBER: _ClassVar[int]
+    RETRIED_BY_FIELD_NUMBER: _ClassVar[int]
     label: str
     entry: str
     function: str
@@ -203,7 +206,8 @@ class Compile(_message.Message):
     backend: str
     parent: int
     start_ns: int
-    def __init__(self, label: _Optional[str] = ..., entry: _Optional[str] = ..., function: _Optional[str] = ..., definition: _Optional[int] = ..., caller: _Optional[int] = ..., code_name: _Optional[str] = ..., aliases: _Optional[_Mapping[str, str]] = ..., backend: _Optional[str] = ..., parent: _Optional[int] = ..., start_ns: _Optional[int] = ...) -> None: ...
+    retried_by: str
+    def __init__(self, label: _Optional[str] = ..., entry: _Optional[str] = ..., function: _Optional[str] = ..., definition: _Optional[int] = ..., caller: _Optional[int] = ..., code_name: _Optional[str] = ..., aliases: _Optional[_Mapping[str, str]] = ..., backend: _Optional[str] = ..., parent: _Optional[int] = ..., start_ns: _Optional[int] = ..., retried_by: _Optional[str] = ...) -> None: ...
 
 class Environment(_message.Message):
     __slots__ = ("compile", "attempt")
@@ -296,7 +300,7 @@ class Repeats(_message.Message):
     def __init__(self, event: _Optional[int] = ..., count: _Optional[int] = ..., self_ns: _Optional[int] = ...) -> None: ...
 
 class Event(_message.Message):
-    __slots__ = ("compile", "environment", "phase", "stack", "torch_stack", "cause", "time_ns", "operator", "torch_operator", "instruction", "fused_stacks", "stack_is_live", "terms", "triton_kernel", "triton_parameter", "callee", "symbol", "reuse", "constant", "input", "guard", "replacement", "range", "divisibility", "assumption", "undecided", "simplification", "arithmetic", "guard_set", "restart", "graph_break", "automatic_dynamic", "guard_failure", "compile_end", "error", "activity", "kernel", "unbound", "declared_range")
+    __slots__ = ("compile", "environment", "phase", "stack", "torch_stack", "cause", "time_ns", "operator", "torch_operator", "instruction", "fused_stacks", "stack_is_live", "terms", "triton_kernel", "triton_parameter", "callee", "symbol", "reuse", "constant", "input", "guard", "replacement", "range", "divisibility", "assumption", "undecided", "simplification", "arithmetic", "guard_set", "restart", "graph_break", "automatic_dynamic", "guard_failure", "compile_end", "error", "activity", "kernel", "unbound", "declared_range", "guess", "cuda_graph")
     COMPILE_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     PHASE_FIELD_NUMBER: _ClassVar[int]
@@ -336,6 +340,8 @@ class Event(_message.Message):
     KERNEL_FIELD_NUMBER: _ClassVar[int]
     UNBOUND_FIELD_NUMBER: _ClassVar[int]
     DECLARED_RANGE_FIELD_NUMBER: _ClassVar[int]
+    GUESS_FIELD_NUMBER: _ClassVar[int]
+    CUDA_GRAPH_FIELD_NUMBER: _ClassVar[int]
     compile: int
     environment: int
     phase: str
@@ -375,7 +381,9 @@ class Event(_message.Message):
     kernel: Kernel
     unbound: UnboundSymbol
     declared_range: RangeChange
-    def __init__(self, compile: _Optional[int] = ..., environment: _Optional[int] = ..., phase: _Optional[str] = ..., stack: _Optional[int] = ..., torch_stack: _Optional[int] = ..., cause: _Optional[int] = ..., time_ns: _Optional[int] = ..., operator: _Optional[int] = ..., torch_operator: _Optional[str] = ..., instruction: _Optional[str] = ..., fused_stacks: _Optional[_Iterable[int]] = ..., stack_is_live: bool = ..., terms: _Optional[_Iterable[_Union[NamedValue, _Mapping]]] = ..., triton_kernel: _Optional[str] = ..., triton_parameter: _Optional[str] = ..., callee: _Optional[str] = ..., symbol: _Optional[_Union[Symbol, _Mapping]] = ..., reuse: _Optional[_Union[SymbolReuse, _Mapping]] = ..., constant: _Optional[_Union[ConstantSize, _Mapping]] = ..., input: _Optional[_Union[Input, _Mapping]] = ..., guard: _Optional[_Union[Guard, _Mapping]] = ..., replacement: _Optional[_Union[Replacement, _Mapping]] = ..., range: _Optional[_Union[RangeChange, _Mapping]] = ..., divisibility: _Optional[_Union[Divisibility, _Mapping]] = ..., assumption: _Optional[_Union[Assumption, _Mapping]] = ..., undecided: _Optional[_Union[Undecided, _Mapping]] = ..., simplification: _Optional[_Union[Simplification, _Mapping]] = ..., arithmetic: _Optional[_Union[Arithmetic, _Mapping]] = ..., guard_set: _Optional[_Union[GuardSet, _Mapping]] = ..., restart: _Optional[_Union[Restart, _Mapping]] = ..., graph_break: _Optional[_Union[GraphBreak, _Mapping]] = ..., automatic_dynamic: _Optional[_Union[AutomaticDynamic, _Mapping]] = ..., guard_failure: _Optional[_Union[GuardFailure, _Mapping]] = ..., compile_end: _Optional[_Union[CompileEnd, _Mapping]] = ..., error: _Optional[_Union[Error, _Mapping]] = ..., activity: _Optional[_Union[Activity, _Mapping]] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., unbound: _Optional[_Union[UnboundSymbol, _Mapping]] = ..., declared_range: _Optional[_Union[RangeChange, _Mapping]] = ...) -> None: ...
+    guess: Guess
+    cuda_graph: CudaGraph
+    def __init__(self, compile: _Optional[int] = ..., environment: _Optional[int] = ..., phase: _Optional[str] = ..., stack: _Optional[int] = ..., torch_stack: _Optional[int] = ..., cause: _Optional[int] = ..., time_ns: _Optional[int] = ..., operator: _Optional[int] = ..., torch_operator: _Optional[str] = ..., instruction: _Optional[str] = ..., fused_stacks: _Optional[_Iterable[int]] = ..., stack_is_live: bool = ..., terms: _Optional[_Iterable[_Union[NamedValue, _Mapping]]] = ..., triton_kernel: _Optional[str] = ..., triton_parameter: _Optional[str] = ..., callee: _Optional[str] = ..., symbol: _Optional[_Union[Symbol, _Mapping]] = ..., reuse: _Optional[_Union[SymbolReuse, _Mapping]] = ..., constant: _Optional[_Union[ConstantSize, _Mapping]] = ..., input: _Optional[_Union[Input, _Mapping]] = ..., guard: _Optional[_Union[Guard, _Mapping]] = ..., replacement: _Optional[_Union[Replacement, _Mapping]] = ..., range: _Optional[_Union[RangeChange, _Mapping]] = ..., divisibility: _Optional[_Union[Divisibility, _Mapping]] = ..., assumption: _Optional[_Union[Assumption, _Mapping]] = ..., undecided: _Optional[_Union[Undecided, _Mapping]] = ..., simplification: _Optional[_Union[Simplification, _Mapping]] = ..., arithmetic: _Optional[_Union[Arithmetic, _Mapping]] = ..., guard_set: _Optional[_Union[GuardSet, _Mapping]] = ..., restart: _Optional[_Union[Restart, _Mapping]] = ..., graph_break: _Optional[_Union[GraphBreak, _Mapping]] = ..., automatic_dynamic: _Optional[_Union[AutomaticDynamic, _Mapping]] = ..., guard_failure: _Optional[_Union[GuardFailure, _Mapping]] = ..., compile_end: _Optional[_Union[CompileEnd, _Mapping]] = ..., error: _Optional[_Union[Error, _Mapping]] = ..., activity: _Optional[_Union[Activity, _Mapping]] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., unbound: _Optional[_Union[UnboundSymbol, _Mapping]] = ..., declared_range: _Optional[_Union[RangeChange, _Mapping]] = ..., guess: _Optional[_Union[Guess, _Mapping]] = ..., cuda_graph: _Optional[_Union[CudaGraph, _Mapping]] = ...) -> None: ...
 
 class Symbol(_message.Message):
     __slots__ = ("name", "backed", "source", "hint", "lower", "upper", "declaration")
@@ -498,12 +506,22 @@ class Divisibility(_message.Message):
     def __init__(self, expression: _Optional[int] = ...) -> None: ...
 
 class Assumption(_message.Message):
+    __slots__ = ("expression", "value", "requested")
+    EXPRESSION_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    REQUESTED_FIELD_NUMBER: _ClassVar[int]
+    expression: int
+    value: bool
+    requested: bool
+    def __init__(self, expression: _Optional[int] = ..., value: bool = ..., requested: bool = ...) -> None: ...
+
+class Guess(_message.Message):
     __slots__ = ("expression", "value")
     EXPRESSION_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
     expression: int
-    value: bool
-    def __init__(self, expression: _Optional[int] = ..., value: bool = ...) -> None: ...
+    value: int
+    def __init__(self, expression: _Optional[int] = ..., value: _Optional[int] = ...) -> None: ...
 
 class Undecided(_message.Message):
     __slots__ = ("expression",)
@@ -572,14 +590,30 @@ class Restart(_message.Message):
     def __init__(self, reason: _Optional[str] = ...) -> None: ...
 
 class GraphBreak(_message.Message):
-    __slots__ = ("reason", "error", "type")
+    __slots__ = ("reason", "error", "type", "call")
     REASON_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
+    CALL_FIELD_NUMBER: _ClassVar[int]
     reason: str
     error: int
     type: str
-    def __init__(self, reason: _Optional[str] = ..., error: _Optional[int] = ..., type: _Optional[str] = ...) -> None: ...
+    call: UntracedCall
+    def __init__(self, reason: _Optional[str] = ..., error: _Optional[int] = ..., type: _Optional[str] = ..., call: _Optional[_Union[UntracedCall, _Mapping]] = ...) -> None: ...
+
+class UntracedCall(_message.Message):
+    __slots__ = ("outer", "callee", "numbers", "otherwise_constant", "type")
+    OUTER_FIELD_NUMBER: _ClassVar[int]
+    CALLEE_FIELD_NUMBER: _ClassVar[int]
+    NUMBERS_FIELD_NUMBER: _ClassVar[int]
+    OTHERWISE_CONSTANT_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    outer: str
+    callee: str
+    numbers: _containers.RepeatedScalarFieldContainer[int]
+    otherwise_constant: bool
+    type: str
+    def __init__(self, outer: _Optional[str] = ..., callee: _Optional[str] = ..., numbers: _Optional[_Iterable[int]] = ..., otherwise_constant: bool = ..., type: _Optional[str] = ...) -> None: ...
 
 class AutomaticDynamic(_message.Message):
     __slots__ = ("source", "before", "after")
@@ -624,16 +658,18 @@ class CompileEnd(_message.Message):
     def __init__(self, outcome: _Optional[str] = ..., elapsed_ns: _Optional[int] = ..., error: _Optional[int] = ...) -> None: ...
 
 class Error(_message.Message):
-    __slots__ = ("chain", "symbol_values", "in_graph", "violations")
+    __slots__ = ("chain", "symbol_values", "in_graph", "violations", "call")
     CHAIN_FIELD_NUMBER: _ClassVar[int]
     SYMBOL_VALUES_FIELD_NUMBER: _ClassVar[int]
     IN_GRAPH_FIELD_NUMBER: _ClassVar[int]
     VIOLATIONS_FIELD_NUMBER: _ClassVar[int]
+    CALL_FIELD_NUMBER: _ClassVar[int]
     chain: _containers.RepeatedCompositeFieldContainer[Raised]
     symbol_values: _containers.RepeatedCompositeFieldContainer[NamedValue]
     in_graph: bool
     violations: _containers.RepeatedCompositeFieldContainer[Violation]
-    def __init__(self, chain: _Optional[_Iterable[_Union[Raised, _Mapping]]] = ..., symbol_values: _Optional[_Iterable[_Union[NamedValue, _Mapping]]] = ..., in_graph: bool = ..., violations: _Optional[_Iterable[_Union[Violation, _Mapping]]] = ...) -> None: ...
+    call: UntracedCall
+    def __init__(self, chain: _Optional[_Iterable[_Union[Raised, _Mapping]]] = ..., symbol_values: _Optional[_Iterable[_Union[NamedValue, _Mapping]]] = ..., in_graph: bool = ..., violations: _Optional[_Iterable[_Union[Violation, _Mapping]]] = ..., call: _Optional[_Union[UntracedCall, _Mapping]] = ...) -> None: ...
 
 class Violation(_message.Message):
     __slots__ = ("kind", "source", "guard", "text")
@@ -676,6 +712,20 @@ class Kernel(_message.Message):
     user_defined: bool
     arguments: _containers.RepeatedCompositeFieldContainer[NamedValue]
     def __init__(self, name: _Optional[str] = ..., user_defined: bool = ..., arguments: _Optional[_Iterable[_Union[NamedValue, _Mapping]]] = ...) -> None: ...
+
+class CudaGraph(_message.Message):
+    __slots__ = ("piece", "backward", "key", "warn_limit", "listed")
+    PIECE_FIELD_NUMBER: _ClassVar[int]
+    BACKWARD_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    WARN_LIMIT_FIELD_NUMBER: _ClassVar[int]
+    LISTED_FIELD_NUMBER: _ClassVar[int]
+    piece: int
+    backward: bool
+    key: _containers.RepeatedScalarFieldContainer[int]
+    warn_limit: int
+    listed: bool
+    def __init__(self, piece: _Optional[int] = ..., backward: bool = ..., key: _Optional[_Iterable[int]] = ..., warn_limit: _Optional[int] = ..., listed: bool = ...) -> None: ...
 
 class UnboundSymbol(_message.Message):
     __slots__ = ("name", "function", "code", "held_in")
