@@ -51,7 +51,12 @@ def columns(
 
 def site_of(frame: types.FrameType, line: int | None = None, offset: int | None = None) -> Site:
     code = frame.f_code
-    span = _span(code, frame.f_lasti if offset is None else offset) if is_users(code.co_filename) else ()
+    offset = frame.f_lasti if offset is None else offset
+    try:
+        span = _span(code, offset) if is_users(code.co_filename) else ()
+    except TypeError:
+        # Dynamo may put a dict among the constants of the code that it writes, which then has no hash.
+        span = _span.__wrapped__(code, offset)
     return Site(code.co_filename, line or frame.f_lineno or 0, code.co_name, *span)
 
 
