@@ -96,6 +96,12 @@ class Recorder:
             with session.lock:
                 session.log.write(pb.Record(header=more))
 
+    def note_source(self, path: str, content: bytes) -> None:
+        """Give the bytes that a file's code was compiled from, in case the file changes."""
+        from shapediag_server.probe.inspection import texts
+
+        texts.keep(path, content)
+
     def note_error(self, error: BaseException) -> int:
         """Record an exception without ending the trace."""
         from shapediag_server.probe.observers.errors import record_error

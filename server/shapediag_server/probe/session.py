@@ -46,6 +46,8 @@ class Session:
         # Where dimensions were declared: by (id of tensor, dimension), or by a Dim's name.
         self.declarations: dict[Any, tuple[str, int, Any]] = {}
         self.errors: dict[tuple[int, str, str], int] = {}
+        # By torch's compile id: the newest compile with it, and the ids of the functions that it has CUDA graphs for.
+        self.labelled: dict[str, tuple[int, list[int]]] = {}
         self.repeats: dict[int, list[int]] = {}
         self.watchdog: threading.Thread | None = None
         self._local = threading.local()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import types
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,6 +27,8 @@ class EnvState:
     guard_stacks: dict[Any, int] = field(default_factory=dict)
     asserts: int = 0
     divisible: set[Any] = field(default_factory=set)
+    # Each condition that torch took a default for, with the default.
+    assumed: set[tuple[Any, bool]] = field(default_factory=set)
     # By source name: the event that gave it a symbol or a constant, and its Input event.
     sources: dict[str, int] = field(default_factory=dict)
     inputs: dict[str, int] = field(default_factory=dict)
@@ -46,7 +49,7 @@ class Scope:
     started_ns: int
     strict_export: bool = False
     # Whether torch runs the function eagerly if it cannot trace it.
-    may_fall_back: bool = False
+    may_fall_back: Callable[[], bool] | None = None
     # As in the Compile row.
     aliases: dict[str, str] = field(default_factory=dict)
     envs: list[weakref.ref[Any]] = field(default_factory=list)

@@ -15,6 +15,8 @@ CHECK, CHECKED = "_check_with", "cond"
 PRODUCES_GUARDS = "produce_guards_verbose"
 # The variables in which torch holds a real result that it compares with a traced one.
 REAL_RESULTS = ("rv", "tensor")
+# The functions that take a default where torch cannot decide.
+SHORTCUTS = ("guard_or_false", "guard_or_true")
 # These only pass a question on.
 _MESSENGER_FILES = frozenset({"sizevars.py", "sym_node.py", "symbolic_shapes.py", "recording.py"})
 _MESSENGERS = frozenset({"__bool__", "__int__", "__index__", "evaluate"})
@@ -39,6 +41,16 @@ def function_name(name: str) -> str:
 def is_resumed(name: str, of: str = "") -> bool:
     """Whether Dynamo wrote this function to go on after a graph break; in the function `of`, if given."""
     return name.startswith(f"{_RESUME}{of}_at_" if of else _RESUME)
+
+
+def resumed_line(name: str) -> int:
+    """The line of the graph break after which Dynamo wrote this function to go on; else 0."""
+    return int(name.rpartition("_")[2]) if _RESUMED.match(name) else 0
+
+
+def reads_shortcut(function: str) -> bool:
+    """Whether Dynamo calls one of SHORTCUTS here, for the code that it is reading."""
+    return function.removeprefix("handle_") in SHORTCUTS and function not in SHORTCUTS
 
 
 def asker(calls: Iterable[Call]) -> tuple[str, str]:

@@ -112,6 +112,14 @@ def is_compile_cache(path: str) -> bool:
     return path.endswith(("codecache.py", "autograd_cache.py"))
 
 
+def retrying_exporter(path: str) -> str:
+    """The exporter that it belongs to, if that tries again after a failed export."""
+    path = path.replace("\\", "/")
+    return (
+        "torch.onnx.export" if "/torch/onnx/" in path else "draft_export" * path.endswith("/_draft_export.py")
+    )
+
+
 def installs_guards(path: str) -> bool:
     """Whether the guards that it asks for are a compile's own."""
     return path.replace("\\", "/").endswith(("torch/_dynamo/guards.py", "torch/_export/non_strict_utils.py"))

@@ -38,6 +38,7 @@ _REWRITES = [
     )
 ]
 _PROPERTY = re.compile(r"^(.*)\.(?:(size|stride)\(\)\[(\d{1,9})\]|(storage_offset)\(\))$")
+_HELD_OVER = re.compile(r"^(?:L\[')?___stack\d+(?:'\])?(?: ==|$)")
 _WEIGHT = re.compile(r"\._(?:parameters|buffers)\[")
 
 
@@ -114,6 +115,11 @@ def is_layout(source: str) -> bool:
 def is_item(source: str) -> bool:
     """Whether it is the value of a 0-d tensor."""
     return source.endswith(_ITEM)
+
+
+def is_number_held_over_break(text: str) -> bool:
+    """Whether a source, or a guard that begins with one, is a whole value that a graph break left on the stack."""
+    return bool(_HELD_OVER.match(text))
 
 
 def is_weight(source: str) -> bool:

@@ -52,7 +52,7 @@ def main(scratch_path: str, start_fd: str, preload: str) -> None:
 
             check_model(spec, scratch, recording.stop)
         else:
-            _run(spec)
+            _run(spec, recording)
     except scripts.Refusal as refusal:
         refuse(str(refusal))
     except SystemExit as leaving:
@@ -78,7 +78,7 @@ def _preload() -> None:
     gc.freeze()
 
 
-def _run(spec: pb.JobSpec) -> None:
+def _run(spec: pb.JobSpec, recording: DeferredRecording) -> None:
     if spec.script or spec.module:
         if spec.model.device:
             from shapediag_server.worker.models import find_device
@@ -86,7 +86,7 @@ def _run(spec: pb.JobSpec) -> None:
             find_device(spec.model.device)
             raise scripts.Refusal("--device applies to models; a script chooses its own device")
         if spec.script:
-            scripts.run_script(spec.script, spec.args)
+            scripts.run_script(spec.script, spec.args, recording.note_source)
         else:
             scripts.run_module(spec.module, spec.args)
         return

@@ -27,6 +27,7 @@ class DeferredRecording:
         if self._simulation:
             self._simulation.describe(header)
         self._recorder: Recorder | None = None
+        self._sources: dict[str, bytes] = {}
         self._process = os.getpid()
         self._began = time.time_ns()
         self._directory = os.getcwd()
@@ -34,6 +35,11 @@ class DeferredRecording:
 
     def start_when_torch_loads(self) -> None:
         after_import("torch", self._start)
+
+    def note_source(self, path: str, content: bytes) -> None:
+        self._sources[path] = content
+        if self._recorder is not None:
+            self._recorder.note_source(path, content)
 
     def stop(self, error: BaseException | None = None) -> None:
         if self._stopped or os.getpid() != self._process:
@@ -62,6 +68,8 @@ class DeferredRecording:
 
             recorder = probe.Recorder(self._path, self._header)
             recorder.start()
+            for path, content in self._sources.items():
+                recorder.note_source(path, content)
             if self._simulation:
                 self._simulation.start(recorder)
         except Exception as error:

@@ -8,7 +8,7 @@ import importlib
 import importlib.util
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType, TracebackType
@@ -32,11 +32,12 @@ def suggest(name: str, choices: Iterable[str]) -> str:
     return f"; nearest: {', '.join(choice for key in keys for choice in by_key[key])}" if keys else ""
 
 
-def run_script(path: str, args: Sequence[str]) -> None:
+def run_script(path: str, args: Sequence[str], note_source: Callable[[str, bytes], None]) -> None:
     file = os.path.abspath(path)
     if os.path.isdir(file):
         file = os.path.join(file, "__main__.py")
-    code = _compile(file, path)
+    code, content = _compile(file, path)
+    note_source(file, content)
     sys.argv = [path, *args]
     sys.path.insert(0, os.path.dirname(os.path.realpath(file)))
     _run_as_main(code, __file__=file, __cached__=None, __loader__=SourceFileLoader("__main__", file))
@@ -97,10 +98,11 @@ def without_our_frames(error: BaseException) -> BaseException:
     return error.with_traceback(entry)
 
 
-def _compile(file: str, shown: str) -> CodeType:
+def _compile(file: str, shown: str) -> tuple[CodeType, bytes]:
     try:
         # From bytes, so that a BOM or a coding line is honoured.
-        return compile(Path(file).read_bytes(), file, "exec", dont_inherit=True)
+        content = Path(file).read_bytes()
+        return compile(content, file, "exec", dont_inherit=True), content
     except OSError as error:
         raise Refusal(f"cannot read {shown}: {(error.strerror or str(error)).lower()}") from None
     except SyntaxError as error:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 import functools
-import linecache
 import re
 from typing import Any
 
+from shapediag_server.probe.inspection import texts
 from shapediag_server.probe.inspection.frames import Site
 
 # A backslash, or the escapes that decide where a string or a line ends.
@@ -45,7 +45,7 @@ def _starts_at(node: Any, site: Site) -> bool:
 
 def ancestry(site: Site) -> list[Any]:
     """The expression or statement that spans a site, and then each node around it. Empty if there is none."""
-    tree = _parsed("".join(linecache.getlines(site.path))) if site.end_column else None
+    tree = _parsed("".join(texts.lines(site.path))) if site.end_column else None
     matches: list[list[Any]] = []
     pending: list[list[Any]] = [[tree]] if tree else []
     while pending:
@@ -68,8 +68,6 @@ def ancestry(site: Site) -> list[Any]:
 
 
 def text_of(node: Any, path: str) -> str:
-    lines = [
-        line.encode(errors="replace") for line in linecache.getlines(path)[node.lineno - 1 : node.end_lineno]
-    ]
+    lines = [line.encode(errors="replace") for line in texts.lines(path)[node.lineno - 1 : node.end_lineno]]
     lines[-1] = lines[-1][: node.end_col_offset]
     return b"".join(lines)[node.col_offset :].decode(errors="replace")

@@ -88,6 +88,14 @@ def _called_by(instruction: str, arguments: Any) -> str:
     return _NOTHING
 
 
+def called_in(arguments: Any) -> str:
+    """What one of Dynamo's call_function methods is calling, from its variables."""
+    if arguments.get("args") and _called_by("BINARY_OP", arguments):
+        return _PERCENT
+    names = (_name(_behind(arguments.get(each))) for each in ("self", "fn"))
+    return next((each for each in names if each != _UNKNOWN), _UNKNOWN)
+
+
 def _behind(variable: Any) -> Any:
     """The object that one of Dynamo's variables stands for. Asking the variable itself could install a guard."""
     held = own(variable)

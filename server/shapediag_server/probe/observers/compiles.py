@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import inspect
-import linecache
+import itertools
 import re
 import types
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -14,6 +15,7 @@ from torch.utils import _pytree as pytree
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.probe import compat
 from shapediag_server.probe.hooks.registry import Observation, observes
+from shapediag_server.probe.inspection import texts
 from shapediag_server.probe.inspection.exceptions import chain_of
 from shapediag_server.probe.inspection.frames import Site, is_rewritten, outward, summarised, wrapper_frame
 from shapediag_server.probe.inspection.owners import is_users
@@ -22,10 +24,11 @@ from shapediag_server.probe.observers import watchdog
 from shapediag_server.probe.observers.constraints import reconcile
 from shapediag_server.probe.observers.errors import record_error
 from shapediag_server.probe.observers.operators import finish_operators
+from shapediag_server.probe.observers.untraced_calls import untraced_call
 from shapediag_server.probe.output.log import as_text
 from shapediag_server.probe.session import Session
 from shapediag_server.probe.state import Scope
-from shapediag_server.torchtext import frames
+from shapediag_server.torchtext import frames, paths
 
 # An argument, or an item of one. A module's attributes, such as a convolution's groups, are no inputs.
 _ARGUMENT = re.compile(r"L\['\w+'\](?:\[[^\]]+\])*")
@@ -71,7 +74,7 @@ def _behind_wrapper(code: types.CodeType, variables: Any) -> tuple[types.CodeTyp
 def _definition(code: types.CodeType) -> Site:
     """The `def` line, where co_firstlineno is that of the first decorator."""
     for line in range(code.co_firstlineno, code.co_firstlineno + 30):
-        text = linecache.getline(code.co_filename, line).lstrip()
+        text = texts.line(code.co_filename, line).lstrip()
         if text.startswith(("def ", "async def ")):
             return Site(code.co_filename, line, code.co_name)
         if line == code.co_firstlineno and not text.startswith("@"):
@@ -91,6 +94,12 @@ def _first_caller(frame: types.FrameType) -> types.FrameType | None:
     )
 
 
+def _retried_by(frame: types.FrameType) -> str:
+    files = (each.f_code.co_filename for each in outward(frame))
+    within_torch = itertools.takewhile(lambda path: not is_users(path), files)
+    return next(filter(None, map(paths.retrying_exporter, reversed(list(within_torch)))), "")
+
+
 def _compile(
     session: Session,
     entry: str,
@@ -98,10 +107,12 @@ def _compile(
     code: types.CodeType | None,
     *,
     strict_export: bool = False,
-    may_fall_back: bool = False,
+    may_fall_back: Callable[[], bool] | None = None,
     **fields: Any,
 ) -> Observation:
     thread, frame = session.thread(), wrapper_frame()
+    if not thread.scopes:
+        session.stacks.refresh()
     row = session.log.add(
         "compiles",
         label=label,
@@ -113,9 +124,11 @@ def _compile(
         ),
         parent=thread.scopes[-1].id if thread.scopes else 0,
         start_ns=session.now(),
+        retried_by=_retried_by(frame) if entry == "export" else "",
         **fields,
     )
     session.log.flush()
+    session.labelled[label] = row, []
     scope = Scope(row, entry, frame, session.now(), strict_export, may_fall_back, fields.get("aliases", {}))
     if not thread.scopes:
         thread.violations = []
@@ -144,7 +157,9 @@ def _end(session: Session, scope: Scope, result: Any, error: BaseException | Non
             type(error).__name__ in _LIMIT_ERRORS
             or "recompile limit" in getattr(error, "gb_type", "").lower()
         )
-        falls_back = type(error).__name__ == "Unsupported" and scope.may_fall_back
+        # Other errors too are graph breaks, if Dynamo has logged them as such.
+        is_break = isinstance(error, torch._dynamo.exc.Unsupported) or getattr(error, "logged", False)
+        falls_back = is_break and scope.may_fall_back is not None and scope.may_fall_back()
         end.outcome = "limit" if at_limit else "skipped" if falls_back else "error"
         end.error = record_error(session, error)
     elif isinstance(result, list):
@@ -179,6 +194,7 @@ def _dynamo(
     one_graph: bool,
     *_: Any,
     compile_id: Any = None,
+    convert_frame_box: Any = None,
     **__: Any,
 ) -> Observation:
     scopes = session.thread().scopes
@@ -191,7 +207,7 @@ def _dynamo(
         "compile",
         str(compile_id),
         real,
-        may_fall_back=not one_graph,
+        may_fall_back=lambda: not one_graph and not getattr(convert_frame_box, "error_on_graph_break", False),
         code_name=as_text(code.co_name),
         aliases=aliases,
         backend=backend,
@@ -266,6 +282,9 @@ def _attempt(session: Session, *_: Any, **__: Any) -> Observation:
     scopes = session.thread().scopes
     if scopes:
         finish_operators(session, scopes[-1])
+    # Strict export strips the traceback before its compile ends.
+    if scopes and scopes[-1].strict_export and call.error is not None and untraced_call(session, call.error):
+        record_error(session, call.error)
     if isinstance(call.error, torch._dynamo.exc.RestartAnalysis):
         reason = call.error.restart_reason or type(call.error).__name__
         session.emit(None, {"phase": "dynamo"}, restart=pb.Restart(reason=as_text(reason, 500)))
@@ -292,6 +311,7 @@ def _graph_break(session: Session, translator: Any, code_options: Any, reason: s
             reason=as_text(reason, 1000),
             error=record_error(session, exc) if has_cause else 0,
             type=as_text(getattr(exc, "gb_type", None) or "", 200),
+            call=untraced_call(session, exc),
         )
         session.emit_with_syntax(None, place, graph_break=fact)
     return

@@ -11,17 +11,7 @@ from shapediag_server.probe.hooks.registry import Observation, env_method, obser
 from shapediag_server.probe.inspection.branches import otherwise_raises
 from shapediag_server.probe.inspection.frames import outward, wrapper_frame
 from shapediag_server.probe.session import Session
-from shapediag_server.probe.state import EnvState
 from shapediag_server.torchtext import paths
-
-
-def _first_time(session: Session, state: EnvState, *key: Any) -> bool:
-    """Whether this has not yet happened on the user's current line."""
-    key = (*key, session.locator.quick(session.thread(), wrapper_frame())["stack"])
-    if key in state.seen:
-        return False
-    state.seen[key] = 1
-    return True
 
 
 @observes(env_method("_log_guard"))
@@ -153,26 +143,6 @@ def _divisible(session: Session, env: Any, expr: Any, *_: Any, **__: Any) -> Obs
     if expr not in state.divisible:
         state.divisible.add(expr)
         session.emit(state, divisibility=pb.Divisibility(expression=session.encoder.expr(expr)))
-    return
-    yield
-
-
-@observes(env_method("_log_suppressed_dde"))
-def _assumption(session: Session, env: Any, a: Any, assumed_value: Any, *_: Any, **__: Any) -> Observation:
-    state = session.env(env)
-    if _first_time(session, state, "assumed", a):
-        session.emit(
-            state, assumption=pb.Assumption(expression=session.encoder.expr(a), value=bool(assumed_value))
-        )
-    return
-    yield
-
-
-@observes(env_method("_make_data_dependent_error"))
-def _undecided(session: Session, env: Any, expr: Any, unhinted_expr: Any, *_: Any, **__: Any) -> Observation:
-    state, fact = session.env(env), pb.Undecided(expression=session.encoder.expr(unhinted_expr))
-    place = session.locator.detailed(session.thread(), wrapper_frame(), with_callee=True)
-    session.emit_with_syntax(state, place, undecided=fact)
     return
     yield
 

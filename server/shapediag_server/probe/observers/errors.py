@@ -8,6 +8,7 @@ from shapediag_server.probe.inspection.owners import is_users
 from shapediag_server.probe.locating.phases import phase_of
 from shapediag_server.probe.observers.error_places import locate_error, note_call_inputs
 from shapediag_server.probe.observers.tracebacks import exception_row
+from shapediag_server.probe.observers.untraced_calls import untraced_call
 from shapediag_server.probe.session import Session
 
 _MAX_REMEMBERED = 256
@@ -41,6 +42,8 @@ def record_error(session: Session, error: BaseException) -> int:
     fact = pb.Error(
         chain=[exception_row(session, each, not seen) for each, seen in zip(chain, earlier, strict=True)]
     )
+    if not any(earlier) and (call := untraced_call(session, error)):
+        fact.call.CopyFrom(call)
     thread = session.thread()
     cause = max(earlier)
     place = {} if cause else locate_error(session, chain, fact)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import linecache
 import os
 import types
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
+from shapediag_server.probe.inspection import texts
 from shapediag_server.probe.inspection.frames import Site, outward, parse_formatted, site_of
 from shapediag_server.probe.inspection.owners import HIDDEN, TORCH, is_users, owner
 from shapediag_server.probe.output.log import Log, as_text
@@ -20,6 +19,7 @@ class Stacks:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._files: dict[str, int] = {}
+        self._digests: dict[str, str] = {}
         self._lines: set[tuple[int, int]] = set()
         self._frames: dict[tuple[int, Site], int] = {}
         self._sites: dict[int, tuple[int, Site]] = {}
@@ -68,11 +68,20 @@ class Stacks:
         """The recorded file that torch has shortened to `ending`."""
         return next((path for path in self._files if path == ending or path.endswith(os.sep + ending)), None)
 
+    def refresh(self) -> None:
+        """A file that was loaded again with other text is another file from here on."""
+        texts.refresh()
+        for path in [path for path, digest in self._digests.items() if digest != texts.digest(path)]:
+            del self._files[path], self._digests[path]
+            self._frames.clear()
+            self._formatted.clear()
+
     def _define(self, site: Site, caller: int) -> int:
         file = self._file(site.path)
         if owner(site.path) != TORCH and (file, site.line) not in self._lines:
             self._lines.add((file, site.line))
-            text = linecache.getline(site.path, site.line).rstrip("\r\n")
+            read = texts.line if is_users(site.path) else linecache.getline
+            text = read(site.path, site.line).rstrip("\r\n")
             self._log.add("lines", file=file, line=site.line, text=as_text(text, 1000))
         return self._log.add(
             "frames",
@@ -86,9 +95,11 @@ class Stacks:
 
     def _file(self, path: str) -> int:
         if path not in self._files:
-            digest = ""
-            if is_users(path) and os.path.isfile(path) and os.access(path, os.R_OK):
-                digest = hashlib.sha256(Path(path).read_bytes()).hexdigest()
-            name = os.path.abspath(path) if digest else path
-            self._files[path] = self._log.add("files", path=as_text(name), owner=owner(path), sha256=digest)
+            digest, changed = "", False
+            if is_users(path):
+                digest, changed = self._digests.setdefault(path, texts.digest(path)), texts.is_lost(path)
+            name = as_text(os.path.abspath(path) if digest or changed else path)
+            self._files[path] = self._log.add(
+                "files", path=name, owner=owner(path), sha256=digest, changed=changed
+            )
         return self._files[path]

@@ -44,6 +44,7 @@ FAMILIES = (
             Wording(r"^Invoked with: [^\n]{0,600}?\b[su]\d", loose=True),
             Wording(rf"object of type '{SYMBOLIC_TYPE}' has no|\(not \"(?:Sym(?:Int|Float))\"\)"),
             Wording("Attempted to call torch in-graph function on only torch.SymInt arguments"),
+            Wording(r"SymNodeVariable\(\) is not a constant"),
             Wording("unsupported SymNode comparison op|Attempted to wrap unbacked SymInt"),
             Wording(rf"Error: [^\n]{{0,300}}?\b{SYMBOLIC_TYPE}'?>?\.?$", loose=True),
         ),
