@@ -19,6 +19,7 @@ _MAX_IN_FULL = 4
 _MAX_TITLES = 4
 _MAX_EXPORTS = 4
 _MAX_SOURCE = 110
+_CHANGED = "(the source changed while the program ran)"
 _INSTALLED = re.compile(r".*[\\/](?:site|dist)-packages[\\/]")
 
 
@@ -68,7 +69,8 @@ def _excerpts(
         add_line(
             text,
             (f"{line:>{width}} | ", _GUTTER),
-            source[indent : indent + _MAX_SOURCE] or "(source not recorded)",
+            source[indent : indent + _MAX_SOURCE]
+            or (_CHANGED if place.source_changed else "(source not recorded)"),
         )
         for each, note, mark in on_line:
             start, end = (
@@ -254,7 +256,9 @@ def provenance_text(provenance: out.Provenance) -> Text:
                 add_line(
                     text,
                     (f"  {where(steps[0].place)}  ", _GUTTER),
-                    steps[0].place.source.strip()[:_MAX_SOURCE],
+                    _CHANGED
+                    if steps[0].place.source_changed
+                    else steps[0].place.source.strip()[:_MAX_SOURCE],
                 )
             for step in steps:
                 add_line(text, f"    {step.note}")

@@ -36,6 +36,8 @@ class Place:
     end_column: int = 0
     library: bool = False
     span: Span | None = None
+    # Its file changed while the program ran, so `source` is empty.
+    source_changed: bool = False
 
 
 def place_of(trace: Trace, frame: pb.Frame) -> Place:
@@ -46,7 +48,7 @@ def place_of(trace: Trace, frame: pb.Frame) -> Place:
         columns = span.column, span.end_column
     column, end_column = (len(source.encode()[:each].decode(errors="ignore")) for each in columns)
     library, function = file.owner != pb.SourceFile.USER, frames.function_name(frame.function)
-    return Place(file.path, frame.line, function, source, column, end_column, library, span)
+    return Place(file.path, frame.line, function, source, column, end_column, library, span, file.changed)
 
 
 def _position(frame: pb.Frame) -> tuple[int, ...]:

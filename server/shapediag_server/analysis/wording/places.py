@@ -17,6 +17,7 @@ def located(place: Place | None) -> out.Place | None:
         column=place.column,
         end_column=place.end_column,
         library=place.library,
+        source_changed=place.source_changed,
     )
 
 
