@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 from unittest import mock
 
+from shapediag_server.worker.simulation.cuda_graphs import Capture
 from shapediag_server.worker.simulation.execution import cpu_twin
 from shapediag_server.worker.simulation.patches import around
 
@@ -25,7 +27,6 @@ _NEEDS_HARDWARE = {
         "triton.autotune_at_compile_time",
     ),
     "benchmarked fusion": ("benchmark_fusion", "benchmark_combo_kernel"),
-    "CUDA graphs": ("triton.cudagraphs",),
     "the C++ wrapper": ("cpp_wrapper",),
     "freezing": ("freezing",),
 }
@@ -59,16 +60,23 @@ def install(notices: Notices) -> None:
             return original(*args, **kwargs)
 
     @around(compile_fx, "_compile_fx_inner")
-    def generate(original: Callable[..., Any], gm: Any, *args: Any, **kwargs: Any) -> Any:
-        twin = cpu_twin(gm)
+    def generate(
+        original: Callable[..., Any], gm: Any, example_inputs: Any, *args: Any, **kwargs: Any
+    ) -> Any:
+        twin, capture = cpu_twin(gm), Capture(example_inputs)
+        captures = config.triton.cudagraphs or kwargs.get("cudagraphs")
+        if captures:
+            notices.assume(
+                "CUDA graphs are counted where Inductor would make them; none is captured or replayed"
+            )
         try:
             # A backward graph may come here long after compile_fx has returned.
-            with config.patch(_SETTINGS):
-                original(gm, *args, **kwargs)
+            with config.patch(_SETTINGS), capture.watching() if captures else contextlib.nullcontext():
+                original(gm, example_inputs, *args, **kwargs)
         except Exception as error:
             if not notices.excuse_codegen(error, "backward" if kwargs.get("is_backward") else "forward"):
                 raise
-        return twin
+        return capture.around(twin, backward=bool(kwargs.get("is_backward")))
 
     @around(compile_fx.GraphLowering, "_compile_to_module_lines")
     def write_only(original: Callable[..., Any], *args: Any) -> Any:
