@@ -14,12 +14,13 @@ from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.origins import origin_of
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.shape_envs import Environment, environment
-from shapediag_server.symbolic import ParseError, parse, value_of
+from shapediag_server.symbolic import ParseError, parse, show, value_of
 from shapediag_server.symbolic.evaluation import Number
 from shapediag_server.torchtext import frames, sources
 
 # These origins lie in the inputs, and in no line of the compiled code.
 FROM_INPUTS = frozenset({"zero_one", "duck_sizing", "layout", "static", "torch"})
+_MAX_TEXT = 100_000
 
 
 @dataclass(frozen=True)
@@ -153,6 +154,29 @@ class Compile:
     def guards(self) -> list[list[Condition]]:
         """For each installed guard, its conditions: two for a range with both bounds, else one."""
         return [list(self._split(number, guard)) for number, guard in enumerate(self.guard_set.guards, 1)]
+
+    @property
+    def was_cut_short(self) -> bool:
+        """Whether it failed or was killed, so that nothing enforces its guards."""
+        return self.end.outcome in ("error", "unfinished") or self.guard_set.failed
+
+    @cached_property
+    def listed_guards(self) -> list[tuple[pb.InstalledGuard, list[Condition]]]:
+        """The guards that have ids: those that torch produced, or else those raised before it was cut short."""
+        if self.guard_set.guards or not (self.was_cut_short and self.owns_env):
+            return list(zip(self.guard_set.guards, self.guards, strict=True))
+        env, raised = self.env, dict[str, int]()
+        for each in (each for each in env.guards if not self.trace.event(each).guard.runtime_assert):
+            raised.setdefault(
+                show(env.condition(each), lambda name: env.symbol(name).source or name, _MAX_TEXT), each
+            )
+        return [
+            (
+                pb.InstalledGuard(text=text, kind="condition", events=[each]),
+                [Condition(self, text, "condition", each, number)],
+            )
+            for number, (text, each) in enumerate(raised.items(), 1)
+        ]
 
     @cached_property
     def conditions(self) -> list[Condition]:

@@ -44,7 +44,9 @@ class _Sheet:
                 continue
             if file.path not in self.files:
                 library = file.owner != pb.SourceFile.USER
-                self.files[file.path] = out.AnnotatedFile(path=file.path, sha256=file.sha256, library=library)
+                self.files[file.path] = out.AnnotatedFile(
+                    path=file.path, sha256=file.sha256, library=library, changed=file.changed
+                )
             if (file.path, frame.line) not in self.lines:
                 self.lines[file.path, frame.line] = out.AnnotatedLine(
                     line=frame.line,
@@ -56,8 +58,7 @@ class _Sheet:
         label = summary.id
         for symbol in summary.symbols:
             self._line((symbol.location.file, symbol.location.line)).births.add(compile=label, symbol=symbol)
-        # A guard set that failed has no summaries.
-        for guard, conditions in zip(summary.guards, compiled.guards, strict=False):
+        for guard, (_, conditions) in zip(summary.guards, compiled.listed_guards, strict=True):
             direct = {(guard.location.file, guard.location.line)}
             direct |= {places.line_key(each.place) for each in conditions if each.origin not in FROM_INPUTS}
             for key in direct:

@@ -33,8 +33,7 @@ def reason(compiled: Compile) -> str:
 
 
 def _summary(compiled: Compile) -> out.CompileSummary:
-    trace, env, installed = compiled.trace, compiled.env, compiled.guard_set
-    guards = () if installed.failed else zip(installed.guards, compiled.guards, strict=True)
+    trace, env = compiled.trace, compiled.env
     return out.CompileSummary(
         id=compiled.label,
         function=compiled.function,
@@ -48,7 +47,7 @@ def _summary(compiled: Compile) -> out.CompileSummary:
         symbols=[
             _symbol(env, name) for name in env.births if compiled.owns_env and name not in env.renamings
         ],
-        guards=[_guard(compiled, guard.text, conditions) for guard, conditions in guards],
+        guards=[_guard(compiled, guard.text, conditions) for guard, conditions in compiled.listed_guards],
         graph_breaks=[step(each.place, each.reason) for each in breaks(compiled)],
         kernels=_kernels(env) if compiled.owns_env else (),
     )

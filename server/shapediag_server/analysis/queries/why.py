@@ -138,10 +138,10 @@ def _of_guard(scope: list[Compile], number: int) -> list[out.History]:
     for compiled in scope:
         if len(histories) > _MAX_HISTORIES:
             break
-        if not 1 <= number <= len(compiled.guards):
+        if not 1 <= number <= len(compiled.listed_guards):
             continue
-        env, trace, conditions = compiled.env, compiled.trace, compiled.guards[number - 1]
-        direct = [each for each in compiled.guard_set.guards[number - 1].events if each]
+        env, trace, (guard, conditions) = compiled.env, compiled.trace, compiled.listed_guards[number - 1]
+        direct = [each for each in guard.events if each]
         events = {*direct, *(each.event for each in conditions if each.event)}
         read = {source for each in conditions for source in each.expr.symbols}
         births = {env.births[compiled.symbol_of[source]] for source in read if source in compiled.symbol_of}
@@ -157,9 +157,10 @@ def _of_guard(scope: list[Compile], number: int) -> list[out.History]:
             if is_telling(env, trace.event(link), "simplification")
         ]
         text = " and ".join(names.condition(each) for each in conditions)
+        needs = "left no graph; one would have needed" if compiled.was_cut_short else "is reused only if"
         history = _history(
             compiled,
-            f"{compiled.function} is reused only if {text}",
+            f"{compiled.function} {needs} {text}",
             [sorted(events | births | replaced), work],
         )
         for condition in conditions:
@@ -173,7 +174,7 @@ def _of_guard(scope: list[Compile], number: int) -> list[out.History]:
                 history.steps.append(step(places.call_place(trace, miss.new.id), note))
         histories.append(history)
     if not histories:
-        counts = [f"{each.label} has {len(each.guards)}" for each in scope]
+        counts = [f"{each.label} has {len(each.listed_guards)}" for each in scope]
         raise QueryError(f"the trace has no guard g{number}: {listed(counts, 8) or 'nothing was compiled'}")
     return histories
 
