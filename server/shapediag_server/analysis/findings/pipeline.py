@@ -12,6 +12,7 @@ from shapediag_server.analysis.findings.identity import identified
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.errors import Failure, fatal_failure
 from shapediag_server.analysis.model.program import Program
+from shapediag_server.analysis.model.retries import attempts
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.symbolic import clip
 
@@ -28,13 +29,17 @@ _ORDER = (
     "symbolic_unsupported",
     "fake_kernel",
     "shape_mismatch",
+    "graph_break",
     "not_shape",
+    "failed_compile",
+    "undecided_branch",
     "unbound_in_code",
     "narrowed",
     "specialization",
     "changed_sizes",
     "failed_guard",
     "changed_values",
+    "cuda_graphs",
 )
 RULES: Mapping[str, Rule] = {
     name: importlib.import_module(f"{__package__}.rules.{name}").rule for name in _ORDER
@@ -72,6 +77,7 @@ def findings(program: Program, rules: Mapping[str, Rule] = RULES) -> Findings:
     # A call that an exported program refused shows the same narrowing as an error.
     blamed = {places.line_key(each.cause.place) for each in errors if each.cause}
     others = [each for each in others if each.kind != "narrowed" or each.root[1] not in blamed]
+    errors, others = _one_for_each_break(errors, others)
     others = _with_refusals(program, _ranked(program, others))
     every = sorted(_across_processes([*errors, *others]), key=lambda each: SEVERITIES.index(each.severity))
     return Findings(identified(every), gaps)
@@ -93,13 +99,17 @@ def _outcomes(program: Program, claims: Mapping[Explained, list[Diagnosis]]) -> 
             diagnoses = _as_compiled(failure, diagnoses[0].kind, explained) or diagnoses
         if failure.fatal and child_failed and not failure.trace.name and diagnoses[0].kind == "not_shape":
             continue
+        compiled = failure.failed_compile
+        # Of an exporter's own attempts, it is the first that torch reports.
+        if compiled and not failure.fatal and attempts(compiled)[0] is not compiled:
+            continue
         new = [each for each in diagnoses if (failure.trace.name, each.root) not in seen]
         seen.update((failure.trace.name, each.root) for each in new)
         for each in new:
             if failure.fatal:
                 yield each
             # A break on a tensor's data is everyday Dynamo, and no shape problem.
-            elif each.mechanism != "tensor_data":
+            elif each.mechanism != "tensor_data" or compiled:
                 yield _outlived(failure, each)
 
 
@@ -119,9 +129,27 @@ def _as_compiled(
 def _outlived(failure: Failure, diagnosis: Diagnosis) -> Diagnosis:
     if failure.broke_graph:
         diagnosis = diagnosis.plus("torch broke the graph here and ran this part eagerly")
+        if diagnosis.kind == "symbolic_unsupported" and not failure.failed_compile:
+            diagnosis = replace(diagnosis, kind="graph_break", mechanism="unsupported")
+    elif (compiled := failure.failed_compile) and len(attempts(compiled)) > 1:
+        diagnosis = diagnosis.plus(f"{compiled.row.retried_by} then tried again in another way")
     elif failure.in_compile:
         diagnosis = diagnosis.plus("the program went on: it caught this error, or torch fell back to eager")
     return replace(diagnosis, severity="warning") if failure.in_compile else diagnosis
+
+
+def _one_for_each_break(
+    errors: list[Diagnosis], others: list[Diagnosis]
+) -> tuple[list[Diagnosis], list[Diagnosis]]:
+    """A break stands for the error that caused it, unless the line then failed in earnest."""
+
+    def line(each: Diagnosis) -> object:
+        return each.process, places.line_key(each.cause.place if each.cause else None)
+
+    failed = {line(each) for each in errors if each.severity == "error"}
+    others = [each for each in others if each.kind != "graph_break" or line(each) not in failed]
+    broken = {line(each) for each in others if each.kind == "graph_break"}
+    return [each for each in errors if line(each) not in broken], others
 
 
 def _ranked(program: Program, diagnoses: list[Diagnosis]) -> list[Diagnosis]:

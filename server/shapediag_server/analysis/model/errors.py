@@ -9,7 +9,7 @@ from typing import NamedTuple
 from shapediag_proto.tracefile import Expr, Trace
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model import origins, places
-from shapediag_server.analysis.model.compiles import compile_of, source_values
+from shapediag_server.analysis.model.compiles import Compile, compile_of, compiles, source_values
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.shape_envs import Environment, environment
 from shapediag_server.symbolic import clip
@@ -77,6 +77,11 @@ class Failure:
     @property
     def broke_graph(self) -> bool:
         return self.id in self.trace.view(_behind_breaks)
+
+    @property
+    def failed_compile(self) -> Compile | None:
+        """The outermost compile that it ended with an error. A graph break ends none in that way."""
+        return self.trace.view(_ended_by).get(self.id)
 
     @cached_property
     def refused_compile(self) -> int:
@@ -205,6 +210,11 @@ def _all(trace: Trace) -> list[Failure]:
     if fatal := trace.record.end.error:
         last.pop(first_sighting(trace, fatal), None)
     return [Failure(trace, event_id) for event_id in (fatal, *last.values()) if event_id]
+
+
+def _ended_by(trace: Trace) -> dict[int, Compile]:
+    failed = (each for each in reversed(compiles(trace)) if each.end.outcome == "error")
+    return {first_sighting(trace, each.end.error): each for each in failed}
 
 
 def _behind_breaks(trace: Trace) -> set[int]:

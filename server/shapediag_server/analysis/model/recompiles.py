@@ -10,6 +10,7 @@ from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.compiles import Condition
 from shapediag_server.analysis.model.errors import fatal_failure
 from shapediag_server.analysis.model.guard_failures import Check, Miss, is_pin, misses
+from shapediag_server.analysis.model.size_breaks import is_result_of_break
 from shapediag_server.torchtext import reasons, sources
 
 _BY_ORIGIN = {"user": "branch", "operator": "operator", "backend": "backend"}
@@ -62,9 +63,9 @@ def recompiles(trace: Trace) -> list[Recompiles]:
 def _causes(miss: Miss) -> dict[_Cause, Case]:
     cases: dict[_Cause, Case] = defaultdict(lambda: Case(miss))
     for condition in miss.roots:
-        if not is_pin(condition):
+        if not is_pin(condition) and not is_result_of_break(miss.new, condition.subject):
             cases[_of_condition(miss, condition)].conditions.append(condition)
-    for check in miss.checks:
+    for check in (each for each in miss.checks if not is_result_of_break(miss.new, each.text)):
         cases[_of_check(miss, check)].checks.append(check)
     if not miss.new.made_graph and len(cases) + any(map(is_pin, miss.roots)) > 1:
         # Nothing was compiled, so whether torch would have made this size dynamic is not known.

@@ -11,6 +11,7 @@ from shapediag_server.analysis.model.compiles import compiles
 from shapediag_server.analysis.model.constructs import construct_of
 from shapediag_server.analysis.model.guard_failures import Miss, is_pin, misses
 from shapediag_server.analysis.model.pins import Pin, pins
+from shapediag_server.analysis.model.size_breaks import is_result_of_break
 
 
 @dataclass(eq=False)
@@ -28,6 +29,8 @@ def specializations(trace: Trace) -> list[Specialization]:
     by_source: dict[tuple[int, str], Specialization] = {}
     for compiled in (each for each in compiles(trace) if each.made_graph and each.owns_env):
         for pin in pins(compiled.env):
+            if is_result_of_break(compiled, pin.env.symbol(pin.symbol).source):
+                continue
             line = places.line_key(places.event_place(trace, pin.event))
             # Inside torch's own modules every pin has the same line, so tell them apart by size.
             within = (

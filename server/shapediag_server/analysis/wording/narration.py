@@ -91,6 +91,8 @@ def _sentence(env: Environment, event: pb.Event) -> str:
             return f"now {text(event.divisibility.expression)} is known to be 0"
         case "assumption":
             return f"{text(event.assumption.expression)} is assumed to be {event.assumption.value}, with no check"
+        case "guess":
+            return f"{text(event.guess.expression)} is guessed to be {text(event.guess.value)}, from the example's data"
         case "undecided":
             return f"{names.asker(trace, event)} cannot decide {text(event.undecided.expression)}"
         case "arithmetic":

@@ -19,11 +19,16 @@ _ORDER = (
     "narrowed",
     "specialization",
     "recompile",
+    "graph_break",
     "not_shape",
 )
 KINDS: dict[str, Kind] = {name: importlib.import_module(f"{__name__}.{name}").KIND for name in _ORDER}
 _MECHANISMS = {(kind.name, each.slug): each for kind in KINDS.values() for each in kind.mechanisms}
 PASTED: dict[tuple[str, str], Pasted] = {key: each.pasted for key, each in _MECHANISMS.items() if each.pasted}
+
+
+def has_mechanism(kind: str, slug: str) -> bool:
+    return (kind, slug) in _MECHANISMS
 
 
 def mechanism(kind: str, slug: str) -> Mechanism:

@@ -1,4 +1,4 @@
-from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism, Pasted
+from shapediag_server.analysis.findings.catalog.entries import FAILED_COMPILE, Kind, Mechanism, Pasted
 from shapediag_server.analysis.findings.catalog.pins import PINS
 from shapediag_server.analysis.findings.suggestions import Advice
 
@@ -67,5 +67,6 @@ torch.export.export(Pairs(), (torch.ones(8),), dynamic_shapes=({0: length},))
                 ),
             ),
         ),
+        FAILED_COMPILE,
     ),
 )

@@ -35,6 +35,16 @@ positive_sum(torch.randn(6))
             "The fact was checked, but before its operands were bounded, so torch does not recognise it.",
         ),
         Mechanism(
+            "guessed",
+            "`draft_export` took the answer from the example's data. It is a warning, and says whether the "
+            "graph checks the guess.",
+        ),
+        Mechanism(
+            "shortcut",
+            "`guard_or_false` or `guard_or_true` dropped a case, and no check rules that case out. It is a "
+            "warning in your code and a note in a library's. Those of torch and of fake kernels are not reported.",
+        ),
+        Mechanism(
             "tensor_data",
             "The code branches on a tensor. As a graph break this is everyday Dynamo, and is not reported.",
         ),

@@ -1,4 +1,4 @@
-from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism, Pasted
+from shapediag_server.analysis.findings.catalog.entries import FAILED_COMPILE, Kind, Mechanism, Pasted
 from shapediag_server.analysis.findings.suggestions import Idiom, Rewrite
 
 _POSITIVE = Rewrite(Idiom.POSITIVE_DIVISOR, None, "divisor")
@@ -61,5 +61,6 @@ spread(torch.ones(8), torch.ones(3))
                 suggestions=(_POSITIVE,),
             ),
         ),
+        FAILED_COMPILE,
     ),
 )

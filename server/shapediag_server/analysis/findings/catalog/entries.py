@@ -43,3 +43,10 @@ class Kind:
     # The lines to take out of the example, each after a "-", and those to put in their place, after a "+".
     fix: str
     mechanisms: tuple[Mechanism, ...]
+
+
+# For the kinds whose rules need more than a message.
+FAILED_COMPILE = Mechanism(
+    "failed_compile",
+    "A compile failed with a message of this kind, and the program went on. The cause is unknown.",
+)

@@ -30,6 +30,11 @@ print({"train": 0}["test"])
             "is no proof.",
         ),
         Mechanism(
+            "failed_compile",
+            "A compile failed, and the program went on, under `suppress_errors` or after an `except`. It is a "
+            "warning. If the compile had symbols, it says that they are not ruled out.",
+        ),
+        Mechanism(
             "ordinary_exception",
             pasted=Pasted(
                 titles=("no sign of a symbolic-shape problem: {error}",),

@@ -51,6 +51,10 @@ pad(torch.ones(16))
             "other_guard", "A guard that is not on sizes failed. The cause is the line that reads the value."
         ),
         Mechanism(
+            "cuda_graphs",
+            "No guard failed, but a dynamic graph needed a [CUDA graph](cuda.md#cuda-graphs) for each of many sizes.",
+        ),
+        Mechanism(
             "automatic_dynamic", "The one recompile by which torch makes a size dynamic. It is a note."
         ),
         Mechanism(

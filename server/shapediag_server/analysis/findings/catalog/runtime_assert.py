@@ -1,4 +1,4 @@
-from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism, Pasted
+from shapediag_server.analysis.findings.catalog.entries import FAILED_COMPILE, Kind, Mechanism, Pasted
 from shapediag_server.analysis.findings.suggestions import Advice
 
 KIND = Kind(
@@ -67,5 +67,6 @@ top(torch.tensor([1.0, -1.0, -2.0]))
                 ),
             ),
         ),
+        FAILED_COMPILE,
     ),
 )

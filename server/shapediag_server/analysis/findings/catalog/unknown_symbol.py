@@ -1,4 +1,4 @@
-from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism, Pasted
+from shapediag_server.analysis.findings.catalog.entries import FAILED_COMPILE, Kind, Mechanism, Pasted
 from shapediag_server.analysis.findings.suggestions import Advice, Option
 
 _READ_AGAIN = Advice(
@@ -160,5 +160,6 @@ torch.export.export(Positions(), (torch.ones(1, 9),), dynamic_shapes=({1: torch.
                 suggestions=(_STATIC_FAKES,),
             ),
         ),
+        FAILED_COMPILE,
     ),
 )
