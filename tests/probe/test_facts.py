@@ -61,7 +61,7 @@ def test_a_guard_has_its_line_and_causes_its_consequences(record, device):
     ((_, replaced),) = trace.events("replacement")
     assert line_of(trace, trace.event(divisible.cause)) == "if x.shape[0] % 2 == 0:"
     assert line_of(trace, trace.event(replaced.cause)) == "return x + y"
-    assert places.torch_functions(trace, trace.event(replaced.cause))
+    assert places.calls(trace, trace.event(replaced.cause).torch_stack)
     assert {symbol.declaration.how for symbol in facts(trace, "symbol")} == {"mark_dynamic"}
 
 
