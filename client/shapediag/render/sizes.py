@@ -49,7 +49,8 @@ def _add_more(text: Text, indent: str, count: int, what: str) -> None:
 def _blame(limit: pb.Limit | pb.LabelledGuard) -> str:
     place = where(limit.location) if limit.HasField("location") else "no line"
     heuristic = f" ({limit.heuristic})" if isinstance(limit, pb.Limit) and limit.heuristic else ""
-    return f"{place}, {ORIGINS.get(limit.origin, limit.origin)}{heuristic}"
+    unchecked = ", unchecked" if isinstance(limit, pb.Limit) and limit.unchecked else ""
+    return f"{place}, {ORIGINS.get(limit.origin, limit.origin)}{heuristic}{unchecked}"
 
 
 def _add_limits(text: Text, indent: str, limits: Sequence[pb.Limit], verbose: bool) -> None:
@@ -93,11 +94,12 @@ def _add_dimension(text: Text, dimension: pb.Dimension, width: int) -> None:
     label = (f"  {dimension.name:<{width}}  ", "bold")
     usual = [each for each in dimension.limits if each.origin == "zero_one"]
     special = [each for each in dimension.limits if each.origin != "zero_one"]
+    rule = ORIGINS["zero_one"] + (", unchecked" if any(each.unchecked for each in usual) else "")
     add_line(
         text,
         label,
         range_words(dimension),
-        (f"  ({ORIGINS['zero_one']})" if usual and not special else "", "dim"),
+        (f"  ({rule})" if usual and not special else "", "dim"),
     )
     for _, group in itertools.groupby(special, _blame):
         limits = list(group)
@@ -106,7 +108,7 @@ def _add_dimension(text: Text, dimension: pb.Dimension, width: int) -> None:
 
 
 def _is_constant(dimension: pb.Dimension) -> bool:
-    plain = all(each.origin in ("static", "zero_one") for each in dimension.limits)
+    plain = all(each.origin in ("static", "zero_one") and not each.unchecked for each in dimension.limits)
     return plain and not dimension.specialized and range_words(dimension).startswith("only")
 
 

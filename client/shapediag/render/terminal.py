@@ -213,7 +213,8 @@ def report_text(report: out.Report, *, verbose: bool = False) -> Text:
         add_line(
             text,
             (f"{exported.id} {exported.function}", "bold"),
-            f" accepts {accepted_words(exported, verbose)}",
+            f" {'holds for' if exported.unchecked_in else 'accepts'} {accepted_words(exported, verbose)}",
+            exported.unchecked_in and f"; other sizes are not refused by {exported.unchecked_in}",
         )
     if report.exports[_MAX_EXPORTS:] and not verbose:
         add_line(

@@ -61,7 +61,7 @@ class Dimension(_message.Message):
     def __init__(self, name: _Optional[str] = ..., min: _Optional[int] = ..., max: _Optional[int] = ..., step: _Optional[int] = ..., remainder: _Optional[int] = ..., basis: _Optional[str] = ..., equals: _Optional[str] = ..., recorded: _Optional[int] = ..., specialized: bool = ..., limits: _Optional[_Iterable[_Union[Limit, _Mapping]]] = ..., input: _Optional[str] = ...) -> None: ...
 
 class Limit(_message.Message):
-    __slots__ = ("text", "guard", "origin", "location", "values", "basis", "heuristic")
+    __slots__ = ("text", "guard", "origin", "location", "values", "basis", "heuristic", "unchecked")
     TEXT_FIELD_NUMBER: _ClassVar[int]
     GUARD_FIELD_NUMBER: _ClassVar[int]
     ORIGIN_FIELD_NUMBER: _ClassVar[int]
@@ -69,6 +69,7 @@ class Limit(_message.Message):
     VALUES_FIELD_NUMBER: _ClassVar[int]
     BASIS_FIELD_NUMBER: _ClassVar[int]
     HEURISTIC_FIELD_NUMBER: _ClassVar[int]
+    UNCHECKED_FIELD_NUMBER: _ClassVar[int]
     text: str
     guard: str
     origin: str
@@ -76,7 +77,8 @@ class Limit(_message.Message):
     values: str
     basis: str
     heuristic: str
-    def __init__(self, text: _Optional[str] = ..., guard: _Optional[str] = ..., origin: _Optional[str] = ..., location: _Optional[_Union[_report_pb2.Place, _Mapping]] = ..., values: _Optional[str] = ..., basis: _Optional[str] = ..., heuristic: _Optional[str] = ...) -> None: ...
+    unchecked: bool
+    def __init__(self, text: _Optional[str] = ..., guard: _Optional[str] = ..., origin: _Optional[str] = ..., location: _Optional[_Union[_report_pb2.Place, _Mapping]] = ..., values: _Optional[str] = ..., basis: _Optional[str] = ..., heuristic: _Optional[str] = ..., unchecked: bool = ...) -> None: ...
 
 class LabelledGuard(_message.Message):
     __slots__ = ("id", "text", "status", "basis", "origin", "location")

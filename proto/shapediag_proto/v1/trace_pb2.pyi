@@ -296,7 +296,7 @@ class Repeats(_message.Message):
     def __init__(self, event: _Optional[int] = ..., count: _Optional[int] = ..., self_ns: _Optional[int] = ...) -> None: ...
 
 class Event(_message.Message):
-    __slots__ = ("compile", "environment", "phase", "stack", "torch_stack", "cause", "time_ns", "operator", "torch_operator", "instruction", "fused_stacks", "stack_is_live", "terms", "triton_kernel", "triton_parameter", "callee", "symbol", "reuse", "constant", "input", "guard", "replacement", "range", "divisibility", "assumption", "undecided", "simplification", "arithmetic", "guard_set", "restart", "graph_break", "automatic_dynamic", "guard_failure", "compile_end", "error", "activity", "kernel", "unbound", "declared_range")
+    __slots__ = ("compile", "environment", "phase", "stack", "torch_stack", "cause", "time_ns", "operator", "torch_operator", "instruction", "fused_stacks", "stack_is_live", "terms", "triton_kernel", "triton_parameter", "callee", "symbol", "reuse", "constant", "input", "guard", "replacement", "range", "divisibility", "assumption", "undecided", "simplification", "arithmetic", "guard_set", "restart", "graph_break", "automatic_dynamic", "guard_failure", "compile_end", "error", "activity", "kernel", "unbound", "declared_range", "enforcement", "spec_binding")
     COMPILE_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     PHASE_FIELD_NUMBER: _ClassVar[int]
@@ -336,6 +336,8 @@ class Event(_message.Message):
     KERNEL_FIELD_NUMBER: _ClassVar[int]
     UNBOUND_FIELD_NUMBER: _ClassVar[int]
     DECLARED_RANGE_FIELD_NUMBER: _ClassVar[int]
+    ENFORCEMENT_FIELD_NUMBER: _ClassVar[int]
+    SPEC_BINDING_FIELD_NUMBER: _ClassVar[int]
     compile: int
     environment: int
     phase: str
@@ -375,7 +377,9 @@ class Event(_message.Message):
     kernel: Kernel
     unbound: UnboundSymbol
     declared_range: RangeChange
-    def __init__(self, compile: _Optional[int] = ..., environment: _Optional[int] = ..., phase: _Optional[str] = ..., stack: _Optional[int] = ..., torch_stack: _Optional[int] = ..., cause: _Optional[int] = ..., time_ns: _Optional[int] = ..., operator: _Optional[int] = ..., torch_operator: _Optional[str] = ..., instruction: _Optional[str] = ..., fused_stacks: _Optional[_Iterable[int]] = ..., stack_is_live: bool = ..., terms: _Optional[_Iterable[_Union[NamedValue, _Mapping]]] = ..., triton_kernel: _Optional[str] = ..., triton_parameter: _Optional[str] = ..., callee: _Optional[str] = ..., symbol: _Optional[_Union[Symbol, _Mapping]] = ..., reuse: _Optional[_Union[SymbolReuse, _Mapping]] = ..., constant: _Optional[_Union[ConstantSize, _Mapping]] = ..., input: _Optional[_Union[Input, _Mapping]] = ..., guard: _Optional[_Union[Guard, _Mapping]] = ..., replacement: _Optional[_Union[Replacement, _Mapping]] = ..., range: _Optional[_Union[RangeChange, _Mapping]] = ..., divisibility: _Optional[_Union[Divisibility, _Mapping]] = ..., assumption: _Optional[_Union[Assumption, _Mapping]] = ..., undecided: _Optional[_Union[Undecided, _Mapping]] = ..., simplification: _Optional[_Union[Simplification, _Mapping]] = ..., arithmetic: _Optional[_Union[Arithmetic, _Mapping]] = ..., guard_set: _Optional[_Union[GuardSet, _Mapping]] = ..., restart: _Optional[_Union[Restart, _Mapping]] = ..., graph_break: _Optional[_Union[GraphBreak, _Mapping]] = ..., automatic_dynamic: _Optional[_Union[AutomaticDynamic, _Mapping]] = ..., guard_failure: _Optional[_Union[GuardFailure, _Mapping]] = ..., compile_end: _Optional[_Union[CompileEnd, _Mapping]] = ..., error: _Optional[_Union[Error, _Mapping]] = ..., activity: _Optional[_Union[Activity, _Mapping]] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., unbound: _Optional[_Union[UnboundSymbol, _Mapping]] = ..., declared_range: _Optional[_Union[RangeChange, _Mapping]] = ...) -> None: ...
+    enforcement: Enforcement
+    spec_binding: SpecBinding
+    def __init__(self, compile: _Optional[int] = ..., environment: _Optional[int] = ..., phase: _Optional[str] = ..., stack: _Optional[int] = ..., torch_stack: _Optional[int] = ..., cause: _Optional[int] = ..., time_ns: _Optional[int] = ..., operator: _Optional[int] = ..., torch_operator: _Optional[str] = ..., instruction: _Optional[str] = ..., fused_stacks: _Optional[_Iterable[int]] = ..., stack_is_live: bool = ..., terms: _Optional[_Iterable[_Union[NamedValue, _Mapping]]] = ..., triton_kernel: _Optional[str] = ..., triton_parameter: _Optional[str] = ..., callee: _Optional[str] = ..., symbol: _Optional[_Union[Symbol, _Mapping]] = ..., reuse: _Optional[_Union[SymbolReuse, _Mapping]] = ..., constant: _Optional[_Union[ConstantSize, _Mapping]] = ..., input: _Optional[_Union[Input, _Mapping]] = ..., guard: _Optional[_Union[Guard, _Mapping]] = ..., replacement: _Optional[_Union[Replacement, _Mapping]] = ..., range: _Optional[_Union[RangeChange, _Mapping]] = ..., divisibility: _Optional[_Union[Divisibility, _Mapping]] = ..., assumption: _Optional[_Union[Assumption, _Mapping]] = ..., undecided: _Optional[_Union[Undecided, _Mapping]] = ..., simplification: _Optional[_Union[Simplification, _Mapping]] = ..., arithmetic: _Optional[_Union[Arithmetic, _Mapping]] = ..., guard_set: _Optional[_Union[GuardSet, _Mapping]] = ..., restart: _Optional[_Union[Restart, _Mapping]] = ..., graph_break: _Optional[_Union[GraphBreak, _Mapping]] = ..., automatic_dynamic: _Optional[_Union[AutomaticDynamic, _Mapping]] = ..., guard_failure: _Optional[_Union[GuardFailure, _Mapping]] = ..., compile_end: _Optional[_Union[CompileEnd, _Mapping]] = ..., error: _Optional[_Union[Error, _Mapping]] = ..., activity: _Optional[_Union[Activity, _Mapping]] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., unbound: _Optional[_Union[UnboundSymbol, _Mapping]] = ..., declared_range: _Optional[_Union[RangeChange, _Mapping]] = ..., enforcement: _Optional[_Union[Enforcement, _Mapping]] = ..., spec_binding: _Optional[_Union[SpecBinding, _Mapping]] = ...) -> None: ...
 
 class Symbol(_message.Message):
     __slots__ = ("name", "backed", "source", "hint", "lower", "upper", "declaration")
@@ -408,6 +412,14 @@ class Declaration(_message.Message):
     upper: int
     stack: int
     def __init__(self, how: _Optional[str] = ..., name: _Optional[str] = ..., lower: _Optional[int] = ..., upper: _Optional[int] = ..., stack: _Optional[int] = ...) -> None: ...
+
+class SpecBinding(_message.Message):
+    __slots__ = ("symbol", "declaration")
+    SYMBOL_FIELD_NUMBER: _ClassVar[int]
+    DECLARATION_FIELD_NUMBER: _ClassVar[int]
+    symbol: str
+    declaration: Declaration
+    def __init__(self, symbol: _Optional[str] = ..., declaration: _Optional[_Union[Declaration, _Mapping]] = ...) -> None: ...
 
 class SymbolReuse(_message.Message):
     __slots__ = ("symbol", "source")
@@ -564,6 +576,28 @@ class InstalledGuard(_message.Message):
     events: _containers.RepeatedScalarFieldContainer[int]
     source: str
     def __init__(self, text: _Optional[str] = ..., kind: _Optional[str] = ..., events: _Optional[_Iterable[int]] = ..., source: _Optional[str] = ...) -> None: ...
+
+class Enforcement(_message.Message):
+    __slots__ = ("runner", "keeps_shape_guards", "keeps_asserts", "checks_constants", "checks_equalities", "checks_bounds", "unguarded", "size_read", "attempts")
+    RUNNER_FIELD_NUMBER: _ClassVar[int]
+    KEEPS_SHAPE_GUARDS_FIELD_NUMBER: _ClassVar[int]
+    KEEPS_ASSERTS_FIELD_NUMBER: _ClassVar[int]
+    CHECKS_CONSTANTS_FIELD_NUMBER: _ClassVar[int]
+    CHECKS_EQUALITIES_FIELD_NUMBER: _ClassVar[int]
+    CHECKS_BOUNDS_FIELD_NUMBER: _ClassVar[int]
+    UNGUARDED_FIELD_NUMBER: _ClassVar[int]
+    SIZE_READ_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    runner: str
+    keeps_shape_guards: bool
+    keeps_asserts: bool
+    checks_constants: bool
+    checks_equalities: bool
+    checks_bounds: bool
+    unguarded: _containers.RepeatedScalarFieldContainer[str]
+    size_read: int
+    attempts: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, runner: _Optional[str] = ..., keeps_shape_guards: bool = ..., keeps_asserts: bool = ..., checks_constants: bool = ..., checks_equalities: bool = ..., checks_bounds: bool = ..., unguarded: _Optional[_Iterable[str]] = ..., size_read: _Optional[int] = ..., attempts: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Restart(_message.Message):
     __slots__ = ("reason",)

@@ -29,6 +29,9 @@ class EnvState:
     # By source name: the event that gave it a symbol or a constant, and its Input event.
     sources: dict[str, int] = field(default_factory=dict)
     inputs: dict[str, int] = field(default_factory=dict)
+    # By source name: each input as it is traced.
+    entered: dict[str, pb.Value] = field(default_factory=dict)
+    has_spec: bool = False
     # The declaration of an unbacked input whose symbol is being made.
     declaring: Any = None
     # Whatever is recorded only the first time it happens.
@@ -60,6 +63,10 @@ class Scope:
     marks: dict[str, dict[int, tuple[str, int]]] = field(default_factory=dict)
     # The sources that the final shape guards read.
     inputs: tuple[str, ...] = ()
+    # As in the Enforcement event.
+    size_read: int = 0
+    # Whether Inductor's code for it checks the sizes of its inputs.
+    asserts_sizes: bool = False
     tracing: Any = None
     translator: Any = None
 
@@ -99,6 +106,10 @@ class ThreadState:
     traced: list[tuple[Any, int]] = field(default_factory=list)
     replaying: int = 0
     creating_symbol: int = 0
+    # While a ShapesSpec is turned into asserts: the stack at which the user wrote that part of it.
+    declared_at: int = 0
+    # While torch.onnx.export runs: the exports that it has started.
+    onnx_attempts: list[int] | None = None
     # While guards are being produced: the text of each expression printed, and what it came from.
     printed: dict[str, tuple[Any, Any]] | None = None
     # While guards are being produced: by its place in torch's list, a violation's source and guard.

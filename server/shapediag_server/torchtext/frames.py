@@ -60,7 +60,7 @@ def runs_operator(function: str) -> bool:
 
 
 def makes_input(calls: Iterable[Call]) -> bool:
-    return any(each.function in ("create_symbol", "meta_tensor") for each in calls)
+    return any(each.function in ("create_symbol", "meta_tensor", "_wire_spec_slot") for each in calls)
 
 
 def broadcasts(calls: Iterable[Call]) -> bool:

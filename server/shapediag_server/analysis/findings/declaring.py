@@ -26,6 +26,8 @@ def exact_declaration(
     env: Environment, symbol: str, conditions: Sequence[Expr], when: str
 ) -> Declaration | None:
     """The one that says just what the conditions do, if they are proved to leave evenly spaced sizes."""
+    if symbol in env.specs:
+        return None
     if (sizes := progression(symbol, conditions)) is None or sizes.first == sizes.last:
         return None
     found, step = relaxed(env, symbol, when), sizes.step

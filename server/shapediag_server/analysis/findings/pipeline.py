@@ -10,8 +10,10 @@ from shapediag_server.analysis.findings import catalog
 from shapediag_server.analysis.findings.diagnosis import SEVERITIES, Concerns, Diagnosis, Explained, Fact
 from shapediag_server.analysis.findings.identity import identified
 from shapediag_server.analysis.model import places
+from shapediag_server.analysis.model.compiles import compile_of
 from shapediag_server.analysis.model.errors import Failure, fatal_failure
 from shapediag_server.analysis.model.program import Program
+from shapediag_server.analysis.model.runners import is_onnx_step
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.symbolic import clip
 
@@ -21,6 +23,7 @@ _ORDER = (
     "stale_symbol",
     "unbound_symbol",
     "division_by_zero",
+    "undecided_by_spec",
     "data_dependent",
     "constraint_violation",
     "contradicted_example",
@@ -30,6 +33,8 @@ _ORDER = (
     "shape_mismatch",
     "not_shape",
     "unbound_in_code",
+    "unenforced_guard",
+    "unenforced_static",
     "narrowed",
     "specialization",
     "changed_sizes",
@@ -73,8 +78,27 @@ def findings(program: Program, rules: Mapping[str, Rule] = RULES) -> Findings:
     blamed = {places.line_key(each.cause.place) for each in errors if each.cause}
     others = [each for each in others if each.kind != "narrowed" or each.root[1] not in blamed]
     others = _with_refusals(program, _ranked(program, others))
-    every = sorted(_across_processes([*errors, *others]), key=lambda each: SEVERITIES.index(each.severity))
+    told = _less_superseded([*errors, *others])
+    every = sorted(_across_processes(told), key=lambda each: SEVERITIES.index(each.severity))
     return Findings(identified(every), gaps)
+
+
+def _less_superseded(diagnoses: list[Diagnosis]) -> list[Diagnosis]:
+    """These kinds say that a call raises or recompiles, which is untrue where nothing checks their guard."""
+    unenforced = {
+        (each.root[1], label)
+        for each in diagnoses
+        if each.kind == "unenforced_guard" and each.severity != "note"
+        for label in each.compiles
+    }
+    return [
+        each
+        for each in diagnoses
+        if each.kind not in ("narrowed", "specialization", "constraint_violation")
+        or each.severity == "error"
+        or not each.compiles
+        or not all((each.root[1], label) in unenforced for label in each.compiles)
+    ]
 
 
 def _outcomes(program: Program, claims: Mapping[Explained, list[Diagnosis]]) -> Iterator[Diagnosis]:
@@ -117,6 +141,11 @@ def _as_compiled(
 
 
 def _outlived(failure: Failure, diagnosis: Diagnosis) -> Diagnosis:
+    if is_onnx_step(compile_of(failure.trace, failure.event.compile)):
+        # A pin stays in the file. What else the second export lost, another rule says.
+        pinned = any(each.kind == "pinned" for each in failure.event.error.violations)
+        diagnosis = diagnosis.plus("torch.onnx.export caught this error, and exported again in another way")
+        return replace(diagnosis, severity="warning" if pinned else "note")
     if failure.broke_graph:
         diagnosis = diagnosis.plus("torch broke the graph here and ran this part eagerly")
     elif failure.in_compile:

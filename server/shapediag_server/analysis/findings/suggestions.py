@@ -119,6 +119,20 @@ class Example(Suggestion):
         return f"make the first call with inputs for which {self.condition}"
 
 
+@dataclass(frozen=True)
+class Assumption(Suggestion):
+    """Add to the assumptions of a ShapesSpec."""
+
+    # Python, in the variables that hold its ShapeVars.
+    condition: str
+    # The call that the spec applies to.
+    place: Place | None = None
+
+    @property
+    def action(self) -> str:
+        return f"add that to the spec: ShapesSpec(..., assumptions=[{self.condition}])"
+
+
 class Idiom(enum.Enum):
     """A way to rewrite the code at a span. Its value is its text, where {} is the Rewrite's argument."""
 

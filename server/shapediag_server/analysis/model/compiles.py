@@ -110,6 +110,12 @@ class Compile:
         return self.trace.event(ends[-1]).compile_end if ends else unended
 
     @cached_property
+    def end_event(self) -> int:
+        """Its environment may learn more after this, from whatever the graph is given to."""
+        ends = self.trace.event_ids("compile_end", compile=self.id)
+        return ends[-1] if ends else len(self.trace.record.events) + 1
+
+    @cached_property
     def guard_set_event(self) -> int:
         """The guards that torch produced last; 0 if it never came to that."""
         finals = [

@@ -15,6 +15,7 @@ from shapediag_server.analysis.model.shape_envs import Environment, bound
 from shapediag_server.symbolic import show, value_of
 from shapediag_server.torchtext import sources
 
+RUNTIME_ASSERT = "runtime_assert"
 _WHOLE_TEXT = 1_000_000
 _LEAST_CHECKED = 3
 
@@ -27,7 +28,7 @@ def is_exported(compiled: Compile) -> bool:
 def input_sizes(compiled: Compile) -> dict[str, Expr]:
     """Each size of each input, and each int input, by its source."""
     return {
-        source: compiled.env.resolve(compiled.trace.expr(expression))
+        source: compiled.env.resolve(compiled.trace.expr(expression), compiled.end_event)
         for named in compiled.guard_set.inputs
         for source, expression in properties(named)
         if not sources.is_layout(source)
@@ -40,7 +41,7 @@ def input_guards(compiled: Compile) -> list[int]:
     return [
         each
         for each in env.guards
-        if env.trace.event(each).guard.status == pb.Guard.LIVE
+        if each < compiled.end_event and env.trace.event(each).guard.status == pb.Guard.LIVE
         if all(env.symbol(name).source in known for name in env.condition(each).symbols)
     ]
 
@@ -57,7 +58,7 @@ def late_bounds(compiled: Compile) -> Iterator[Condition]:
     env = compiled.env
     for event_id, event in env.events("range"):
         fact, source = event.range, env.symbol(event.range.symbol).source
-        if event_id > compiled.guard_set_event and source:
+        if compiled.guard_set_event < event_id < compiled.end_event and source:
             if (lower := bound(env.trace, fact.lower)) != bound(env.trace, fact.old_lower):
                 yield Condition(compiled, f"{lower} <= {source}", "range", event_id, 0, source)
             if (upper := bound(env.trace, fact.upper)) != bound(env.trace, fact.old_upper):
@@ -71,7 +72,7 @@ def input_checks(compiled: Compile) -> list[Condition]:
         if not size.symbols or size in first:
             texts = [f"{source} == {first.get(size) or show(size)}"]
         else:
-            first[size], (lower, upper) = source, _range(compiled.env, size)
+            first[size], (lower, upper) = source, range_of(compiled.env, size, compiled.end_event)
             texts = [f"{lower} <= {source}"] if lower is not None and lower >= _LEAST_CHECKED else []
             texts += [] if upper is None else [f"{source} <= {upper}"]
         checks += [
@@ -81,10 +82,10 @@ def input_checks(compiled: Compile) -> list[Condition]:
     return [*checks, *(as_condition(compiled, each) for each in input_guards(compiled))]
 
 
-def _range(env: Environment, size: Expr) -> tuple[int | None, int | None]:
+def range_of(env: Environment, size: Expr, before: int) -> tuple[int | None, int | None]:
     """Of a symbol, or of a derived Dim, which rises with its one symbol."""
     if len(size.symbols) != 1:
         return None, None
     (symbol,) = size.symbols
-    low, high = (None if end is None else value_of(size, {symbol: end}) for end in env.bounds(symbol))
+    low, high = (None if end is None else value_of(size, {symbol: end}) for end in env.bounds(symbol, before))
     return (low if isinstance(low, int) else None), (high if isinstance(high, int) else None)

@@ -8,9 +8,11 @@ from shapediag_proto.tracefile import Expr
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model import origins
 from shapediag_server.analysis.model.compiles import Compile
+from shapediag_server.analysis.model.declared import declared_ties
 from shapediag_server.analysis.model.exports import input_guards, is_exported
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.requirements import is_required
+from shapediag_server.analysis.model.requirements import is_required, requirement
+from shapediag_server.analysis.model.runners import is_onnx_step
 from shapediag_server.analysis.model.shape_envs import Environment, bound, within
 from shapediag_server.symbolic.operators import CONDITIONS
 from shapediag_server.symbolic.solving import Point, Solver, Undecided, fails, relation
@@ -35,7 +37,7 @@ class Narrowings:
 
 def narrowings(program: Program) -> Narrowings:
     every = Narrowings()
-    for compiled in filter(is_exported, program.compiles):
+    for compiled in (each for each in program.compiles if is_exported(each) and not is_onnx_step(each)):
         search = _Search(compiled)
         every.found.extend(search.run())
         every.undecided.extend([compiled] if search.undecided else [])
@@ -47,14 +49,14 @@ def declared_sizes(env: Environment, least: int = 2) -> list[Expr]:
     conditions = []
     for name in (each for each in env.births if each in env.hints and isinstance(env.hints[each], int)):
         fact, (lower, upper) = env.symbol(name), env.declared(name)
-        if (value := env.resolve(Expr.symbol(name)).as_int) is not None:
+        if fact.backed and (value := env.resolve(Expr.symbol(name)).as_int) is not None:
             # A pin is a finding of its own.
             conditions.append(relation("Eq", Expr.symbol(name), value))
         elif env.asked_by_name(name):
             conditions += within(name, max(lower or 0, least), upper)
         else:
             conditions += within(name, bound(env.trace, fact.lower), bound(env.trace, fact.upper))
-    return conditions
+    return [*conditions, *declared_ties(env)]
 
 
 class _Search:
@@ -98,6 +100,7 @@ class _Search:
     def _refused(self, guard: int, others: list[int], least: int) -> Point | None:
         holding = sorted((self._guards[each] for each in others), key=lambda each: each.size)
         conditions = [*declared_sizes(self._env, least), *holding, fails(self._guards[guard])]
+        conditions += requirement(self._env, guard)
         try:
             found = self._solver.find(conditions, self._example)
         except Undecided:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.model import dataflow, origins, places, syntax
 from shapediag_server.analysis.model.shape_envs import Environment
 from shapediag_server.symbolic.operators import CONDITIONS, INEQUALITIES
-from shapediag_server.torchtext import operators
+from shapediag_server.symbolic.solving import relation
+from shapediag_server.torchtext import frames, operators
 
 
 def is_required(env: Environment, guard: int) -> bool:
     trace, event = env.trace, env.trace.event(guard)
+    if requirement(env, guard):
+        return False
     if event.guard.stated or origins.origin_of(trace, "condition", guard) == "declaration":
         return True
     if trace.expr(event.guard.asked).op not in CONDITIONS:
@@ -19,6 +23,19 @@ def is_required(env: Environment, guard: int) -> bool:
     else:
         raises = syntax.role(places.innermost(trace, event.stack)) == "assert"
     return raises or _ends_table(env, guard)
+
+
+def requirement(env: Environment, guard: int) -> list[Expr]:
+    """What eager mode needs in its place, where that is less.
+
+    torch never takes a size of a ShapesSpec for 1, so it asserts equality where eager would also broadcast.
+    """
+    condition = env.condition(guard)
+    if condition.op != "Eq" or condition.symbols.isdisjoint(env.specs):
+        return []
+    if not frames.broadcasts(places.calls(env.trace, env.trace.event(guard).torch_stack)):
+        return []
+    return [Expr("Or", tuple(relation("Eq", side, 1) for side in condition.args))]
 
 
 def _ends_table(env: Environment, guard: int) -> bool:

@@ -37,7 +37,23 @@ class Environment:
         return {event.symbol.name: event_id for event_id, event in self.events("symbol")}
 
     def symbol(self, name: str) -> pb.Symbol:
-        return self.trace.event(self.births.get(name, 0)).symbol
+        return self.specs.get(name) or self.trace.event(self.births.get(name, 0)).symbol
+
+    @cached_property
+    def specs(self) -> dict[str, pb.Symbol]:
+        """The symbols that a ShapesSpec declares, each with that declaration and with its example as a hint."""
+        bindings = [event.spec_binding for _, event in self.events("spec_binding")]
+        examples = {}
+        for entered in (event.input for _, event in self.events("input") if bindings):
+            examples[entered.source] = entered.real.scalar
+            examples |= {sources.size(entered.source, i): size for i, size in enumerate(entered.real.sizes)}
+        found = {}
+        for each in (each for each in bindings if each.symbol in self.births):
+            fact = found[each.symbol] = pb.Symbol()
+            fact.CopyFrom(self.trace.event(self.births[each.symbol]).symbol)
+            fact.declaration.CopyFrom(each.declaration)
+            fact.hint = examples.get(fact.source, 0)
+        return found
 
     @cached_property
     def reuses(self) -> dict[str, list[int]]:
@@ -149,7 +165,7 @@ class Environment:
 
     def asked_by_name(self, name: str) -> bool:
         """Whether the user asked for this very size to be dynamic."""
-        return self.symbol(name).declaration.how in _DECLARED_BY_NAME
+        return name in self.specs or self.symbol(name).declaration.how in _DECLARED_BY_NAME
 
     def sources(self, name: str) -> list[str]:
         """Every input size that has this symbol: the one it was made for, then those that share it."""

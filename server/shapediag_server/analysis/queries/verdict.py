@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from shapediag_server.analysis.findings.pipeline import findings
+from shapediag_server.analysis.model.compiles import compile_of
 from shapediag_server.analysis.model.exports import is_exported
 from shapediag_server.analysis.model.narrowings import narrowings
 from shapediag_server.analysis.model.program import Program
+from shapediag_server.analysis.model.runners import FILTER
+from shapediag_server.analysis.model.unenforced import breaches
 from shapediag_server.analysis.wording.phrases import listed
 
 
@@ -21,8 +24,15 @@ def unchecked(program: Program) -> list[str]:
         found.append("the trace is incomplete")
     if program.view(findings).gaps:
         found.append("a rule crashed")
-    elif undecided := program.view(narrowings).undecided:
+    elif undecided := [*program.view(narrowings).undecided, *program.view(breaches).undecided]:
         found.append(
             f"the solver gave up on the declared sizes of {listed(each.label for each in undecided)}"
         )
+    if any(
+        not compile_of(trace, event.compile).has_guards
+        for trace in program.processes
+        for _, event in trace.events("enforcement")
+        if event.enforcement.runner != FILTER
+    ):
+        found.append("the guards of a program that was converted, since its export was not recorded")
     return found

@@ -35,7 +35,7 @@ def birth(env: Environment, symbol: str) -> tuple[Place | None, str]:
         return place, f"{name} is read from data here, so its value is unknown while tracing"
     value = f" (it is {env.hints[symbol]})" if symbol in env.hints else ""
     if env.asked_by_name(symbol):
-        how = f"Dim({declaration.name!r})" if declaration.name else declaration.how
+        how = f"{declaration.how}({declaration.name!r})" if declaration.name else declaration.how
         return places.innermost(env.trace, declaration.stack) or place, f"{how} makes {name} dynamic{value}"
     if declaration.how == "automatic":
         return place, f"{name} changed between calls, so torch made it symbolic{value}"

@@ -45,7 +45,9 @@ def _guard(session: Session, env: Any, prefix: str, g: Any, *_: Any, **__: Any) 
         stated="expect_true" in _callers(),
         simplifications=step.simplifications if step else (),
     )
-    if live and thread.scopes and thread.scopes[0].entry == "export":
+    if thread.declared_at:
+        place["stack"] = thread.declared_at
+    if not suppressed:
         fact.otherwise_raises = otherwise_raises(wrapper_frame())
     event = (session.emit_with_syntax if live else session.emit)(state, place, guard=fact)
     if not suppressed:

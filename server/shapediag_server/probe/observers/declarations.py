@@ -23,7 +23,7 @@ _MARKS = {
 }
 
 
-def _remember(session: Session, key: Any, how: str, holder: Any) -> None:
+def remember(session: Session, key: Any, how: str, holder: Any) -> None:
     if len(session.declarations) >= _MAX_REMEMBERED:
         del session.declarations[next(iter(session.declarations))]
     session.declarations[key] = (how, session.stacks.users(wrapper_frame()), weakref.ref(holder))
@@ -37,7 +37,7 @@ def _marker(how: str) -> Callable[..., Observation]:
         by_torch = caller is not None and owner(caller.f_code.co_filename) in (TORCH, GENERATED)
         if call.error is None:
             for dimension in index if isinstance(index, (list, tuple)) else [index]:
-                _remember(session, (id(t), dimension), "inherited" if by_torch else how, t)
+                remember(session, (id(t), dimension), "inherited" if by_torch else how, t)
 
     return marked
 
@@ -50,7 +50,7 @@ for _name in ("mark_dynamic", "maybe_mark_dynamic", "mark_unbacked"):
 def _dim(session: Session, dim: Any, *_: Any, **__: Any) -> Observation:
     call = yield
     if call.error is None:
-        _remember(session, dim.__name__, "Dim", dim)
+        remember(session, dim.__name__, "Dim", dim)
 
 
 @observes("torch._dynamo.variables.builder:_automatic_dynamic")

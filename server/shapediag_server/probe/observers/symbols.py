@@ -141,6 +141,7 @@ def _input(
         symbolic=session.encoder.layout(sizes, strides, offset),
     )
     thread = session.thread()
+    state.entered[name] = fact.symbolic
     state.inputs[name] = session.queue(
         thread, state, {**session.locator.quick(thread, wrapper_frame()), "input": fact}
     )

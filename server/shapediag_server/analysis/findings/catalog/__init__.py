@@ -16,6 +16,7 @@ _ORDER = (
     "symbolic_unsupported",
     "shape_mismatch",
     "runtime_assert",
+    "unenforced_guard",
     "narrowed",
     "specialization",
     "recompile",

@@ -35,6 +35,11 @@ positive_sum(torch.randn(6))
             "The fact was checked, but before its operands were bounded, so torch does not recognise it.",
         ),
         Mechanism(
+            "declared_by_spec",
+            "The value is a size that a `ShapesSpec` declares. torch treats it like data, and ignores its"
+            " example; `assumptions=` supplies the fact.",
+        ),
+        Mechanism(
             "tensor_data",
             "The code branches on a tensor. As a graph break this is everyday Dynamo, and is not reported.",
         ),

@@ -111,7 +111,8 @@ class Call:
         """Keep of the failed conditions those that something checks."""
         verdicts = [(each, self._passes(each, self.values)) for each in meeting.entry.checks]
         if refusing := [each for each, verdict in verdicts if verdict is False]:
-            meeting.failed = [each for each in meeting.failed if each.origin != "zero_one"] or refusing
+            told = [each for each in meeting.failed if each.origin != "zero_one"]
+            meeting.failed = refusing if meeting.entry.runners else told or refusing
         elif unknown := [each for each, verdict in verdicts if verdict is None]:
             meeting.failed, meeting.doubt = (
                 [],

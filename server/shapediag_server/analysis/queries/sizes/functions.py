@@ -10,8 +10,11 @@ from shapediag_proto.v1 import sizes_pb2 as pb
 from shapediag_proto.v1.trace_pb2 import Event
 from shapediag_server.analysis.model import breaks, exports
 from shapediag_server.analysis.model.compiles import Compile, Condition, source_values
+from shapediag_server.analysis.model.exports import RUNTIME_ASSERT
 from shapediag_server.analysis.model.heuristics import heuristic_of
 from shapediag_server.analysis.model.program import Program
+from shapediag_server.analysis.model.runners import FILTER, runners
+from shapediag_server.analysis.model.stakes import stake
 from shapediag_server.analysis.queries.sizes.layouts import Layout
 from shapediag_server.analysis.wording import heuristics, names
 from shapediag_server.analysis.wording.phrases import brief
@@ -21,7 +24,6 @@ from shapediag_server.torchtext import reasons, sources
 from shapediag_server.torchtext.sources import BASE
 
 WHOLE_TEXT = 1_000_000
-RUNTIME_ASSERT = "runtime_assert"
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class Entry:
         self.label = compiled.label
         self.has_guards = compiled.has_guards
         self.is_export = compiled.row.entry == "export"
+        self.runners = runners(compiled)
 
     @property
     def why_no_graph(self) -> str:
@@ -123,16 +126,32 @@ class Entry:
         """All that the graph was compiled for, whether it is checked before the graph runs or inside it."""
         enforced = [each for each in self.compile.conditions if self._is_enforced(each)]
         late = exports.late_bounds(self.compile) if self.is_export else ()
-        return [*self._constant_ints(), *enforced, *late, *self._runtime_asserts()]
+        return [*self._constant_ints(), *enforced, *late, *self._runtime_asserts(), *self._of_runners()]
 
     @cached_property
     def checks(self) -> list[Condition]:
         """What really refuses a call. One that passes these and fails a condition runs unchecked."""
+        if self.runners:
+            first, *others = self.runners
+            ints = [each for each in self._constant_ints() if first.kind != FILTER or first.keeps(each)]
+            kept = [each for each in first.checks if self._is_enforced(each)]
+            return [*ints, *(each for each in kept if all(each in other.checks for other in others))]
         return (
             [*self._constant_ints(), *exports.input_checks(self.compile)]
             if self.is_export
             else self.conditions
         )
+
+    def _of_runners(self) -> list[Condition]:
+        """What converting the graph added to its conditions."""
+        env, sizes = self.compile.env, exports.input_sizes(self.compile) if self.runners else {}
+        return [
+            exports.as_condition(self.compile, guard)
+            for runner in self.runners
+            for guard in runner.own_guards
+            if stake(runner, env, guard)
+            if all(env.symbol(name).source in sizes for name in env.condition(guard).symbols)
+        ]
 
     def _is_enforced(self, condition: Condition) -> bool:
         read = condition.expr.symbols

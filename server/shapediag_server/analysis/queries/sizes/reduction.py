@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.model.compiles import Condition
-from shapediag_server.analysis.queries.sizes.functions import RUNTIME_ASSERT, Entry, origin
+from shapediag_server.analysis.model.exports import RUNTIME_ASSERT
+from shapediag_server.analysis.queries.sizes.functions import Entry, origin
 from shapediag_server.analysis.queries.sizes.layouts import Layout, Slack
 from shapediag_server.symbolic import value_of
 from shapediag_server.symbolic.solving import UNBOUNDED, Point, Solver, Undecided, fails, passes, relation

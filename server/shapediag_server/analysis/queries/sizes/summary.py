@@ -8,10 +8,10 @@ from shapediag_proto.tracefile import Expr
 from shapediag_proto.v1 import report_pb2 as out
 from shapediag_proto.v1 import sizes_pb2 as pb
 from shapediag_server.analysis.model.compiles import FROM_INPUTS
+from shapediag_server.analysis.model.exports import RUNTIME_ASSERT
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.queries.caveats import caveats
 from shapediag_server.analysis.queries.sizes.functions import (
-    RUNTIME_ASSERT,
     WHOLE_TEXT,
     Entry,
     Function,
@@ -24,9 +24,10 @@ from shapediag_server.analysis.queries.sizes.reduction import BINDING, IMPLIED, 
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import listed, spaced
 from shapediag_server.analysis.wording.places import located
+from shapediag_server.analysis.wording.runners import runner_names
 from shapediag_server.symbolic import clip, show
 from shapediag_server.symbolic.proofs import Progression
-from shapediag_server.symbolic.solving import Solver, relation
+from shapediag_server.symbolic.solving import Solver, Undecided, fails, relation
 from shapediag_server.torchtext import sources
 from shapediag_server.torchtext.sources import BASE
 
@@ -49,13 +50,15 @@ def accepted_by_exports(program: Program) -> list[out.ExportSummary]:
     """The same in brief, for each exported program."""
     solver = Solver(_SECONDS_IN_REPORT)
     exported = [(each, entry) for each in functions(program) for entry in each.cache if entry.is_export]
-    return [_in_brief(graph_sizes(function, entry, solver)) for function, entry in exported]
+    return [_in_brief(graph_sizes(function, entry, solver), entry) for function, entry in exported]
 
 
-def _in_brief(graph: pb.GraphSizes) -> out.ExportSummary:
+def _in_brief(graph: pb.GraphSizes, entry: Entry) -> out.ExportSummary:
     summary = out.ExportSummary(
         id=graph.id, function=graph.function, conditions=[each.text for each in graph.conditions]
     )
+    if any(each.unchecked for each in _limits(graph)):
+        summary.unchecked_in = runner_names(entry.runners)
     for name, dimensions in itertools.groupby(graph.dimensions, lambda each: each.input):
         summary.inputs.add(name=name, sizes=map(_values, dimensions))
     return summary
@@ -79,7 +82,7 @@ def graph_sizes(function: Function, entry: Entry, solver: Solver) -> pb.GraphSiz
     plain: list[Expr] = []
     for each in entry.inputs:
         summary.dimensions.extend(
-            _dimension(entry, reduction, each, name, plain)
+            _dimension(entry, reduction, each, name, plain, solver)
             for name in each.variables
             if name in reduction.recorded
         )
@@ -98,13 +101,17 @@ def graph_sizes(function: Function, entry: Entry, solver: Solver) -> pb.GraphSiz
         )
         summary.conditions.append(limit(condition, text))
         summary.conditions[-1].basis = reduction.labels[condition].basis
+        summary.conditions[-1].unchecked = _is_unchecked(entry, reduction, condition.expr, solver)
     _label_guards(summary, entry, reduction)
     summary.notes.extend(_notes(function, entry, reduction, sorted(on_layout)))
+    if any(each.unchecked for each in _limits(summary)):
+        where = runner_names(entry.runners)
+        summary.notes.append(f"in {where}, a call that breaks an unchecked limit runs, and may be wrong")
     return summary
 
 
 def _dimension(
-    entry: Entry, reduction: Reduction, of: Input, variable: str, plain: list[Expr]
+    entry: Entry, reduction: Reduction, of: Input, variable: str, plain: list[Expr], solver: Solver
 ) -> pb.Dimension:
     spell, span, recorded = entry.compile.env.spell, reduction.span(variable), reduction.recorded[variable]
     dimension = pb.Dimension(
@@ -122,11 +129,31 @@ def _dimension(
         value, condition = reduction.definitions[variable]
         dimension.equals = show(value, spell, WHOLE_TEXT) if value.symbols else ""
         dimension.limits.append(limit(condition, f"{dimension.name} == {dimension.equals or recorded}"))
+        dimension.limits[-1].unchecked = _is_unchecked(entry, reduction, condition.expr, solver)
     for op, value_of_bound, condition in span.bounds:
         expr = relation(op, Expr.symbol(variable), value_of_bound)
         plain.append(relation("Eq", expr, dimension.remainder) if op == "Mod" else expr)
         dimension.limits.append(limit(condition, show(plain[-1], spell, WHOLE_TEXT)))
+        dimension.limits[-1].unchecked = _is_unchecked(entry, reduction, condition.expr, solver)
     return dimension
+
+
+def _limits(graph: pb.GraphSizes) -> list[pb.Limit]:
+    return [*(each for dimension in graph.dimensions for each in dimension.limits), *graph.conditions]
+
+
+def _is_unchecked(entry: Entry, reduction: Reduction, needed: Expr, solver: Solver) -> bool:
+    """Whether what runs the graph is not proved to refuse every call that breaks a condition."""
+    if not entry.runners or needed in (checks := [each.expr for each in entry.checks]):
+        return False
+    related = [each for each in checks if each.symbols & needed.symbols]
+    sizes = [
+        relation("Ge", Expr.symbol(name), 0) for name in sorted(needed.symbols) if sources.property_of(name)
+    ]
+    try:
+        return solver.find([*sizes, *related, fails(needed)], reduction.recorded) is not None
+    except Undecided:
+        return True
 
 
 def _label_guards(summary: pb.GraphSizes, entry: Entry, reduction: Reduction) -> None:
@@ -152,10 +179,12 @@ def _notes(function: Function, entry: Entry, reduction: Reduction, on_layout: li
         notes.append(f"guards on the strides of {listed(on_layout)} also bind: it is not dense")
     if place := function.graph_break(entry):
         notes.append(f"this graph ends at a graph break ({place}); the code after it has guards of its own")
-    if any(each.kind == RUNTIME_ASSERT for each in reduction.kept):
+    keeps_asserts = all(each.fact.keeps_asserts for each in entry.runners)
+    if keeps_asserts and any(each.kind == RUNTIME_ASSERT for each in reduction.kept):
         notes.append("some limits are checked inside the graph: breaking one raises, and does not recompile")
-    if entry.is_export:
-        notes.append("an exported program raises on other sizes; it checks no lower bound below 3")
+    if entry.is_export and not any(each.owns_export for each in entry.runners):
+        exception = "" if entry.compile.env.specs else "; it checks no lower bound below 3"
+        notes.append(f"an exported program raises on other sizes{exception}")
     return notes
 
 

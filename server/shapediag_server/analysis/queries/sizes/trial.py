@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from shapediag_proto.arguments import format_argument
 from shapediag_proto.v1 import sizes_pb2 as pb
+from shapediag_server.analysis.model import exports
 from shapediag_server.analysis.model.compiles import FROM_INPUTS, Condition
+from shapediag_server.analysis.model.exports import RUNTIME_ASSERT
 from shapediag_server.analysis.model.program import Program
+from shapediag_server.analysis.model.runners import FILTER
 from shapediag_server.analysis.queries import QueryError
 from shapediag_server.analysis.queries.caveats import caveats
 from shapediag_server.analysis.queries.sizes.calls import Call, Given, Meeting
 from shapediag_server.analysis.queries.sizes.functions import (
-    RUNTIME_ASSERT,
     Entry,
     Function,
     Input,
@@ -23,7 +25,8 @@ from shapediag_server.analysis.queries.sizes.functions import (
 from shapediag_server.analysis.queries.sizes.summary import view_notes
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import counted, listed
-from shapediag_server.symbolic.solving import UNBOUNDED, Solver
+from shapediag_server.analysis.wording.runners import runner_names
+from shapediag_server.symbolic.solving import UNBOUNDED, Solver, passes
 from shapediag_server.torchtext import sources
 
 ACCEPTED, REJECTED, UNKNOWN = "accepted", "rejected", "unknown"
@@ -130,6 +133,7 @@ def _try_function(function: Function, fitting: list[Entry], given: Given, solver
             f"graph {trial.compile} of {function.name} holds only for {needed}, and nothing checks that"
         )
         trial.refusals.append(_refusal(running, call))
+        trial.notes.extend(_unchecked_notes(running.entry, call))
         return trial
     accepting = running.entry if running else None
     if accepting:
@@ -148,6 +152,15 @@ def _try_function(function: Function, fitting: list[Entry], given: Given, solver
     trial.refusals.extend(_refusal(each, call) for each in refused)
     _add_nearest(trial, call, [each.entry for each in refused if not each.other], solver)
     return trial
+
+
+def _unchecked_notes(entry: Entry, call: Call) -> Iterator[str]:
+    if entry.is_export and entry.runners:
+        checks = () if entry.runners[0].owns_export else exports.input_checks(entry.compile)
+        raises = any(passes(each.expr, call.values) is False for each in checks)
+        yield f"that is in {runner_names(entry.runners)}" + raises * "; the exported program itself raises"
+    elif entry.runners:
+        yield "a guard_filter_fn dropped the guard"
 
 
 def _doubt_about_reuse(function: Function, entry: Entry, call: Call) -> str:
@@ -191,8 +204,12 @@ def _refusal_reason(function: Function, meetings: list[Meeting]) -> str:
     if not meetings:
         return f"{function.name} has no graph to reuse: {function.attempts[-1].why_no_graph}"
     for each in meetings:
+        if any(runner.kind == FILTER and runner.fact.checks_constants for runner in each.entry.runners):
+            return f"graph {each.entry.label} of {function.name} refuses it, by a guard or by an assert in its code"
         if each.failed and all(condition.kind == RUNTIME_ASSERT for condition in each.failed):
             return f"graph {each.entry.label} of {function.name} is reused, and a check inside it then raises"
+    if meetings[0].entry.is_export and meetings[0].entry.runners:
+        return f"it is refused by {runner_names(meetings[0].entry.runners)} of {function.name}"
     if meetings[0].entry.is_export:
         return f"the program exported from {function.name} refuses it"
     return f"no graph of {function.name} accepts it"
