@@ -45,6 +45,11 @@ positive_sum(torch.randn(6))
             "warning in your code and a note in a library's. Those of torch and of fake kernels are not reported.",
         ),
         Mechanism(
+            "declared_by_spec",
+            "The value is a size that a `ShapesSpec` declares. torch treats it like data, and ignores its"
+            " example; `assumptions=` supplies the fact.",
+        ),
+        Mechanism(
             "tensor_data",
             "The code branches on a tensor. As a graph break this is everyday Dynamo, and is not reported.",
         ),
