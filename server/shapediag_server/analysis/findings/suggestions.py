@@ -79,6 +79,30 @@ class Declaration(Suggestion):
 
 
 @dataclass(frozen=True)
+class Declarations(Suggestion):
+    """Several declarations that work only if all of them are made."""
+
+    each: tuple[Declaration, ...]
+
+    @property
+    def action(self) -> str:
+        return ", and ".join(each.action for each in self.each)
+
+
+@dataclass(frozen=True)
+class Context(Suggestion):
+    """Make a call inside one of torch's context managers."""
+
+    # Its whole name. It takes no arguments.
+    manager: str
+    place: Place | None = None
+
+    @property
+    def action(self) -> str:
+        return f"export inside `with {self.manager}():`"
+
+
+@dataclass(frozen=True)
 class Option(Suggestion):
     """Pass a keyword argument to one of torch's functions."""
 
