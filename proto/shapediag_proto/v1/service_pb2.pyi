@@ -2,6 +2,7 @@ from shapediag_proto.v1 import annotations_pb2 as _annotations_pb2
 from shapediag_proto.v1 import diff_pb2 as _diff_pb2
 from shapediag_proto.v1 import job_pb2 as _job_pb2
 from shapediag_proto.v1 import profile_pb2 as _profile_pb2
+from shapediag_proto.v1 import repair_pb2 as _repair_pb2
 from shapediag_proto.v1 import report_pb2 as _report_pb2
 from shapediag_proto.v1 import sizes_pb2 as _sizes_pb2
 from shapediag_proto.v1 import sweep_pb2 as _sweep_pb2
@@ -11,6 +12,9 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 from shapediag_proto.v1.job_pb2 import JobSpec as JobSpec
+from shapediag_proto.v1.job_pb2 import FixTask as FixTask
+from shapediag_proto.v1.job_pb2 import VerifyTask as VerifyTask
+from shapediag_proto.v1.job_pb2 import FileChange as FileChange
 from shapediag_proto.v1.job_pb2 import Attribute as Attribute
 from shapediag_proto.v1.job_pb2 import ZooModel as ZooModel
 from shapediag_proto.v1.job_pb2 import ModelOptions as ModelOptions
@@ -105,7 +109,7 @@ class JobRef(_message.Message):
     def __init__(self, id: _Optional[str] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "state", "label", "detail", "trace_id", "gpu")
+    __slots__ = ("id", "state", "label", "detail", "trace_id", "gpu", "repair", "verification")
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         STATE_UNSPECIFIED: _ClassVar[Job.State]
@@ -128,13 +132,17 @@ class Job(_message.Message):
     DETAIL_FIELD_NUMBER: _ClassVar[int]
     TRACE_ID_FIELD_NUMBER: _ClassVar[int]
     GPU_FIELD_NUMBER: _ClassVar[int]
+    REPAIR_FIELD_NUMBER: _ClassVar[int]
+    VERIFICATION_FIELD_NUMBER: _ClassVar[int]
     id: str
     state: Job.State
     label: str
     detail: str
     trace_id: str
     gpu: str
-    def __init__(self, id: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., label: _Optional[str] = ..., detail: _Optional[str] = ..., trace_id: _Optional[str] = ..., gpu: _Optional[str] = ...) -> None: ...
+    repair: _repair_pb2.Repair
+    verification: _repair_pb2.Verification
+    def __init__(self, id: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., label: _Optional[str] = ..., detail: _Optional[str] = ..., trace_id: _Optional[str] = ..., gpu: _Optional[str] = ..., repair: _Optional[_Union[_repair_pb2.Repair, _Mapping]] = ..., verification: _Optional[_Union[_repair_pb2.Verification, _Mapping]] = ...) -> None: ...
 
 class WatchJobRequest(_message.Message):
     __slots__ = ("id", "after")
@@ -159,18 +167,22 @@ class JobEvent(_message.Message):
     def __init__(self, sequence: _Optional[int] = ..., job: _Optional[_Union[Job, _Mapping]] = ..., stdout: _Optional[bytes] = ..., stderr: _Optional[bytes] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ...) -> None: ...
 
 class Progress(_message.Message):
-    __slots__ = ("seconds", "compiles", "events", "function", "phase")
+    __slots__ = ("seconds", "compiles", "events", "function", "phase", "trials", "activity")
     SECONDS_FIELD_NUMBER: _ClassVar[int]
     COMPILES_FIELD_NUMBER: _ClassVar[int]
     EVENTS_FIELD_NUMBER: _ClassVar[int]
     FUNCTION_FIELD_NUMBER: _ClassVar[int]
     PHASE_FIELD_NUMBER: _ClassVar[int]
+    TRIALS_FIELD_NUMBER: _ClassVar[int]
+    ACTIVITY_FIELD_NUMBER: _ClassVar[int]
     seconds: float
     compiles: int
     events: int
     function: str
     phase: str
-    def __init__(self, seconds: _Optional[float] = ..., compiles: _Optional[int] = ..., events: _Optional[int] = ..., function: _Optional[str] = ..., phase: _Optional[str] = ...) -> None: ...
+    trials: int
+    activity: str
+    def __init__(self, seconds: _Optional[float] = ..., compiles: _Optional[int] = ..., events: _Optional[int] = ..., function: _Optional[str] = ..., phase: _Optional[str] = ..., trials: _Optional[int] = ..., activity: _Optional[str] = ...) -> None: ...
 
 class TraceRef(_message.Message):
     __slots__ = ("id",)

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,11 +46,21 @@ def worker_environment(gpu: str = "") -> dict[str, str]:
 
 
 class WorkerProcess:
-    def __init__(self, python: str, gpu: str, *, preload: bool = False, inherit_stdin: bool = False) -> None:
+    def __init__(
+        self,
+        python: str,
+        gpu: str,
+        *,
+        preload: bool = False,
+        inherit_stdin: bool = False,
+        defaults: Mapping[str, str] | None = None,
+    ) -> None:
+        """`defaults` are environment variables for it to have, unless they are set already."""
         self.python = python
         self.scratch = Path(tempfile.mkdtemp(prefix="shapediag-")).resolve()
         (lifeline, self._lifeline), (start, self._start) = os.pipe(), os.pipe()
         self._started = False
+        self.memory_limit = 0
         arguments = (str(self.scratch), str(start), "preload" if preload else "")
         worker = launch.command(python, "shapediag_server.worker.main", *arguments)
         try:
@@ -61,7 +72,7 @@ class WorkerProcess:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 pass_fds=(lifeline, start),
-                env=worker_environment(gpu),
+                env={**(defaults or {}), **worker_environment(gpu)},
                 # Ctrl-C then reaches the engine alone, which ends the job in good order.
                 start_new_session=True,
             )
@@ -101,7 +112,7 @@ class WorkerProcess:
         (self.scratch / launch.ORDER).write_text(json.dumps(order))
         self._tell(self._lifeline, str(spec.memory_limit_bytes))
         self._tell(self._start, "start")
-        self._started = True
+        self._started, self.memory_limit = True, spec.memory_limit_bytes
 
     def wait(self, seconds: float) -> bool:
         with contextlib.suppress(subprocess.TimeoutExpired):

@@ -70,7 +70,7 @@ class Run:
         if refusal:
             self.trace.unlink(missing_ok=True)
             return pb.Job.REFUSED, refusal
-        state, outcome, detail = stopped or (pb.Job.FINISHED, "crashed", self._describe(ended))
+        state, outcome, detail = stopped or (pb.Job.FINISHED, "crashed", describe_exit(ended, self.spec.memory_limit_bytes))
         seal(self.trace, outcome, detail, self.spec.label)
         if root:
             bundle.restore_paths(self.trace, root)
@@ -131,12 +131,13 @@ class Run:
                     self._stderr_tail = (self._stderr_tail + data)[-2000:]
                 self.events.add(pb.JobEvent(stderr=data) if name == "stderr" else pb.JobEvent(stdout=data))
 
-    def _describe(self, ended: Exit) -> str:
-        if ended.reason == "memory":
-            return f"it was stopped at its memory limit of {self.spec.memory_limit_bytes >> 20:,} MiB"
-        if ended.status >= 0:
-            return f"the process exited with status {ended.status}"
-        names = {known.value: known.name for known in signal.Signals}
-        name = names.get(-ended.status, f"signal {-ended.status}")
-        hint = ", as happens when the machine runs out of memory" if name == "SIGKILL" else ""
-        return f"the process was killed by {name}{hint}"
+
+def describe_exit(ended: Exit, memory_limit: int) -> str:
+    if ended.reason == "memory":
+        return f"it was stopped at its memory limit of {memory_limit >> 20:,} MiB"
+    if ended.status >= 0:
+        return f"the process exited with status {ended.status}"
+    names = {known.value: known.name for known in signal.Signals}
+    name = names.get(-ended.status, f"signal {-ended.status}")
+    hint = ", as happens when the machine runs out of memory" if name == "SIGKILL" else ""
+    return f"the process was killed by {name}{hint}"

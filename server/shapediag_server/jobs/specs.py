@@ -45,7 +45,8 @@ def default_label(spec: pb.JobSpec) -> str:
 
 
 def without_files(spec: pb.JobSpec) -> pb.JobSpec:
-    return pb.JobSpec(**{field.name: value for field, value in spec.ListFields() if field.name != "files"})
+    kept = {field.name: value for field, value in spec.ListFields() if field.name not in ("files", "fix", "verify")}
+    return pb.JobSpec(**kept)
 
 
 def apply_limits(spec: pb.JobSpec, limits: pb.Limits) -> None:
@@ -55,4 +56,8 @@ def apply_limits(spec: pb.JobSpec, limits: pb.Limits) -> None:
 
 def may_configure_torch(spec: pb.JobSpec) -> bool:
     """Whether the target might set variables that a torch which is already loaded would not see."""
-    return any(b"environ" in file.content or b"putenv" in file.content for file in spec.files)
+    return any(mentions_environment(file.content) for file in spec.files)
+
+
+def mentions_environment(source: bytes) -> bool:
+    return b"environ" in source or b"putenv" in source

@@ -19,9 +19,21 @@ REFUSAL = "refusal.txt"
 # In a sweep: the Checks to make, written by the engine, and the Attempt so far, written by the worker.
 CHECKS = "checks"
 ATTEMPT = "attempt"
+# In a trial: its TrialOrder, the worker's Observation, then each TrialRequest and its TrialReply in turn.
+TRIAL = "trial"
+OBSERVATION = "observation"
+REQUEST = "request"
+REPLY = "reply"
 
 
 BOOTSTRAP = str(Path(__file__).with_name("bootstrap.py"))
+
+
+def publish(path: Path, content: bytes) -> None:
+    """Write a file that the other side never sees half written."""
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_bytes(content)
+    partial.replace(path)
 
 
 def packages() -> dict[str, dict[str, str]]:

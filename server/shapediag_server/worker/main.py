@@ -16,6 +16,7 @@ from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_proto.v1 import trace_pb2
 from shapediag_server.worker import children, launch, scripts
 from shapediag_server.worker.recording import DeferredRecording
+from shapediag_server.worker.trial import Trial
 
 
 def main(scratch_path: str, start_fd: str, preload: str) -> None:
@@ -45,8 +46,11 @@ def main(scratch_path: str, start_fd: str, preload: str) -> None:
     # Exit handlers run last to first, so this one sees what the target's threads and handlers compile.
     atexit.register(recording.stop)
     children.record_descendants(scratch, spec.simulate)
+    trial = Trial(scratch, recording) if (scratch / launch.TRIAL).exists() else None
     try:
         recording.start_when_torch_loads()
+        if trial:
+            trial.begin()
         if (scratch / launch.CHECKS).exists() and not (spec.script or spec.module):
             from shapediag_server.worker.checks import check_model
 
@@ -64,6 +68,9 @@ def main(scratch_path: str, start_fd: str, preload: str) -> None:
         sys.excepthook(type(error), error, error.__traceback__)
         recording.stop(error)
         sys.exit(1)
+    finally:
+        if trial:
+            trial.serve()
 
 
 def _preload() -> None:

@@ -17,9 +17,7 @@ def check_model(spec: pb.JobSpec, scratch: Path, stop_recording: Callable[[], No
     def reach(stage: str) -> None:
         # On disk at each stage, since the process may be killed in the next.
         attempt.stage = stage
-        partial = scratch / f"{launch.ATTEMPT}.partial"
-        partial.write_bytes(attempt.SerializeToString())
-        partial.replace(scratch / launch.ATTEMPT)
+        launch.publish(scratch / launch.ATTEMPT, attempt.SerializeToString())
 
     reach("build")
     # The user's module comes first, so that it can configure torch before torch loads.

@@ -1,0 +1,121 @@
+"""Marks on the tensors that the user passes to a compiled function."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import libcst as cst
+
+from shapediag_proto.v1 import trial_pb2 as pb
+from shapediag_server.repairs.drafts import Draft, Edit, Unfit
+from shapediag_server.repairs.source import Source, argument, method, positional, source_of, walk
+from shapediag_server.torchtext import paths
+from shapediag_server.trials.runs import TrialRun
+from shapediag_server.trials.templates import Dimension, sizes_of
+
+_MARKS = {
+    "mark_dynamic": "torch._dynamo.mark_dynamic",
+    "maybe_mark_dynamic": "torch._dynamo.maybe_mark_dynamic",
+    "mark_unbacked": "torch._dynamo.decorators.mark_unbacked",
+}
+# A size in every call of a site.
+History = tuple[int | None, ...]
+
+
+def histories(run: TrialRun, site: str) -> dict[Dimension, History]:
+    calls = [each for each in run.observation.calls if each.site == site]
+    tensors = {leaf.name for call in calls for leaf in call.leaves if leaf.kind != "int"}
+    sizes = [sizes_of(each) for each in calls]
+    return {key: tuple(each.get(key) for each in sizes) for one in sizes for key in one if key[0] in tensors}
+
+
+def varying(run: TrialRun, site: str) -> dict[Dimension, History]:
+    return {key: seen for key, seen in histories(run, site).items() if len(set(seen) - {None}) > 1}
+
+
+def marked(run: TrialRun, site: str, how: str, sizes: Mapping[Dimension, History], limits: str = "") -> Iterator[Edit]:
+    """Before each of the user's calls. Sizes that were always equal get one unbacked symbol."""
+    calls = {(each.caller.file, each.caller.line): each for each in run.observation.calls if each.site == site}
+    drafts: dict[str, Draft] = {}
+    shared = [seen for seen in dict.fromkeys(sizes.values()) if list(sizes.values()).count(seen) > 1]
+    for (file, line), call in calls.items() if sizes else ():
+        if paths.installed_package(file) or (source := source_of(file, run.files.read(file))) is None:
+            raise Unfit
+        draft = drafts.setdefault(file, Draft(source))
+        node, by_leaf = call_node(source, line, call), defaultdict(list)
+        for leaf, dimension in (each for each in sizes if each in sizes_of(call)):
+            by_leaf[leaf].append(dimension)
+        for leaf, tensor in _as_variables(draft, node, call, list(by_leaf)).items():
+            for dimension in by_leaf[leaf]:
+                seen = sizes[leaf, dimension]
+                link = f', shape_id="size{shared.index(seen)}"' if how == "mark_unbacked" and seen in shared else ""
+                text = f"{draft.name(_MARKS[how])}({tensor}, {dimension}{link}{limits})"
+                if not _is_there(source, node, how, tensor, dimension):
+                    draft.insert(node, text)
+    names = ", ".join(f"{leaf}.shape[{at}]" for leaf, at in list(sizes)[:4]) + ", ..." * (len(sizes) > 4)
+    words = f"mark {names} as {'unbacked' if how == 'mark_unbacked' else 'dynamic'}"
+    if drafts:
+        yield Edit(words, {path: draft.edit(words).files[path] for path, draft in drafts.items()})
+
+
+def floats_as_tensors(run: TrialRun, site: str) -> Iterator[Edit]:
+    """Each argument that holds no tensor and no int in turn, since it may be a float that changes."""
+    for call in [each for each in run.observation.calls if each.site == site][-1:]:
+        if paths.installed_package(file := call.caller.file) or (source := source_of(file, run.files.read(file))) is None:
+            return
+        node = call_node(source, call.caller.line, call)
+        known = {_passed(node, call, each) for each in call.leaves if each.kind != "int"}
+        for value in [each.value for each in node.args if each.value not in known and not each.star][:3]:
+            draft = Draft(source)
+            yield draft.replace(value, f"{draft.name('torch.tensor')}({source.code(value)})").edit(f"pass {source.code(value)} as a tensor")
+
+
+def call_node(source: Source, line: int, call: pb.ObservedCall) -> cst.Call:
+    for node in source.on_line(line, cst.Call):
+        found = source.span(node)
+        column = len(source.module.code.splitlines()[found.end.line - 1][: found.end.column].encode())
+        if (found.end.line, column) == (call.caller.end_line, call.caller.end_column) or not call.caller.end_line:
+            return node
+    raise Unfit
+
+
+def _passed(node: cst.Call, call: pb.ObservedCall, leaf: pb.Leaf) -> cst.BaseExpression | None:
+    """The argument that holds a leaf. A method's own object comes first, and is not among the arguments."""
+    if leaf.keyword:
+        return argument(node, leaf.keyword)
+    given = positional(node)
+    at = leaf.position - (call.positional - len(given))
+    return given[at] if 0 <= at < len(given) and not any(each.star == "*" for each in node.args) else None
+
+
+def _as_variables(draft: Draft, node: cst.Call, call: pb.ObservedCall, names: Sequence[str]) -> dict[str, str]:
+    """Code for each leaf that can be evaluated twice. Arguments that cannot are assigned to variables first."""
+    source, leaves = draft.source, {each.name: each for each in call.leaves}
+    if source.above(node, cst.BaseComp) or source.above(node, cst.Lambda):
+        raise Unfit
+    holders = {name: _passed(node, call, leaves[name]) for name in names}
+    roots = {_passed(node, call, each): each.root for each in call.leaves}
+    last = max((at for at, each in enumerate(node.args) if each.value in holders.values()), default=-1)
+    code = {}
+    # All of those before it too, so that they are still evaluated in order.
+    for value in (each.value for each in node.args[: last + 1]):
+        code[value] = source.atom(value)
+        if any(walk(value, cst.Call)) or any(walk(value, cst.Slice)) or any(walk(value, cst.BinaryOperation)):
+            root = roots.get(value, "")
+            code[value] = source.unused_name(root if root.isidentifier() else f"argument_{len(code)}", node)
+            draft.insert(node, f"{code[value]} = {source.code(value)}").replace(value, code[value])
+    found = {}
+    for name, holder in holders.items():
+        leaf = leaves[name]
+        spread = [each.value for each in node.args if each.star == ("**" if leaf.keyword else "*") and isinstance(each.value, cst.Name)]
+        if holder is None and (len(spread) != 1 or (not leaf.keyword and positional(node))):
+            raise Unfit
+        key = f'"{leaf.keyword}"' if leaf.keyword else leaf.position
+        found[name] = (code[holder] if holder else f"{source.code(spread[0])}[{key}]") + name.removeprefix(leaf.root)
+    return found
+
+
+def _is_there(source: Source, node: cst.Call, how: str, tensor: str, dimension: int) -> bool:
+    marks = (each for each in walk(source.scope(node), cst.Call) if method(each) == how)
+    return any([source.code(value) for value in positional(each)[:2]] == [tensor, str(dimension)] for each in marks)

@@ -1,0 +1,120 @@
+"""Edits to how a program is compiled: torch's settings, the options of its calls, and a library's own."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Iterator, Mapping
+
+import libcst as cst
+
+from shapediag_proto.v1 import trace_pb2, trial_pb2
+from shapediag_server.repairs.drafts import Draft, Edit, Unfit
+from shapediag_server.repairs.source import Source, argument, method, source_of, walk
+from shapediag_server.repairs.spots import Spot
+from shapediag_server.torchtext import paths
+from shapediag_server.trials.runs import TrialRun
+
+# By a part of the path of the line that is blamed and of its function's class: a keyword, and its values.
+_LIBRARY_OPTIONS = {
+    ("transformers", "expert"): ("experts_implementation", ('"batched_mm"', '"grouped_mm"')),
+    ("transformers", "attention"): ("attn_implementation", ('"sdpa"', '"eager"')),
+}
+_RATES = ("lr",)
+
+
+def own_sources(run: TrialRun) -> list[Source]:
+    """The user's files that the run passed through, with the one that was started first."""
+    files = [run.observation.entry, *(each.caller.file for each in run.observation.sites)]
+    files += [each.path for each in run.program.main.record.files if each.owner == trace_pb2.SourceFile.USER]
+    wanted = dict.fromkeys(each for each in files if each and not paths.installed_package(each))
+    return list(filter(None, (source_of(each, run.files.read(each)) for each in wanted)))
+
+
+def set_in(draft: Draft, settings: Mapping[str, str]) -> str:
+    """Assign torch's variables, where the file does so already or else below its imports."""
+    source = draft.source
+    for name, value in settings.items():
+        assigned = [each for each in walk(source.module, cst.Assign) if source.qualified(each.targets[0].target) == name]
+        # `import torch` alone does not load every module of settings.
+        module = re.match(r"(.*?config)\.", name)
+        needed = module[1] if module and not name.startswith("torch._dynamo.") else ""
+        if assigned:
+            draft.replace(assigned[-1].value, value)
+        else:
+            draft.at_top(f"{draft.name(name, needed)} = {value}")
+    return "set " + " and ".join(f"{name} = {value}" for name, value in settings.items())
+
+
+def setting(run: TrialRun, settings: Mapping[str, str]) -> Iterator[Edit]:
+    for source in own_sources(run)[:1]:
+        draft = Draft(source)
+        yield draft.edit(set_in(draft, settings))
+
+
+def site_node(run: TrialRun, site: trial_pb2.ObservedSite) -> tuple[Source, cst.BaseExpression] | None:
+    """The user's call of torch.compile or export, or the bare decorator."""
+    file, wanted = site.caller.file, "export" if site.is_export else "compile"
+    if paths.installed_package(file) or (source := source_of(file, run.files.read(file))) is None:
+        return None
+    found: list[cst.BaseExpression] = list(source.on_line(site.caller.line, cst.Call))
+    for function in source.on_line(site.caller.line, cst.FunctionDef)[-1:]:
+        found += [each.decorator for each in function.decorators]
+    named = [each for each in found if wanted in (method(each), source.qualified(each).rpartition(".")[2])]
+    return (source, named[0]) if named else None
+
+
+def option(run: TrialRun, exports: bool, name: str, value: str, settings: Mapping[str, str] | None = None) -> Iterator[Edit]:
+    """For every call of torch.compile, or else of export, that lacks it."""
+    drafts: dict[str, Draft] = {}
+    for site in run.sites.values():
+        if site.is_export == exports and site.options.get(name) != value and (found := site_node(run, site)):
+            source, node = found
+            draft = drafts.setdefault(source.path, Draft(source))
+            if isinstance(node, cst.Call):
+                draft.keyword(node, name, value)
+            else:
+                draft.replace(node, f"{source.code(node)}({name}={value})")
+    if drafts:
+        words = f"pass {name}={value} to {'export' if exports else 'torch.compile'}"
+        words += f", and {set_in(next(iter(drafts.values())), settings)}" if settings else ""
+        yield Edit(words, {path: draft.edit(words).files[path] for path, draft in drafts.items()})
+
+
+def keyword(spot: Spot, function: str, name: str, value: str) -> Iterator[Edit]:
+    """For a call of another of torch's functions, at the spot."""
+    for call in (each for each in spot.nearby(cst.Call) if method(each) == function.rpartition(".")[2]):
+        yield spot.draft().keyword(call, name, value).edit(f"pass {name}={value} to {function}")
+
+
+def inside(run: TrialRun, manager: str) -> Iterator[Edit]:
+    for source, node in filter(None, (site_node(run, each) for each in run.sites.values() if each.is_export)):
+        draft, statement = Draft(source), source.statement(node)
+        if not isinstance(statement, cst.SimpleStatementLine):
+            raise Unfit
+        body = textwrap.indent(source.code(statement.with_changes(leading_lines=())), "    ")
+        head = f"with {draft.name(manager, manager.rpartition('.')[0])}():"
+        yield draft.replace(statement, f"{head}\n{body.rstrip()}").edit(f"export inside {manager}()")
+
+
+def of_library(run: TrialRun, spot: Spot) -> Iterator[Edit]:
+    """An option of the library that the spot is in, given where the user configures the model."""
+    holder = spot.source.above(spot.node, cst.ClassDef)
+    package, owner = paths.installed_package(spot.source.path), holder.name.value.lower() if holder else ""
+    for (library, part), (name, values) in _LIBRARY_OPTIONS.items():
+        for source in own_sources(run) if library == package and part in owner else ():
+            calls = [each for each in walk(source.module, cst.Call) if source.qualified(each).startswith(f"{library}.")]
+            making = [each for each in calls if method(each).endswith(("Config", "from_pretrained", "from_config"))]
+            for call in ([each for each in calls if argument(each, name)] or making[-1:]):
+                for value in values:
+                    yield Draft(source).keyword(call, name, value).edit(f"pass {name}={value}, an option of {library}")
+
+
+def rates_as_tensors(run: TrialRun) -> Iterator[Edit]:
+    """A scheduler updates a tensor in place, where it would replace a float."""
+    for source in own_sources(run):
+        for call in (each for each in walk(source.module, cst.Call) if ".optim." in source.qualified(each)):
+            for name in _RATES:
+                if (rate := argument(call, name, 1)) and "scheduler" not in source.qualified(call) and "tensor" not in source.code(rate):
+                    draft = Draft(source)
+                    yield draft.replace(rate, f"{draft.name('torch.tensor')}({source.code(rate)})").edit(f"pass {name} as a tensor")

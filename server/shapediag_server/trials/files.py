@@ -1,0 +1,100 @@
+"""The user's files as a trial sees them."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import importlib.util
+import os
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+
+class Files:
+    """What is on disk, with other content for some paths. None is for a file that does not exist."""
+
+    def __init__(self, edited: Mapping[str, bytes | None] | None = None) -> None:
+        self.edited = dict(edited or {})
+        # Shared with every descendant, so that all of them start from one reading of each file.
+        self._disk: dict[str, bytes | None] = {}
+
+    @property
+    def key(self) -> frozenset[tuple[str, bytes | None]]:
+        return frozenset(self.edited.items())
+
+    def read(self, path: str) -> bytes | None:
+        if path in self.edited:
+            return self.edited[path]
+        if path not in self._disk:
+            try:
+                with open(path, "rb") as file:
+                    self._disk[path] = file.read()
+            except OSError:
+                self._disk[path] = None
+        return self._disk[path]
+
+    def but(self, edited: Mapping[str, bytes | None]) -> Files:
+        other = Files({**self.edited, **edited})
+        other._disk = self._disk
+        return other
+
+    def changes_from(self, old: Files) -> list[Change]:
+        every = (Change(path, old.read(path), self.read(path)) for path in sorted({*self.edited, *old.edited}))
+        return [each for each in every if each.before != each.after]
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    before: bytes | None
+    after: bytes | None
+
+    @cached_property
+    def blocks(self) -> list[tuple[str, int, int, int, int]]:
+        """difflib's opcodes for the lines, with indentation left out."""
+        old, new = ([line.strip() for line in (each or b"").splitlines()] for each in (self.before, self.after))
+        return list(difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes())
+
+    def is_at(self, file: str) -> bool:
+        return os.path.realpath(file) == os.path.realpath(self.path)
+
+    def rewrites(self, line: int) -> bool:
+        """Whether that line of the old content is gone."""
+        return any(tag != "equal" and start < line <= end for tag, start, end, _, _ in self.blocks)
+
+    def old_line(self, line: int) -> int:
+        """Where a line of the new content was. One that was rewritten gives the start of what it replaced."""
+        for tag, start, _, new_start, new_end in self.blocks:
+            if new_start < line <= new_end:
+                return start + (line - new_start if tag == "equal" else 1)
+        return line
+
+    @property
+    def numbers(self) -> list[int]:
+        """The whole numbers that stand in the changed lines."""
+        old, new = ((each or b"").splitlines() for each in (self.before, self.after))
+        text = [b" ".join(old[a:b] + new[c:d]) for tag, a, b, c, d in self.blocks if tag != "equal"]
+        return [int(each) for each in re.findall(rb"(?<![\w.])\d{1,7}(?![\w.])", b" ".join(text))]
+
+    @property
+    def alters_functions(self) -> bool:
+        """Whether it may change what the program computes, and not only how that is compiled."""
+        try:
+            return list(_functions(self.before)) != list(_functions(self.after))
+        except (SyntaxError, ValueError):
+            return True
+
+
+def parsed(content: bytes | None) -> ast.Module:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(importlib.util.decode_source(content or b""))
+
+
+def _functions(content: bytes | None) -> Iterator[str]:
+    for node in ast.walk(parsed(content)):
+        if isinstance(node, (ast.FunctionDef, ast.Lambda)):
+            yield from map(ast.dump, node.body if isinstance(node.body, list) else [node.body])
