@@ -55,6 +55,7 @@ def test_the_report_states_the_sizes_of_each_input(result_of, name, accepted):
 
     assert {each.name: list(each.sizes) for each in exported.inputs} == accepted
     assert f"accepts x=[{accepted['x'][0]}]" in str(result_of(name))
+    assert f"<code>x=[{accepted['x'][0]}]" in result_of(name).to_html()
 
 
 def test_the_max_of_a_hint_is_a_limit(result_of):

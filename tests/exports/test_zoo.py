@@ -69,3 +69,30 @@ def test_every_warning_is_true(name, tmp_path):
             "refused",
             "runs",
         ), finding
+
+
+def test_bigbird_accepts_only_the_length_of_its_example(tmp_path):
+    from transformers import BigBirdConfig, BigBirdModel
+
+    sparse = {"block_size": 4, "num_random_blocks": 1, "max_position_embeddings": 1024}
+    small = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 24}
+    model = BigBirdModel(BigBirdConfig(vocab_size=99, use_cache=False, **sparse, **small)).eval()
+
+    def inputs(length):
+        return {
+            "input_ids": torch.full((3, length), 7),
+            "attention_mask": torch.ones(3, length, dtype=torch.long),
+        }
+
+    shapes = {name: {0: Dim.DYNAMIC, 1: Dim.DYNAMIC} for name in inputs(44)}
+    with shapediag.record(tmp_path / "trace.sdtrace") as recording:
+        program = torch.export.export(model, (), inputs(44), dynamic_shapes=shapes).module()
+
+    print(recording)
+    first, (exported,) = recording.findings[0], recording.report.exports
+    assert (first.kind, first.severity) == ("narrowed", "warning")
+    assert "accepts only 44" in first.title
+    assert first.cause.file.endswith("modeling_big_bird.py")
+    assert exported.inputs[0].sizes[1] == "44"
+    call = inputs(first.witness["input_ids.shape[1]"])
+    assert (outcome(program, **call), outcome(model, **call)) == ("refused", "runs")

@@ -2,6 +2,8 @@
 
 import hashlib
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -100,3 +102,22 @@ def test_a_module_that_changed_before_it_was_read_is_not_quoted(folder):
     for text in (shown, (folder / "page.html").read_text()):
         assert "the source changed" in text
         assert "# lines" not in text
+
+
+_TOUCHED_TEST = """\
+import pathlib, torch
+
+def test_it(shapes):
+    pathlib.Path(__file__).touch()
+    torch.compile(lambda x: x * len(range(x.shape[0])), backend="eager", dynamic=True)(torch.ones(4))
+    assert "range(x.shape[0])" in shapes.findings[0].cause.source
+"""
+
+
+@pytest.mark.slow
+def test_asserts_that_pytest_rewrote_are_no_edit(workdir):
+    command = [sys.executable, "-m", "pytest", write(workdir / "test_touched.py", _TOUCHED_TEST)]
+
+    run = subprocess.run(command, capture_output=True, text=True)
+
+    assert run.returncode == 0, run.stdout

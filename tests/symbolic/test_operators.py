@@ -8,12 +8,12 @@ from types import SimpleNamespace
 import pytest
 import sympy
 import torch
-from shapediag_server.probe.encoding import Encoder
 from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 from torch.utils._sympy import functions
 from torch.utils._sympy.printers import PythonPrinter
 
 from shapediag_proto.tracefile import Expr
+from shapediag_server.probe.output.encoding import Encoder
 from shapediag_server.symbolic import operators, parse, show, value_of
 from shapediag_server.symbolic.operators import FAILS, OPERATORS, TABLE, negated
 from shapediag_server.symbolic.solving import fails

@@ -1,7 +1,5 @@
 """Functions of one tensor of n x 4, and what really becomes of a call with another n."""
 
-import re
-
 import torch
 import torch.nn.functional as F
 
@@ -23,7 +21,7 @@ def single(x):
 
 
 def blocks(x):
-    return x * int(x.shape[0] // 4)
+    return x * len(range(x.shape[0] // 4))
 
 
 def loop(x):
@@ -95,7 +93,9 @@ def problems(result):
 
 
 def named_size(finding):
-    return next(int(m[1]) for note in finding.notes if (m := re.match(r"when \S+ is (\d+)", note)))
+    size = finding.witness["x.shape[0]"]
+    assert any(note.startswith(f"when x.shape[0] is {size},") for note in finding.notes)
+    return size
 
 
 def verdict(result, n):

@@ -41,6 +41,8 @@ def converted(recording):
         (cases.single, "n", "branch"),
         (cases.blocks, "n", "number"),
         (cases.pieces, "n", "number"),
+        # Its range shrinks to one value, and the file's dimension stays dynamic.
+        (cases.loop, Dim.AUTO, "number"),
         (cases.pooled, "n", "number"),
     ],
 )
@@ -76,9 +78,11 @@ def test_a_sound_file_is_no_finding(converted, function, dim, sizes):
 
 
 def test_a_pinned_size_is_part_of_the_files_type(converted):
-    result, run = converted(cases.loop, Dim.AUTO)
+    result, run = converted(cases.loop, Dim("n", max=64))
 
-    assert [each.kind for each in result.findings] == ["specialization"]
+    assert [(each.kind, each.cause.function) for each in problems(result)] == [
+        ("constraint_violation", "loop")
+    ]
     assert (verdict(result, 9), outcome(run, cases.loop, 9)) == ("rejected", "refused")
 
 

@@ -17,7 +17,9 @@ def _recorded(folder, *names):
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
-    return _recorded(tmp_path_factory.mktemp("programs"), "dropped_guards", "onnx_drops_guard", "declared_by_spec")
+    return _recorded(
+        tmp_path_factory.mktemp("programs"), "dropped_guards", "onnx_drops_guard", "declared_by_spec"
+    )
 
 
 def _told(result):
@@ -34,6 +36,7 @@ def test_dropped_guards(results):
 def test_onnx_drops_guard(results):
     result = results["onnx_drops_guard"]
     assert _told(result) == ("unenforced_guard", "error", "if x.shape[0] % 4 != 0:", True)
+    assert "not refused by the ONNX file" in result.to_html()
     assert result.try_sizes(x=(8,)).unchecked
 
 

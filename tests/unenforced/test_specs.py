@@ -14,8 +14,6 @@ specs = pytest.importorskip("torch.fx.experimental.dynamic_spec")
 @pytest.mark.parametrize("entry", ["compile", "export", "strict"])
 @pytest.mark.parametrize("function", [cases.above, cases.uneven])
 def test_the_assumption_that_is_offered_works(recording, function, entry):
-    batch = specs.ShapeVar("B", max=64)
-
     def make(*assumptions):
         spec = specs.ShapesSpec({"x": specs.TensorSpec([batch, 4])}, assumptions=assumptions)
         if entry != "compile":
@@ -26,6 +24,7 @@ def test_the_assumption_that_is_offered_works(recording, function, entry):
         return run
 
     with recording() as result, pytest.raises(Exception, match="data-dependent"):
+        batch = specs.ShapeVar("B", max=64)
         make()
 
     (finding,) = result.findings
@@ -54,7 +53,11 @@ def test_try_agrees_with_the_exported_program(recording, strict):
     assert result.clean, result.findings
     (exported,) = result.report.exports
     accepted = {each.name: list(each.sizes) for each in exported.inputs}
-    assert (accepted["x"], accepted["bias"], accepted["n"]) == (["2..12, in steps of 2", "2"], ["2"], ["1..9"])
+    assert (accepted["x"], accepted["bias"], accepted["n"]) == (
+        ["2..12, in steps of 2", "2"],
+        ["2"],
+        ["1..9"],
+    )
     limits = result.sizes().compiles[0].dimensions[0].limits
     assert "ShapeVar" in next(each for each in limits if "12" in each.text).location.source
     for b, extra, width, n in itertools.product(range(15), (0, 1), (1, 2), (0, 9)):
@@ -71,7 +74,9 @@ class Sum(torch.nn.Module):
         return x + y
 
 
-@pytest.mark.parametrize(("least", "shared", "narrowed"), [(1, False, True), (2, False, False), (1, True, False)])
+@pytest.mark.parametrize(
+    ("least", "shared", "narrowed"), [(1, False, True), (2, False, False), (1, True, False)]
+)
 def test_a_broadcast_that_was_declared_is_refused(recording, least, shared, narrowed):
     with recording() as result:
         first = specs.ShapeVar("first", min=least)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from shapediag.render.sizes import range_words
-from shapediag.render.terminal import counted, report_text
+from shapediag.render.terminal import accepted_words, counted, report_text
 from shapediag_proto.v1 import report_pb2 as out
 
-__all__ = ["counted", "range_words", "summary_line", "symbol_fate"]
+__all__ = ["accepted_words", "counted", "range_words", "summary_line", "symbol_fate"]
 
 
 def summary_line(report: out.Report) -> str:

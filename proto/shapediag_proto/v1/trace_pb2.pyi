@@ -596,7 +596,7 @@ class InstalledGuard(_message.Message):
     def __init__(self, text: _Optional[str] = ..., kind: _Optional[str] = ..., events: _Optional[_Iterable[int]] = ..., source: _Optional[str] = ...) -> None: ...
 
 class Enforcement(_message.Message):
-    __slots__ = ("runner", "keeps_shape_guards", "keeps_asserts", "checks_constants", "checks_equalities", "checks_bounds", "unguarded", "size_read", "attempts")
+    __slots__ = ("runner", "keeps_shape_guards", "keeps_asserts", "checks_constants", "checks_equalities", "checks_bounds", "unguarded", "size_read")
     RUNNER_FIELD_NUMBER: _ClassVar[int]
     KEEPS_SHAPE_GUARDS_FIELD_NUMBER: _ClassVar[int]
     KEEPS_ASSERTS_FIELD_NUMBER: _ClassVar[int]
@@ -605,7 +605,6 @@ class Enforcement(_message.Message):
     CHECKS_BOUNDS_FIELD_NUMBER: _ClassVar[int]
     UNGUARDED_FIELD_NUMBER: _ClassVar[int]
     SIZE_READ_FIELD_NUMBER: _ClassVar[int]
-    ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
     runner: str
     keeps_shape_guards: bool
     keeps_asserts: bool
@@ -614,8 +613,7 @@ class Enforcement(_message.Message):
     checks_bounds: bool
     unguarded: _containers.RepeatedScalarFieldContainer[str]
     size_read: int
-    attempts: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, runner: _Optional[str] = ..., keeps_shape_guards: bool = ..., keeps_asserts: bool = ..., checks_constants: bool = ..., checks_equalities: bool = ..., checks_bounds: bool = ..., unguarded: _Optional[_Iterable[str]] = ..., size_read: _Optional[int] = ..., attempts: _Optional[_Iterable[int]] = ...) -> None: ...
+    def __init__(self, runner: _Optional[str] = ..., keeps_shape_guards: bool = ..., keeps_asserts: bool = ..., checks_constants: bool = ..., checks_equalities: bool = ..., checks_bounds: bool = ..., unguarded: _Optional[_Iterable[str]] = ..., size_read: _Optional[int] = ...) -> None: ...
 
 class Restart(_message.Message):
     __slots__ = ("reason",)

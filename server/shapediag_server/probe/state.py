@@ -111,8 +111,6 @@ class ThreadState:
     creating_symbol: int = 0
     # While a ShapesSpec is turned into asserts: the stack at which the user wrote that part of it.
     declared_at: int = 0
-    # While torch.onnx.export runs: the exports that it has started.
-    onnx_attempts: list[int] | None = None
     # While guards are being produced: the text of each expression printed, and what it came from.
     printed: dict[str, tuple[Any, Any]] | None = None
     # While guards are being produced: by its place in torch's list, a violation's source and guard.

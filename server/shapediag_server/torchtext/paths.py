@@ -22,6 +22,7 @@ _COMPILER = (
     r"|_higher_order_ops|utils/_sympy)|functorch/)"
 )
 _AFTER_TRACING = tuple(f"{os.sep}{name}{os.sep}" for name in ("_inductor", "_functorch", "fx"))
+ONNX_EXPORTER = "torch.onnx.export"
 
 
 def installed_package(path: str) -> str:
@@ -115,9 +116,7 @@ def is_compile_cache(path: str) -> bool:
 def retrying_exporter(path: str) -> str:
     """The exporter that it belongs to, if that tries again after a failed export."""
     path = path.replace("\\", "/")
-    return (
-        "torch.onnx.export" if "/torch/onnx/" in path else "draft_export" * path.endswith("/_draft_export.py")
-    )
+    return ONNX_EXPORTER if "/torch/onnx/" in path else "draft_export" * path.endswith("/_draft_export.py")
 
 
 def installs_guards(path: str) -> bool:

@@ -59,6 +59,9 @@ class Condition:
             declared := places.innermost(trace, event.symbol.declaration.stack)
         ):
             return declared
+        # A ShapesSpec's limits are asserts, each with the stack at which it was written.
+        if self.origin == "declaration" and event.guard.stated and self.compile.env.specs:
+            return places.event_place(trace, event)
         if self.origin in FROM_INPUTS or self.origin == "declaration" or not self.event:
             return places.call_place(trace, self.compile.id)
         return places.event_place(trace, event)

@@ -9,9 +9,10 @@ from functools import cached_property
 from shapediag_proto.tracefile import Expr
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model import exports, origins, places
-from shapediag_server.analysis.model.compiles import Compile, Condition, compile_of
+from shapediag_server.analysis.model.compiles import Compile, Condition
 from shapediag_server.analysis.model.places import Place
-from shapediag_server.torchtext import sources
+from shapediag_server.analysis.model.retries import attempts
+from shapediag_server.torchtext import paths, sources
 
 FILTER, ONNX, AOTI = "guard_filter", "onnx", "aoti"
 
@@ -39,13 +40,12 @@ class Runner:
     @property
     def owns_export(self) -> bool:
         """Whether the export was only a step on the way to it, so that the user holds no exported program."""
-        return self.compile.id in self.fact.attempts
+        return self.kind == ONNX and self.compile.row.retried_by == paths.ONNX_EXPORTER
 
     @property
     def abandoned(self) -> list[Compile]:
         """The exports that failed before the one that it was made of."""
-        trace = self.compile.trace
-        return [compile_of(trace, each) for each in self.fact.attempts if each != self.compile.id]
+        return attempts(self.compile)[:-1] if self.owns_export else []
 
     @cached_property
     def own_guards(self) -> list[int]:
@@ -110,4 +110,4 @@ def runners(compiled: Compile) -> list[Runner]:
 
 def is_onnx_step(compiled: Compile) -> bool:
     """Whether torch.onnx.export ran this export itself, and got its file in the end."""
-    return any(compiled.id in event.enforcement.attempts for _, event in compiled.trace.events("enforcement"))
+    return any(each.owns_export for each in runners(attempts(compiled)[-1]))

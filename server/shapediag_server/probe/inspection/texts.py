@@ -5,6 +5,7 @@ Files are not read through linecache. Filling it would change what torch and tra
 
 from __future__ import annotations
 
+import ast
 import gc
 import hashlib
 import importlib.util
@@ -126,12 +127,10 @@ def _taken(path: str) -> _Text:
 def _is_running(content: bytes, path: str) -> bool:
     """Whether it compiles to all the code that the process holds of that file, line numbers included."""
     try:
-        module = compile(
-            _ESCAPE.sub(lambda found: found[1] or b"_", content), path, "exec", dont_inherit=True
-        )
+        modules = list(_compiled(_ESCAPE.sub(lambda found: found[1] or b"_", content), path))
     except (SyntaxError, ValueError, RecursionError):
         return False
-    written = set(map(_outline, _nested(module)))
+    written = {_outline(code) for module in modules for code in _nested(module)}
     running = [frame.f_code for top in sys._current_frames().values() for frame in outward(top)]
     defined = [each.__code__ for each in gc.get_objects() if type(each) is types.FunctionType]
     return all(
@@ -139,6 +138,14 @@ def _is_running(content: bytes, path: str) -> bool:
         for code in (*running, *defined)
         if code.co_filename == path
     )
+
+
+def _compiled(content: bytes, path: str) -> Iterator[types.CodeType]:
+    """As Python loads it, and as pytest does, which rewrites the asserts."""
+    yield compile(content, path, "exec", dont_inherit=True)
+    if rewrite := own(sys.modules.get("_pytest.assertion.rewrite")).get("rewrite_asserts"):
+        rewrite(tree := ast.parse(content), content)
+        yield compile(tree, path, "exec", dont_inherit=True)
 
 
 def _outline(code: types.CodeType) -> tuple[object, ...]:

@@ -132,8 +132,6 @@ def _compile(
     scope = Scope(row, entry, frame, session.now(), strict_export, may_fall_back, fields.get("aliases", {}))
     if not thread.scopes:
         thread.violations = []
-        if entry == "export" and thread.onnx_attempts is not None:
-            thread.onnx_attempts.append(row)
     thread.scopes.append(scope)
     session.threads[thread.ident] = thread
     watchdog.ensure_running(session)

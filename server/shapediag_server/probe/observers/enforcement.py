@@ -78,12 +78,9 @@ def _converted(session: Session, module: Any, fact: pb.Enforcement) -> None:
 @observes("torch.onnx._internal.exporter._core:export", required=False)
 def _onnx(session: Session, *_: Any, **__: Any) -> Observation:
     """It deletes the asserts. A file's constant dimensions are part of its type, which runtimes check."""
-    thread, attempts = session.thread(), list[int]()
-    thread.onnx_attempts = attempts
     call = yield
-    thread.onnx_attempts = None
     if call.error is None:
-        fact = pb.Enforcement(runner="onnx", checks_constants=True, attempts=attempts)
+        fact = pb.Enforcement(runner="onnx", checks_constants=True)
         _converted(session, call.result.exported_program.graph_module, fact)
 
 

@@ -39,6 +39,7 @@ def rule(program: Program) -> Iterator[Diagnosis]:
             _cause(first, needed),
             map(enforcing.dropping, alike),
             _consequences(first),
+            parts.witness(env, first.call),
             also and f"this line also needs {listed(also, 1)}",
             enforcing.remedies(first, needed),
             severity=_severity(first),

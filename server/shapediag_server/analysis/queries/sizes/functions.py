@@ -8,7 +8,7 @@ from functools import cached_property
 
 from shapediag_proto.v1 import sizes_pb2 as pb
 from shapediag_proto.v1.trace_pb2 import Event
-from shapediag_server.analysis.model import breaks, exports
+from shapediag_server.analysis.model import breaks, exports, retries
 from shapediag_server.analysis.model.compiles import Compile, Condition, source_values
 from shapediag_server.analysis.model.exports import RUNTIME_ASSERT
 from shapediag_server.analysis.model.heuristics import heuristic_of
@@ -233,7 +233,9 @@ class Function:
 def _functions(program: Program) -> list[Function]:
     caches: list[list[Entry]] = []
     current: dict[tuple[object, ...], list[Entry]] = defaultdict(list)
-    for compiled in (each for each in program.compiles if each.row.entry != "standalone"):
+    # Of an exporter's own attempts, the user gets only the last.
+    kept = (each for each in program.compiles if retries.attempts(each)[-1] is each)
+    for compiled in (each for each in kept if each.row.entry != "standalone"):
         key = (compiled.trace.name, *compiled.code, compiled.row.code_name)
         # torch.compiler.reset() empties the cache, and the labels start again.
         if not current[key] or any(each.label == compiled.label for each in current[key]):
