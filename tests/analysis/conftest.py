@@ -22,7 +22,11 @@ def trace_of(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def disguised_trace_of(tmp_path_factory):
-    """The same, with comments added, variables renamed, imports aliased and the layout changed."""
+def disguised_trace_of(tmp_path_factory, request):
+    """The same, with comments added, variables renamed, imports aliased and the layout changed.
+
+    Only the programs whose tests were selected are run.
+    """
     folder = tmp_path_factory.mktemp("disguised")
-    return _recorded(folder, disguise(_PROGRAMS, folder))
+    tests = [each for each in request.session.items if request.fixturename in each.fixturenames]
+    return _recorded(folder, disguise([each.callspec.params["label"].path for each in tests], folder))

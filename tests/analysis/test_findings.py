@@ -20,6 +20,13 @@ from tests import labels
 from tests.analysis.disguises import statement_at
 
 _LABELS = [*labels.corpus(), *labels.programs()]
+# Those whose diagnosis rests most on what a line says.
+_BY_SPELLING = {
+    "asserted_in_export", "bit_length_of_size", "check_on_item", "comment_changes_cause", "format_spec_size",
+    "gcd_of_size", "guard_divides", "guessed_check", "iterating_a_tensor", "keyword_spotter", "len_in_export",
+    "list_times_size", "mean_of_nothing", "raise_after_message", "ring_cache_decoder", "size_as_key",
+    "tensor_truth_export", "two_pins",
+}  # fmt: skip
 
 
 def first(trace):
@@ -157,7 +164,14 @@ def test_a_rule_that_crashes_is_a_gap_and_the_other_findings_stay(trace_of):
     assert (undecided.diagnoses, len(undecided.gaps)) == ([], 1)
 
 
-@pytest.mark.parametrize("label", _LABELS, ids=lambda label: label.path.stem)
+@pytest.mark.parametrize(
+    "label",
+    [
+        pytest.param(each, marks=() if each.path.stem in _BY_SPELLING else pytest.mark.slow)
+        for each in _LABELS
+    ],
+    ids=lambda label: label.path.stem,
+)
 def test_how_a_program_is_written_changes_no_diagnosis(trace_of, disguised_trace_of, label):
     def told(trace):
         found = diagnose(trace).findings

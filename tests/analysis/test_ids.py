@@ -28,12 +28,13 @@ VERSIONS = {
 
 
 def test_an_id_survives_a_rerun_and_an_unrelated_edit(tmp_path):
-    ids = {}
     for name, text in VERSIONS.items():
-        folder = run_programs(tmp_path / name, [write(tmp_path / name / "model.py", text)])
-        ids[name] = {
-            each.mechanism: each.id for each in diagnose(Trace.open(folder / "model.sdtrace")).findings
-        }
+        model = write(tmp_path / name / "model.py", text)
+        write(tmp_path / f"{name}.py", f"import runpy\nrunpy.run_path({str(model)!r})")
+    run_programs(tmp_path, [tmp_path / f"{name}.py" for name in VERSIONS])
+
+    reports = {name: diagnose(Trace.open(tmp_path / f"{name}.sdtrace")) for name in VERSIONS}
+    ids = {name: {each.mechanism: each.id for each in report.findings} for name, report in reports.items()}
 
     changed = ids.pop("changed")
     assert ids["first"].keys() == {"loop", "branch"}

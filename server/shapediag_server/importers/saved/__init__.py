@@ -26,7 +26,9 @@ def open_saved(path: Path) -> Trace:
     except TraceFormatError:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise TraceFormatError(f"an archive that cannot be read: {error}") from None
+        raise TraceFormatError(
+            f"an archive that cannot be read; it may be cut short or damaged ({error})"
+        ) from None
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise TraceFormatError(
             f"a saved program that is damaged, or of an unknown schema: {error!r}"
