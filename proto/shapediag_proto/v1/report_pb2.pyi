@@ -6,7 +6,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Report(_message.Message):
-    __slots__ = ("target", "outcome", "complete", "gaps", "compiles", "findings", "origin", "device", "assumptions", "versions", "working_directory", "processes", "rank_differences", "exports", "checked", "unchecked")
+    __slots__ = ("target", "outcome", "complete", "gaps", "compiles", "findings", "origin", "device", "assumptions", "versions", "working_directory", "processes", "rank_differences", "exports", "checked", "unchecked", "fix_command")
     class VersionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -30,6 +30,7 @@ class Report(_message.Message):
     EXPORTS_FIELD_NUMBER: _ClassVar[int]
     CHECKED_FIELD_NUMBER: _ClassVar[int]
     UNCHECKED_FIELD_NUMBER: _ClassVar[int]
+    FIX_COMMAND_FIELD_NUMBER: _ClassVar[int]
     target: str
     outcome: str
     complete: bool
@@ -46,7 +47,8 @@ class Report(_message.Message):
     exports: _containers.RepeatedCompositeFieldContainer[ExportSummary]
     checked: _containers.RepeatedScalarFieldContainer[str]
     unchecked: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, target: _Optional[str] = ..., outcome: _Optional[str] = ..., complete: bool = ..., gaps: _Optional[_Iterable[str]] = ..., compiles: _Optional[_Iterable[_Union[CompileSummary, _Mapping]]] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., origin: _Optional[str] = ..., device: _Optional[str] = ..., assumptions: _Optional[_Iterable[str]] = ..., versions: _Optional[_Mapping[str, str]] = ..., working_directory: _Optional[str] = ..., processes: _Optional[_Iterable[_Union[ProcessSummary, _Mapping]]] = ..., rank_differences: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., exports: _Optional[_Iterable[_Union[ExportSummary, _Mapping]]] = ..., checked: _Optional[_Iterable[str]] = ..., unchecked: _Optional[_Iterable[str]] = ...) -> None: ...
+    fix_command: str
+    def __init__(self, target: _Optional[str] = ..., outcome: _Optional[str] = ..., complete: bool = ..., gaps: _Optional[_Iterable[str]] = ..., compiles: _Optional[_Iterable[_Union[CompileSummary, _Mapping]]] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., origin: _Optional[str] = ..., device: _Optional[str] = ..., assumptions: _Optional[_Iterable[str]] = ..., versions: _Optional[_Mapping[str, str]] = ..., working_directory: _Optional[str] = ..., processes: _Optional[_Iterable[_Union[ProcessSummary, _Mapping]]] = ..., rank_differences: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., exports: _Optional[_Iterable[_Union[ExportSummary, _Mapping]]] = ..., checked: _Optional[_Iterable[str]] = ..., unchecked: _Optional[_Iterable[str]] = ..., fix_command: _Optional[str] = ...) -> None: ...
 
 class ExportSummary(_message.Message):
     __slots__ = ("id", "function", "inputs", "conditions", "unchecked_in")
@@ -164,7 +166,7 @@ class Evidence(_message.Message):
     def __init__(self, process: _Optional[str] = ..., event: _Optional[int] = ..., operator: _Optional[int] = ..., inference: _Optional[str] = ...) -> None: ...
 
 class Suggestion(_message.Message):
-    __slots__ = ("text", "form", "when", "cost", "place", "declaration", "option", "setting", "example", "source")
+    __slots__ = ("text", "form", "when", "cost", "place", "declaration", "option", "setting", "example", "source", "declarations", "context")
     TEXT_FIELD_NUMBER: _ClassVar[int]
     FORM_FIELD_NUMBER: _ClassVar[int]
     WHEN_FIELD_NUMBER: _ClassVar[int]
@@ -175,6 +177,8 @@ class Suggestion(_message.Message):
     SETTING_FIELD_NUMBER: _ClassVar[int]
     EXAMPLE_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
+    DECLARATIONS_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
     text: str
     form: str
     when: str
@@ -185,10 +189,24 @@ class Suggestion(_message.Message):
     setting: SettingChange
     example: ExampleChange
     source: SourceChange
-    def __init__(self, text: _Optional[str] = ..., form: _Optional[str] = ..., when: _Optional[str] = ..., cost: _Optional[str] = ..., place: _Optional[_Union[Place, _Mapping]] = ..., declaration: _Optional[_Union[DeclarationChange, _Mapping]] = ..., option: _Optional[_Union[OptionChange, _Mapping]] = ..., setting: _Optional[_Union[SettingChange, _Mapping]] = ..., example: _Optional[_Union[ExampleChange, _Mapping]] = ..., source: _Optional[_Union[SourceChange, _Mapping]] = ...) -> None: ...
+    declarations: DeclarationsChange
+    context: ContextChange
+    def __init__(self, text: _Optional[str] = ..., form: _Optional[str] = ..., when: _Optional[str] = ..., cost: _Optional[str] = ..., place: _Optional[_Union[Place, _Mapping]] = ..., declaration: _Optional[_Union[DeclarationChange, _Mapping]] = ..., option: _Optional[_Union[OptionChange, _Mapping]] = ..., setting: _Optional[_Union[SettingChange, _Mapping]] = ..., example: _Optional[_Union[ExampleChange, _Mapping]] = ..., source: _Optional[_Union[SourceChange, _Mapping]] = ..., declarations: _Optional[_Union[DeclarationsChange, _Mapping]] = ..., context: _Optional[_Union[ContextChange, _Mapping]] = ...) -> None: ...
+
+class DeclarationsChange(_message.Message):
+    __slots__ = ("each",)
+    EACH_FIELD_NUMBER: _ClassVar[int]
+    each: _containers.RepeatedCompositeFieldContainer[Suggestion]
+    def __init__(self, each: _Optional[_Iterable[_Union[Suggestion, _Mapping]]] = ...) -> None: ...
+
+class ContextChange(_message.Message):
+    __slots__ = ("manager",)
+    MANAGER_FIELD_NUMBER: _ClassVar[int]
+    manager: str
+    def __init__(self, manager: _Optional[str] = ...) -> None: ...
 
 class DeclarationChange(_message.Message):
-    __slots__ = ("how", "tensor", "dimension", "name", "min", "max", "multiple", "offset", "equals")
+    __slots__ = ("how", "tensor", "dimension", "name", "min", "max", "multiple", "offset", "equals", "passed_as", "replaces", "shape_id")
     HOW_FIELD_NUMBER: _ClassVar[int]
     TENSOR_FIELD_NUMBER: _ClassVar[int]
     DIMENSION_FIELD_NUMBER: _ClassVar[int]
@@ -198,6 +216,9 @@ class DeclarationChange(_message.Message):
     MULTIPLE_FIELD_NUMBER: _ClassVar[int]
     OFFSET_FIELD_NUMBER: _ClassVar[int]
     EQUALS_FIELD_NUMBER: _ClassVar[int]
+    PASSED_AS_FIELD_NUMBER: _ClassVar[int]
+    REPLACES_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_ID_FIELD_NUMBER: _ClassVar[int]
     how: str
     tensor: str
     dimension: int
@@ -207,7 +228,10 @@ class DeclarationChange(_message.Message):
     multiple: int
     offset: int
     equals: str
-    def __init__(self, how: _Optional[str] = ..., tensor: _Optional[str] = ..., dimension: _Optional[int] = ..., name: _Optional[str] = ..., min: _Optional[int] = ..., max: _Optional[int] = ..., multiple: _Optional[int] = ..., offset: _Optional[int] = ..., equals: _Optional[str] = ...) -> None: ...
+    passed_as: str
+    replaces: bool
+    shape_id: str
+    def __init__(self, how: _Optional[str] = ..., tensor: _Optional[str] = ..., dimension: _Optional[int] = ..., name: _Optional[str] = ..., min: _Optional[int] = ..., max: _Optional[int] = ..., multiple: _Optional[int] = ..., offset: _Optional[int] = ..., equals: _Optional[str] = ..., passed_as: _Optional[str] = ..., replaces: bool = ..., shape_id: _Optional[str] = ...) -> None: ...
 
 class OptionChange(_message.Message):
     __slots__ = ("function", "name", "value")
@@ -228,10 +252,21 @@ class SettingChange(_message.Message):
     def __init__(self, name: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
 
 class ExampleChange(_message.Message):
-    __slots__ = ("condition",)
+    __slots__ = ("condition", "sizes", "declarations")
+    class SizesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     CONDITION_FIELD_NUMBER: _ClassVar[int]
+    SIZES_FIELD_NUMBER: _ClassVar[int]
+    DECLARATIONS_FIELD_NUMBER: _ClassVar[int]
     condition: str
-    def __init__(self, condition: _Optional[str] = ...) -> None: ...
+    sizes: _containers.ScalarMap[str, int]
+    declarations: _containers.RepeatedCompositeFieldContainer[Suggestion]
+    def __init__(self, condition: _Optional[str] = ..., sizes: _Optional[_Mapping[str, int]] = ..., declarations: _Optional[_Iterable[_Union[Suggestion, _Mapping]]] = ...) -> None: ...
 
 class SourceChange(_message.Message):
     __slots__ = ("idiom", "argument", "line", "column", "end_line", "end_column", "code")

@@ -177,8 +177,22 @@ class Expression(_message.Message):
     def __init__(self, op: _Optional[str] = ..., args: _Optional[_Iterable[int]] = ..., atom: _Optional[str] = ...) -> None: ...
 
 class Compile(_message.Message):
-    __slots__ = ("label", "entry", "function", "definition", "caller", "code_name", "aliases", "backend", "parent", "start_ns", "retried_by")
+    __slots__ = ("label", "entry", "function", "definition", "caller", "code_name", "aliases", "backend", "parent", "start_ns", "retried_by", "settings", "arguments")
     class AliasesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class SettingsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class ArgumentsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -196,6 +210,8 @@ class Compile(_message.Message):
     PARENT_FIELD_NUMBER: _ClassVar[int]
     START_NS_FIELD_NUMBER: _ClassVar[int]
     RETRIED_BY_FIELD_NUMBER: _ClassVar[int]
+    SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
     label: str
     entry: str
     function: str
@@ -207,7 +223,9 @@ class Compile(_message.Message):
     parent: int
     start_ns: int
     retried_by: str
-    def __init__(self, label: _Optional[str] = ..., entry: _Optional[str] = ..., function: _Optional[str] = ..., definition: _Optional[int] = ..., caller: _Optional[int] = ..., code_name: _Optional[str] = ..., aliases: _Optional[_Mapping[str, str]] = ..., backend: _Optional[str] = ..., parent: _Optional[int] = ..., start_ns: _Optional[int] = ..., retried_by: _Optional[str] = ...) -> None: ...
+    settings: _containers.ScalarMap[str, str]
+    arguments: _containers.ScalarMap[str, str]
+    def __init__(self, label: _Optional[str] = ..., entry: _Optional[str] = ..., function: _Optional[str] = ..., definition: _Optional[int] = ..., caller: _Optional[int] = ..., code_name: _Optional[str] = ..., aliases: _Optional[_Mapping[str, str]] = ..., backend: _Optional[str] = ..., parent: _Optional[int] = ..., start_ns: _Optional[int] = ..., retried_by: _Optional[str] = ..., settings: _Optional[_Mapping[str, str]] = ..., arguments: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Environment(_message.Message):
     __slots__ = ("compile", "attempt")

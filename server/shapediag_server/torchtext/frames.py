@@ -71,6 +71,12 @@ def runs_operator(function: str) -> bool:
     return function in ("run_node", "__torch_function__", "__torch_dispatch__")
 
 
+def takes_call(path: str, function: str) -> bool:
+    """Whether a frame of torch's has, as `args` and `kwargs`, what a compiled function or a module was called with."""
+    ours = path.replace("\\", "/").endswith(("torch/_dynamo/eval_frame.py", "torch/nn/modules/module.py"))
+    return ours and function in ("compile_wrapper", "__call__", "_wrapped_call_impl")
+
+
 def makes_input(calls: Iterable[Call]) -> bool:
     return any(each.function in ("create_symbol", "meta_tensor", "_wire_spec_slot") for each in calls)
 

@@ -16,9 +16,11 @@ from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.probe import compat
 from shapediag_server.probe.hooks.registry import Observation, observes
 from shapediag_server.probe.inspection import texts
+from shapediag_server.probe.inspection.arguments import argument_names
 from shapediag_server.probe.inspection.exceptions import chain_of
 from shapediag_server.probe.inspection.frames import Site, is_rewritten, outward, summarised, wrapper_frame
 from shapediag_server.probe.inspection.owners import is_users
+from shapediag_server.probe.inspection.settings import unusual_settings
 from shapediag_server.probe.locating.phases import phase_of
 from shapediag_server.probe.observers import watchdog
 from shapediag_server.probe.observers.constraints import reconcile
@@ -125,6 +127,7 @@ def _compile(
         parent=thread.scopes[-1].id if thread.scopes else 0,
         start_ns=session.now(),
         retried_by=_retried_by(frame) if entry == "export" else "",
+        settings={name: as_text(value) for name, value in unusual_settings().items()},
         **fields,
     )
     session.log.flush()
@@ -204,6 +207,7 @@ def _dynamo(
         return
     real, aliases = _behind_wrapper(code, locals)
     backend = as_text(_backend_name(compiler_fn))
+    passed = argument_names(code, locals, wrapper_frame(), _first_caller(wrapper_frame()))
     yield from _compile(
         session,
         "compile",
@@ -213,6 +217,7 @@ def _dynamo(
         code_name=as_text(code.co_name),
         aliases=aliases,
         backend=backend,
+        arguments={as_text(source): as_text(name, 200) for source, name in passed.items()},
     )
 
 
