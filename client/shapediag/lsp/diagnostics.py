@@ -8,6 +8,7 @@ from lsprotocol import types as lsp
 
 from shapediag.lsp.documents import Documents, View
 from shapediag.lsp.traces import Shown
+from shapediag.render.terminal import labelled_help
 from shapediag_proto.v1 import report_pb2 as out
 
 _SEVERITIES = {"error": lsp.DiagnosticSeverity.Error, "warning": lsp.DiagnosticSeverity.Warning}
@@ -70,7 +71,11 @@ def _diagnostic(
             related.append(lsp.DiagnosticRelatedInformation(location, step.note))
         else:
             lines.append(f"{documents.describe(view.trace, step.place)}: {step.note}")
-    lines += [f"note: {note}" for note in finding.notes] + [f"help: {each}" for each in finding.help]
+    lines += [f"note: {note}" for note in finding.notes]
+    lines += [f"{label}: {line}" for label, line in labelled_help(finding)]
+    if finding.help and view.trace.report.fix_command:
+        # An editor shows each diagnostic alone.
+        lines.append(f"to try the help: {view.trace.report.fix_command}")
     return lsp.Diagnostic(
         found,
         "\n".join(filter(None, lines)),

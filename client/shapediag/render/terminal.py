@@ -99,6 +99,11 @@ def _headline(text: Text, finding: out.Finding, suffix: str = "") -> None:
     )
 
 
+def labelled_help(finding: out.Finding) -> list[tuple[str, str]]:
+    """The lines after the first go on from it, so only that one says that none was tried."""
+    return [("help" if position else "help (untried)", line) for position, line in enumerate(finding.help)]
+
+
 def _finding(text: Text, finding: out.Finding) -> None:
     _headline(text, finding, " (inferred)" if finding.basis == "inferred" else "")
     cause = finding.cause if finding.HasField("cause") else None
@@ -107,9 +112,10 @@ def _finding(text: Text, finding: out.Finding) -> None:
         steps.insert(0, (cause, finding.cause_note, "^"))
     files = list(dict.fromkeys(place.file for place, _, _ in steps))
     _excerpts(text, sorted(steps, key=lambda step: (files.index(step[0].file), step[0].line)), cause)
-    for label, style, lines in (("note", "bold", finding.notes), ("help", "bold green", finding.help)):
-        for line in lines:
-            add_line(text, (label, style), f": {line}")
+    for line in finding.notes:
+        add_line(text, ("note", "bold"), f": {line}")
+    for label, line in labelled_help(finding):
+        add_line(text, (label, "bold green"), f": {line}")
 
 
 def findings_text(findings: Iterable[out.Finding], *, verbose: bool = True) -> Text:
@@ -208,6 +214,8 @@ def report_text(report: out.Report, *, verbose: bool = False) -> Text:
     text = findings_text(report.findings, verbose=verbose)
     if text:
         text.append("\n\n")
+    if report.fix_command:
+        add_line(text, ("to try the help", "bold green"), f": {report.fix_command}")
     for compiled in report.compiles if verbose else ():
         _compile(text, compiled)
         add_line(text)

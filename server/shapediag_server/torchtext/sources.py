@@ -127,6 +127,12 @@ def is_number_held_over_break(text: str) -> bool:
     return bool(_HELD_OVER.match(text))
 
 
+def hyperparameter(source: str) -> str:
+    """The key, in a source such as L['self'].param_groups[0]['lr']. Empty for what no optimizer holds."""
+    found = re.search(r"\.param_groups\[\d+\]\['(\w+)'\]$", source)
+    return found[1] if found else ""
+
+
 def is_weight(source: str) -> bool:
     return bool(_WEIGHT.search(source))
 
@@ -151,6 +157,11 @@ def is_argument(source: str) -> bool:
 def is_model_state(source: str) -> bool:
     """Whether the model holds it, where an argument would be passed anew with each call."""
     return is_global(source) or source.startswith("L['self']") or is_weight(source)
+
+
+def is_spelled_for_reading(text: str) -> bool:
+    """Whether a text has one of the stand-ins that `spell` gives to what has no name."""
+    return "<value " in text or "<tensor that " in text
 
 
 def mentions(text: str, name: str) -> int | None:

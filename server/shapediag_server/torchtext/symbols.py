@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 
 # "i" is what torch 2.0 and 2.1 called a value read from data.
 PATTERN = r"(?:s|u|i|zf|zuf)\d{1,9}"
@@ -20,6 +21,10 @@ def is_float(name: str) -> bool:
 
 def is_unbacked(name: str) -> bool:
     return name.startswith(("u", "zuf")) and is_symbol(name)
+
+
+def renamed(text: str, which: Container[str], words: str) -> str:
+    return _IN_TEXT.sub(lambda found: words if found[0] in which else found[0], text)
 
 
 def symbols_in(text: str) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shapediag_server.analysis.findings.suggestions import Advice, Option, Setting, Suggestion
+from shapediag_server.analysis.findings.suggestions import Advice, Setting, Suggestion
 
 _INDUCTOR = "torch._inductor.config"
 _BOTH_SIDES = Advice("warm up with a size on each side")
@@ -12,7 +12,11 @@ REMEDIES: dict[str, tuple[Suggestion, ...]] = {
         Advice("warm up with a typical size first"),
         Setting(f"{_INDUCTOR}.split_reductions", "False"),
     ),
-    "mix_order": (Setting(f"{_INDUCTOR}.triton.mix_order_reduction", "False"), _BOTH_SIDES),
+    "mix_order": (
+        Setting(f"{_INDUCTOR}.triton.mix_order_reduction_non_strict_mode", "True"),
+        Setting(f"{_INDUCTOR}.triton.mix_order_reduction", "False"),
+        _BOTH_SIDES,
+    ),
     "attention_alignment": (Advice("pad the sequence length and the head size to multiples of 8"),),
     "attention_backend": (
         Advice("name one backend with torch.nn.attention.sdpa_kernel, and keep the head size static"),
@@ -39,9 +43,7 @@ REMEDIES: dict[str, tuple[Suggestion, ...]] = {
         Advice("warm up with a larger size first"),
         Setting(f"{_INDUCTOR}.unroll_reductions_threshold", "1"),
     ),
-    "flex_decoding": (
-        Option("flex_attention", "kernel_options", "{'FORCE_USE_FLEX_ATTENTION': True}"),
-        _BOTH_SIDES,
-    ),
+    # No kernel option helps: Inductor guards on the length before it reads them.
+    "flex_decoding": (_BOTH_SIDES, Advice("pad queries to a length of at least 128")),
     "tma_descriptor": (Setting(f"{_INDUCTOR}.triton.enable_persistent_tma_matmul", "False"),),
 }

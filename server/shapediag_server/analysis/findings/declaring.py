@@ -7,10 +7,15 @@ from dataclasses import replace
 
 from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.findings import parts
-from shapediag_server.analysis.findings.suggestions import Declaration
+from shapediag_server.analysis.findings.suggestions import Declaration, Example
 from shapediag_server.analysis.model import places
+from shapediag_server.analysis.model.declared import declared_ranges, declared_ties
+from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.shape_envs import Environment
-from shapediag_server.symbolic.proofs import progression
+from shapediag_server.analysis.wording import names
+from shapediag_server.symbolic.operators import negated
+from shapediag_server.symbolic.proofs import SECONDS, progression
+from shapediag_server.symbolic.solving import Solver, Undecided
 from shapediag_server.torchtext import sources
 
 
@@ -19,18 +24,49 @@ def relaxed(env: Environment, symbol: str, when: str = "") -> Declaration:
     fact = env.symbol(symbol)
     by_mark = not fact.declaration.how.startswith("Dim") and sources.dimension_of(fact.source)
     place = places.innermost(env.trace, fact.declaration.stack) or env.birthplace(symbol)
-    return parts.declaration(env, fact.source, "maybe_mark_dynamic" if by_mark else "Dim.AUTO", place, when)
+    found = parts.declaration(env, fact.source, "maybe_mark_dynamic" if by_mark else "Dim.AUTO", place, when)
+    return parts.in_place_of_mark(found, env, symbol) if by_mark else found
+
+
+def checked(env: Environment, symbol: str) -> Declaration:
+    """The one that keeps the declared range, and lets export check its guards where it cannot prove them."""
+    found, (lower, upper) = relaxed(env, symbol), env.declared(symbol)
+    if found.is_mark:
+        return found
+    return replace(found, how="Dim.DYNAMIC", min=lower if lower and lower > 2 else None, max=upper)
+
+
+def _is_provable(symbol: str, guard: Expr, step: int) -> bool:
+    """Whether torch can be counted on to prove a guard that does hold for a whole range.
+
+    It multiplies products out and then works with intervals, which is exact only where the size occurs once.
+    Multiples of a step do away with divisions and remainders, but not with products.
+    """
+    if step == 1:
+        return guard.fold(lambda node, counts: sum(counts) + (node is Expr.symbol(symbol))) == 1 and not any(
+            node.op.endswith("Mod") for node in guard.walk()
+        )
+    return not any(
+        (node.op == "Mul" and sum(bool(each.symbols) for each in node.args) > 1)
+        or (node.op.startswith("Pow") and node.symbols)
+        for node in guard.walk()
+    )
 
 
 def exact_declaration(
-    env: Environment, symbol: str, conditions: Sequence[Expr], when: str
+    env: Environment, symbol: str, conditions: Sequence[Expr], when: str, unproved: Sequence[Expr] = ()
 ) -> Declaration | None:
-    """The one that says just what the conditions do, if they are proved to leave evenly spaced sizes."""
+    """The one that says just what the conditions do, if they are proved to leave evenly spaced sizes.
+
+    `unproved` are the guards that torch could not prove for the present declaration.
+    """
     if symbol in env.specs:
         return None
     if (sizes := progression(symbol, conditions)) is None or sizes.first == sizes.last:
         return None
     found, step = relaxed(env, symbol, when), sizes.step
+    if not all(_is_provable(symbol, each, step) for each in unproved):
+        return None if found.is_mark else replace(found, how="Dim.DYNAMIC", min=sizes.first, max=sizes.last)
     found = replace(found, min=sizes.first // step, max=None if sizes.last is None else sizes.last // step)
     if found.how == "maybe_mark_dynamic":
         return replace(found, how="mark_dynamic") if step == 1 and sizes.last is not None else None
@@ -40,3 +76,41 @@ def exact_declaration(
     label = name if (name := env.symbol(symbol).declaration.name).isidentifier() else "size"
     label = label if step == 1 else f"{label}_{step}"
     return replace(found, how="Dim", name=label, multiple=step, offset=sizes.first % step)
+
+
+def other_example(
+    env: Environment, taken: list[int], violated: list[str], call: Place | None
+) -> Example | None:
+    """An example that fails the guards `taken`. None if it is proved that no declared one does.
+
+    Its guard will exclude the sizes of this one, which a named Dim or a mark's range would be refused for.
+    """
+    avoided = [negated(env.condition(each)) for each in taken]
+    earlier = [env.condition(each) for each in env.guards if each < taken[0]]
+    hints = {name: value for name, value in env.hints.items() if isinstance(value, int)}
+    try:
+        point = Solver(SECONDS).find(
+            [*declared_ranges(env, 2), *declared_ties(env), *earlier, *avoided], hints
+        )
+    except Undecided:
+        point = {}
+    if point is None:
+        return None
+    asked = [name for name in env.births if any(name in each.symbols for each in avoided)]
+    changed = [
+        name for name in env.births if name in asked or point.get(name, hints.get(name)) != hints.get(name)
+    ]
+    declared = [name for name in env.births if name in (*asked, *violated) and env.asked_by_name(name)]
+    return Example(
+        " and ".join(names.text(env, each) for each in avoided),
+        call,
+        parts.witness(env, {name: point[name] for name in changed if name in point}).sizes,
+        tuple(checked(env, name) for name in declared if _is_strict(env, name)),
+        cost="the shortcut's own sizes are then left out",
+    )
+
+
+def _is_strict(env: Environment, symbol: str) -> bool:
+    """Whether torch refuses a guard that some declared size fails."""
+    how = env.symbol(symbol).declaration.how
+    return how == "Dim" or (how == "mark_dynamic" and env.declared(symbol) != (None, None))

@@ -15,6 +15,8 @@ from shapediag_server.analysis.wording.places import located, step
 
 _FORMS = {
     suggestions.Declaration: "declaration",
+    suggestions.Declarations: "declarations",
+    suggestions.Context: "context",
     suggestions.Option: "option",
     suggestions.Setting: "setting",
     suggestions.Example: "example",
@@ -55,6 +57,11 @@ def _suggestion(suggestion: Suggestion) -> out.Suggestion:
     }
     common: dict[str, Any] = {"text": suggestion.text, "when": fields.pop("when"), "cost": fields.pop("cost")}
     common["place"] = located(fields.pop("place", None))
+    if isinstance(suggestion, suggestions.Declarations):
+        fields["each"] = [_suggestion(each) for each in suggestion.each]
+    elif isinstance(suggestion, suggestions.Example):
+        fields["sizes"] = dict(suggestion.sizes)
+        fields["declarations"] = [_suggestion(each) for each in suggestion.declarations]
     if form := _FORMS.get(type(suggestion)):
         common[form] = fields
         return out.Suggestion(form=form, **common)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from shapediag_proto.tracefile import Trace
 from shapediag_server.analysis.findings.diagnosis import (
@@ -16,8 +17,15 @@ from shapediag_server.analysis.findings.diagnosis import (
     Witness,
     compose,
 )
-from shapediag_server.analysis.findings.suggestions import Declaration, Example, Setting
-from shapediag_server.analysis.model import dataflow, places
+from shapediag_server.analysis.findings.suggestions import (
+    Advice,
+    Declaration,
+    Example,
+    Idiom,
+    Rewrite,
+    Setting,
+)
+from shapediag_server.analysis.model import dataflow, places, syntax
 from shapediag_server.analysis.model.errors import Failure
 from shapediag_server.analysis.model.guard_failures import Miss
 from shapediag_server.analysis.model.places import Place
@@ -26,7 +34,7 @@ from shapediag_server.analysis.model.shape_envs import Environment
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.narration import birth
 from shapediag_server.analysis.wording.phrases import counted, listed
-from shapediag_server.torchtext import sources
+from shapediag_server.torchtext import operators, sources
 
 
 def explaining(failure: Failure, *compile_ids: int) -> Part:
@@ -136,6 +144,32 @@ def declaration(
 ) -> Declaration:
     tensor, dimension = sources.dimension_of(source) or (source, None)
     return Declaration(how, env.spell(tensor), dimension, place, when=when, cost=cost)
+
+
+def in_place_of_mark(declared: Declaration, env: Environment, symbol: str) -> Declaration:
+    """A mark that takes the place of the symbol's own, and names the tensor as that line does."""
+    place = places.innermost(env.trace, env.symbol(symbol).declaration.stack)
+    if place is None:
+        return replace(declared, replaces=True)
+    return replace(declared, place=place, passed_as=syntax.first_argument(place), replaces=True)
+
+
+def as_tensor(env: Environment, source: str) -> Rewrite:
+    """For a Python float that changes between calls."""
+    if key := sources.hyperparameter(source):
+        return Rewrite(Idiom.TENSOR_HYPERPARAMETER, None, key)
+    return Rewrite(Idiom.TENSOR_FOR_FLOAT, places.call_place(env.trace, env.compile), env.spell(source))
+
+
+def without_asking(operator: str) -> Advice:
+    """For an operator that must know something of a size that torch does not know."""
+    if operator in operators.SLICE:
+        return Advice("use a mask in place of the slice, which need not know")
+    return Advice(
+        "use reshape in place of view, which need not know"
+        if operator == "view"
+        else f"write this without {operator}, or pad to a fixed size"
+    )
 
 
 def without_duck_sizing(first: str, second: str, call: Place | None) -> Part:

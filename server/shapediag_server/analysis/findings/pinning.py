@@ -10,7 +10,14 @@ from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.backend_remedies import REMEDIES
 from shapediag_server.analysis.findings.diagnosis import Inference, Part
-from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Inquiry, Rewrite, Suggestion
+from shapediag_server.analysis.findings.suggestions import (
+    Advice,
+    Context,
+    Idiom,
+    Inquiry,
+    Rewrite,
+    Suggestion,
+)
 from shapediag_server.analysis.model import dataflow, origins, places
 from shapediag_server.analysis.model.constructs import construct_of
 from shapediag_server.analysis.model.dataflow import Size
@@ -18,6 +25,7 @@ from shapediag_server.analysis.model.heuristics import heuristic_behind
 from shapediag_server.analysis.model.pins import Pin
 from shapediag_server.analysis.wording import heuristics, names
 from shapediag_server.symbolic import show
+from shapediag_server.torchtext import settings, symbols
 
 
 class _Words(NamedTuple):
@@ -27,6 +35,9 @@ class _Words(NamedTuple):
 
 
 _PLAIN = "needs a plain number, so it pins {name} to {value}"
+_OTHER_OPERATORS = Advice("this is a limit of torch: write it with other operators")
+# What these ask for is a size's remedy.
+_NOT_FOR_FLOATS = ("python", "operator", "backend", "fixed_size")
 _WORDS = {
     "f_string": _Words(
         "formatting {name} into a string pins it to {value}, even if the string is never shown",
@@ -68,7 +79,7 @@ _WORDS = {
         "{who} returns one tensor for each piece, which pins {name} to {value}",
         Advice("use reshape, unfold or slices, whose number of results does not depend on the size"),
     ),
-    "operator": _Words("{who} " + _PLAIN, Advice("this is a limit of torch: write it with other operators")),
+    "operator": _Words("{who} " + _PLAIN, _OTHER_OPERATORS),
     "comparison": _Words(
         "this comparison goes the same way only when {name} is {value}",
         Advice("remove the comparison, or move it outside the compiled code"),
@@ -95,11 +106,25 @@ def mechanism(pin: Pin) -> str:
     return "parameter_size" if dataflow.is_weight(trace, pin.partner.operator) else "static_size"
 
 
+def is_validation(trace: Trace, guard: int) -> bool:
+    """Whether the code itself refuses other sizes. No remedy may take such a check away."""
+    fact = trace.event(guard).guard
+    is_test = construct_of(trace, guard).mechanism in ("comparison", "bounds")
+    is_own = not origins.asking_operator(trace, trace.event(guard))
+    return is_test and is_own and (fact.otherwise_raises or fact.stated)
+
+
 def remedies(trace: Trace, guard: int) -> tuple[Suggestion, ...]:
     """What to write in place of the construct that needed a plain number."""
     event, construct = trace.event(guard), construct_of(trace, guard).mechanism
     if construct == "backend" and (heuristic := heuristic_behind(trace, event)):
         return REMEDIES[heuristic.slug]
+    if is_validation(trace, guard):
+        return ()
+    loop = settings.WHILE_LOOPS.get(origins.asking_operator(trace, event))
+    if loop and construct == "operator" and trace.compile(event.compile).entry == "export":
+        call = places.call_place(trace, event.compile)
+        return Context(loop, call, cost="the exported program cannot be trained"), _OTHER_OPERATORS
     remedy = _WORDS[construct].remedy
     if isinstance(remedy, Advice):
         return (remedy,)
@@ -133,6 +158,11 @@ def chain(pin: Pin) -> Iterator[Part]:
         suggested = (_unfix(pin, pin.partner),)
         if not dataflow.is_input(trace, pin.partner.operator):
             yield parts.at_operator(trace, pin.partner.operator, f"{partner} is fixed here")
+    source = env.symbol(pin.root_symbol).source
+    if symbols.is_float(pin.root_symbol) and source and construct.mechanism in _NOT_FOR_FLOATS:
+        suggested = (parts.as_tensor(env, source),)
+    if is_validation(trace, pin.root):
+        yield f"the other way raises, so eager too accepts only {value}"
     if event.guard.replayed:
         place, effect = None, f"a guard from the compile cache pins {name} to {value}"
         suggested = (Inquiry("record again with empty caches"),)

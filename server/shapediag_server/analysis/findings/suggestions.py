@@ -5,10 +5,13 @@ from __future__ import annotations
 import abc
 import enum
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from shapediag_server.analysis.model.places import Place
+from shapediag_server.analysis.wording.phrases import listed
 
+_MAX_CALLS = 2
+_MAX_TENSORS = 8
 _MARKS = {
     "mark_dynamic": "torch._dynamo.mark_dynamic",
     "maybe_mark_dynamic": "torch._dynamo.maybe_mark_dynamic",
@@ -36,8 +39,9 @@ class Suggestion(abc.ABC):
 class Declaration(Suggestion):
     """Declare one dimension of an input in another way."""
 
-    # A function that marks a tensor, or "Dim", "Dim.DYNAMIC" or "Dim.AUTO".
+    # A function that marks a tensor, or "Dim", "Dim.DYNAMIC", "Dim.AUTO" or "Dim.STATIC".
     how: str
+    # As the compiled function knows it.
     tensor: str
     # None for an int argument.
     dimension: int | None
@@ -51,31 +55,78 @@ class Declaration(Suggestion):
     offset: int = 0
     # Or the Dim `name` is this expression in other Dims.
     equals: str = ""
+    # For a mark: the tensor as the line at `place` spells it. Empty if it has no name there.
+    passed_as: str = ""
+    # For a mark: `place` is a mark of this size, which must go.
+    replaces: bool = False
+    # For mark_unbacked: the sizes that have the same one are equal.
+    shape_id: str = ""
+
+    @property
+    def is_mark(self) -> bool:
+        return self.how in _MARKS
+
+    @property
+    def keywords(self) -> list[str]:
+        given = (("min", self.min), ("max", self.max), ("shape_id", self.shape_id or None))
+        return [f"{key}={value!r}" for key, value in given if value is not None]
 
     @property
     def code(self) -> str:
-        limits = [
-            f"{key}={value}" for key, value in (("min", self.min), ("max", self.max)) if value is not None
-        ]
-        if self.how in _MARKS:
-            return f"{_MARKS[self.how]}({', '.join([self.tensor, str(self.dimension), *limits])})"
+        if self.is_mark:
+            return _mark(self, [self.dimension])
         if self.equals:
             return f"{self.name} = {self.equals}"
         if self.how != "Dim":
-            return f"{self.how}({', '.join(limits)})" if limits else self.how
+            return f"{self.how}({', '.join(self.keywords)})" if self.keywords else self.how
         scale = f"{self.multiple} * " if self.multiple != 1 else ""
-        return f"{scale}Dim({', '.join([repr(self.name), *limits])})" + (
+        return f"{scale}Dim({', '.join([repr(self.name), *self.keywords])})" + (
             f" + {self.offset}" if self.offset else ""
         )
 
     @property
     def action(self) -> str:
-        if self.how in _MARKS:
-            return f"call {self.code} before the call"
-        if self.equals:
-            return f"declare one in terms of the other: {self.code}"
-        size = self.tensor if self.dimension is None else f"{self.tensor}.shape[{self.dimension}]"
-        return f"declare {size} as {self.code}"
+        return f"declare one in terms of the other: {self.code}" if self.equals else _declare([self])
+
+
+def _mark(like: Declaration, dimensions: Sequence[int | None]) -> str:
+    index = dimensions[0] if len(dimensions) == 1 else list(dimensions)
+    return f"{_MARKS[like.how]}({', '.join([like.passed_as or like.tensor, str(index), *like.keywords])})"
+
+
+def _declare(declarations: Sequence[Declaration]) -> str:
+    if all(each.is_mark for each in declarations):
+        when = "in place of the present mark" if declarations[0].replaces else "before the call"
+        return f"call {_marks(declarations)} {when}"
+    sizes: dict[str, list[str]] = {}
+    for each in declarations:
+        size = each.tensor if each.dimension is None else f"{each.tensor}.shape[{each.dimension}]"
+        sizes.setdefault(each.equals or each.code, []).append(size)
+    return "declare " + ", and ".join(f"{listed(named, 4)} as {code}" for code, named in sizes.items())
+
+
+def _marks(declarations: Sequence[Declaration]) -> str:
+    """One call for each tensor. Where there are many, those that are marked alike share one."""
+    dimensions: dict[Declaration, list[int | None]] = {}
+    for each in declarations:
+        dimensions.setdefault(replace(each, dimension=None), []).append(each.dimension)
+    if len(dimensions) <= _MAX_CALLS and all(each.passed_as for each in dimensions):
+        return " and ".join(_mark(each, marked) for each, marked in dimensions.items())
+    alike: dict[tuple[str, str], list[Declaration]] = {}
+    for each, marked in dimensions.items():
+        function = _MARKS[each.how] + (f" with {', '.join(each.keywords)}" if each.keywords else "")
+        which = f"dimension{'s' * (len(marked) > 1)} {listed(map(str, marked), 8)}"
+        alike.setdefault((function, which), []).append(each)
+    return ", and ".join(
+        f"{function} on {which} of {_tensors(each)}" for (function, which), each in alike.items()
+    )
+
+
+def _tensors(declarations: Sequence[Declaration]) -> str:
+    if all(each.passed_as for each in declarations):
+        return listed((each.passed_as for each in declarations), _MAX_TENSORS)
+    known_as = listed((each.tensor for each in declarations), _MAX_TENSORS)
+    return f"the tensor{'s' * (len(declarations) > 1)} that you pass as {known_as}"
 
 
 @dataclass(frozen=True)
@@ -86,20 +137,28 @@ class Declarations(Suggestion):
 
     @property
     def action(self) -> str:
-        return ", and ".join(each.action for each in self.each)
+        return _declare(self.each)
+
+
+def together(declarations: Sequence[Declaration], when: str = "", cost: str = "") -> Suggestion | None:
+    each = tuple(dict.fromkeys(replace(one, when="", cost="") for one in declarations))
+    if len(each) > 1:
+        return Declarations(each, when=when, cost=cost)
+    return replace(each[0], when=when, cost=cost) if each else None
 
 
 @dataclass(frozen=True)
 class Context(Suggestion):
     """Make a call inside one of torch's context managers."""
 
-    # Its whole name. It takes no arguments.
+    # Its whole name. It takes no arguments, and its module must be imported.
     manager: str
     place: Place | None = None
 
     @property
     def action(self) -> str:
-        return f"export inside `with {self.manager}():`"
+        module, _, name = self.manager.rpartition(".")
+        return f"import {name} from {module}, and export inside `with {name}():`"
 
 
 @dataclass(frozen=True)
@@ -137,10 +196,19 @@ class Example(Suggestion):
     # Python, in the names of the inputs.
     condition: str
     place: Place | None = None
+    # Sizes that satisfy it, where some were found: ("x.shape[2]", 72).
+    sizes: tuple[tuple[str, int], ...] = ()
+    # The declarations to change along with it.
+    declarations: tuple[Declaration, ...] = ()
 
     @property
     def action(self) -> str:
-        return f"make the first call with inputs for which {self.condition}"
+        instance = listed((f"{name} == {value}" for name, value in self.sizes), 4)
+        return (
+            f"make the first call with inputs for which {self.condition}"
+            + (instance and f", such as {instance}")
+            + (f", and {_declare(self.declarations)}" if self.declarations else "")
+        )
 
 
 @dataclass(frozen=True)
@@ -179,6 +247,11 @@ class Idiom(enum.Enum):
     SYMINT_SCHEMA = "declare the argument as SymInt in the schema of {}"
     NO_CONSTEXPR = "remove tl.constexpr from {}; if it is a block size, fix it and loop over the blocks"
     NO_OUT = "call {} without out=, and use its result"
+    FIXED_SIZE = "give the tensor that size outright, just after the check: {}"
+    TENSOR_FOR_FLOAT = "pass {} as a 0-d tensor"
+    TENSOR_HYPERPARAMETER = (
+        "build the optimizer with {}=torch.tensor(...), which a scheduler updates in place"
+    )
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.shape_envs import Environment, environment
 from shapediag_server.symbolic import ParseError, parse, show, value_of
 from shapediag_server.symbolic.evaluation import Number
-from shapediag_server.torchtext import frames, sources
+from shapediag_server.torchtext import frames, settings, sources
 
 # These origins lie in the inputs, and in no line of the compiled code.
 FROM_INPUTS = frozenset({"zero_one", "duck_sizing", "layout", "static", "torch"})
@@ -92,6 +92,14 @@ class Compile:
     def is_resumed(self) -> bool:
         """Whether it is the rest of a function, after a graph break."""
         return frames.is_resumed(self.row.function)
+
+    def setting(self, name: str) -> str | None:
+        """Its value when the compile began, as Python. None for one that traces do not hold."""
+        return self.row.settings.get(name, settings.USUAL.get(name))
+
+    @property
+    def torch_version(self) -> str:
+        return self.trace.header.versions.get("torch", "")
 
     @property
     def made_graph(self) -> bool:

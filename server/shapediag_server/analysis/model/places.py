@@ -113,7 +113,15 @@ def cause_place(trace: Trace, event: pb.Event) -> Place | None:
 def _made_of_torch_alone(trace: Trace) -> set[int]:
     """Compiles such as that of a bare nn.LayerNorm, where the call is the only line that the user has."""
     traced = {(row.compile, row.stack) for row in trace.record.operators if row.stack}
-    return {compile_id for compile_id, _ in traced} - {
+    # A non-strict export gives the operators of torch's own modules no stack at all.
+    defined = (next(trace.stack(row.definition), None) for row in trace.record.compiles)
+    bare = {
+        compile_id
+        for compile_id, frame in enumerate(defined, 1)
+        if frame and trace.file(frame.file).owner == pb.SourceFile.TORCH
+        if trace.compile(compile_id).entry == "export"
+    }
+    return (bare | {compile_id for compile_id, _ in traced}) - {
         compile_id for compile_id, stack in traced if innermost(trace, stack)
     }
 

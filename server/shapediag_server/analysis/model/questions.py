@@ -7,13 +7,13 @@ from functools import cached_property
 
 from shapediag_proto.tracefile import Expr
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.analysis.model import dataflow, places
+from shapediag_server.analysis.model import dataflow, origins, places, syntax
 from shapediag_server.analysis.model.errors import Failure
 from shapediag_server.analysis.model.shape_envs import Environment, environment, within
 from shapediag_server.symbolic import holds
 from shapediag_server.symbolic.operators import CONDITIONS, INEQUALITIES, negated
 from shapediag_server.symbolic.proofs import decide, equivalent
-from shapediag_server.torchtext import errors
+from shapediag_server.torchtext import errors, operators
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,27 @@ class Question:
         birth = trace.event(self.env.births.get(self.unknown[0], 0))
         is_flag = [trace.expr(each).as_int for each in (birth.symbol.lower, birth.symbol.upper)] == [0, 1]
         return is_flag and birth.stack == self.event.stack
+
+    @property
+    def needs_count(self) -> bool:
+        """Whether an operator asked that returns one tensor for each item, so that no bound would help it."""
+        operator = origins.asking_operator(self.env.trace, self.event)
+        return operator in operators.ITERATE or operator == "tolist"
+
+    @property
+    def is_loop(self) -> bool:
+        looping = syntax.role(places.event_place(self.env.trace, self.event)) == "loop"
+        return looping and (self.needs_count or not self.is_condition)
+
+    @cached_property
+    def fixing_check(self) -> tuple[int, int] | None:
+        """A fact that gives the one unknown its value, which torch then did not use; and that value."""
+        for each in self.facts if len(self.unknown) == 1 else ():
+            fact = self.env.condition(each)
+            value = next((side.as_int for side in fact.args if side.as_int is not None), None)
+            if fact.op == "Eq" and value is not None and Expr.symbol(self.unknown[0]) in fact.args:
+                return each, value
+        return None
 
     @property
     def packer(self) -> int:

@@ -189,6 +189,11 @@ def called_name(place: Place | None) -> str:
     return getattr(tree.func, "attr", getattr(tree.func, "id", "")) if isinstance(tree, ast.Call) else ""
 
 
+def first_argument(place: Place | None) -> str:
+    tree = _tree(place)
+    return ast.unparse(tree.args[0]) if isinstance(tree, ast.Call) and tree.args else ""
+
+
 def guessed_callee(place: Place | None) -> str:
     """As Event.callee, going by the spelling alone."""
     match _tree(place):

@@ -8,6 +8,7 @@ from shapediag_server.analysis.findings.pipeline import findings
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.queries import verdict
 from shapediag_server.analysis.queries.compiles import summaries
+from shapediag_server.analysis.queries.fix_command import fix_command
 from shapediag_server.analysis.queries.ranks import rank_differences
 from shapediag_server.analysis.queries.sizes.summary import accepted_by_exports
 
@@ -34,4 +35,5 @@ def report(program: Program) -> out.Report:
         exports=accepted_by_exports(program),
         checked=verdict.checked(program),
         unchecked=verdict.unchecked(program),
+        fix_command=fix_command(header, found.diagnoses),
     )

@@ -16,6 +16,7 @@ from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.shape_envs import Environment
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.symbolic import clip, show
+from shapediag_server.symbolic.solving import passes
 from shapediag_server.torchtext import operators, sources
 
 _MAX_CODE = 40
@@ -29,7 +30,22 @@ def symbol(env: Environment, name: str) -> str:
 
 
 def text(env: Environment, expr: Expr, limit: int = 120) -> str:
+    if (flag := flag_in(env, expr)) and symbol(env, flag) != flag:
+        return f"{symbol(env, flag)} is {'true' if passes(expr, {flag: 1}) else 'false'}"
     return show(expr, lambda name: symbol(env, name), limit)
+
+
+def flag_in(env: Environment, expr: Expr) -> str:
+    """The symbol, if this asks for nothing but a bool that was read from data. torch holds one as `u0 == 1`."""
+    if expr.op not in ("Eq", "Ne") or len(expr.symbols) != 1 or any(side.args for side in expr.args):
+        return ""
+    (name,) = expr.symbols
+    results = env.trace.result(env.trace.event(env.births.get(name, 0)).operator)
+    return name if any(env.trace.expr(each.scalar) is _as_flag(name) for each in results) else ""
+
+
+def _as_flag(name: str) -> Expr:
+    return Expr("Eq", (Expr.symbol(name), Expr.integer(1)))
 
 
 def guard(env: Environment, event_id: int) -> str:
@@ -158,7 +174,7 @@ def _computed(env: Environment, name: str, position: int, count: int) -> str:
                     variables[index] if len(variables) == len(results) and _is_last(trace, operator) else part
                 )
                 return tensor and f"{tensor}.shape[{dimension}]"
-    if not any(trace.expr(value.scalar) is wanted for value in results):
+    if not any(trace.expr(value.scalar) in (wanted, _as_flag(name)) for value in results):
         return ""
     called = syntax.called_name(place)
     if called == "tolist" and len(variables) != count:

@@ -29,6 +29,7 @@ torch.export.export(Pairs(), (torch.ones(8),), dynamic_shapes=({0: length},))
             " whether the solver proved the guard or could not decide.",
         ),
         Mechanism("equality", "Dimensions that were declared independent must be related."),
+        Mechanism("shortcut", "The example takes a branch that is only for particular sizes."),
         Mechanism("example", "The example inputs break the declaration."),
         Mechanism("zero_one", "The example has size 0 or 1 there."),
         Mechanism("unrecorded", "No recorded guard explains it."),

@@ -1,4 +1,5 @@
 from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism, Pasted
+from shapediag_server.analysis.findings.suggestions import Advice
 
 KIND = Kind(
     "not_shape",
@@ -22,6 +23,22 @@ print({"train": 0}["test"])
                 titles=("not a symbolic-shape problem: out of memory",),
                 meaning="an allocation failed",
                 words=("CUDA out of memory",),
+            ),
+        ),
+        Mechanism(
+            "unregistered_class",
+            "An input or a result is of a class that torch cannot take apart.",
+            pasted=Pasted(
+                titles=("not a symbolic-shape problem: torch cannot take an input or a result apart",),
+                meaning="its class is not registered as a pytree",
+                words=("in output, which is not a known type",),
+                suggestions=(
+                    Advice(
+                        "register the class, with torch.export.register_dataclass or"
+                        " torch.utils._pytree.register_pytree_node"
+                    ),
+                    Advice("pass and return its tensors, alone or in a tuple or a dict, and not the object"),
+                ),
             ),
         ),
         Mechanism(

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from shapediag_server.analysis.findings import parts
+from shapediag_server.analysis.findings import parts, size_remedies
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Part, Step
+from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite
-from shapediag_server.analysis.model import places
+from shapediag_server.analysis.model import callers, places
 from shapediag_server.analysis.model.guard_failures import Miss
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.recompiles import Recompiles
@@ -17,22 +18,15 @@ from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.torchtext import sources
 
 
+@sifted
 def rule(program: Program) -> Iterator[Diagnosis]:
     for group in program.recompiles:
         if tell := _TELLERS.get(group.mechanism):
-            yield tell(group, group.cases[0].miss)
+            yield tell(group, group.cases[0].miss).plus(size_remedies.remedies(program, group))
 
 
 def _sizes(group: Recompiles) -> list[str]:
     return [case.miss.cached.env.spell(each.subject) for case in group.cases for each in case.conditions]
-
-
-def _marked(group: Recompiles, how: str, when: str = "", cost: str = "") -> Part:
-    miss, conditions = group.cases[0].miss, group.cases[0].conditions
-    if not conditions or sources.dimension_of(conditions[0].subject) is None:
-        return None
-    first_call = places.call_place(miss.cached.trace, miss.cached.id)
-    return parts.declaration(miss.cached.env, conditions[0].subject, how, first_call, when, cost)
 
 
 def _against_cached(group: Recompiles, miss: Miss) -> Cause:
@@ -54,7 +48,6 @@ def _automatic(group: Recompiles, miss: Miss) -> Diagnosis:
             f"here {names.values(miss, failed[0])}" if failed else f"{changed[0]} changes here",
         ),
         "torch compiles for the first sizes that it sees, and makes a size dynamic when it changes",
-        _marked(group, "mark_dynamic", when="to save that compile"),
     )
     return replace(found, severity="note")
 
@@ -67,7 +60,6 @@ def _static(group: Recompiles, miss: Miss) -> Diagnosis:
         if miss.new.made_graph
         else f"{function} has no graph for this value of {sizes}, which was compiled as static",
         _against_cached(group, miss),
-        _marked(group, "mark_dynamic", when="without any dynamic=False or mark_static"),
     )
 
 
@@ -88,8 +80,6 @@ def _zero_one(group: Recompiles, miss: Miss) -> Diagnosis:
         group,
         f"{miss.new.function} needs a separate graph when {size} is {small}",
         told,
-        _marked(group, "mark_unbacked", cost="a branch on an unbacked size is an error"),
-        Advice("pad to 2"),
     )
 
 
@@ -116,7 +106,12 @@ def _strides(group: Recompiles, miss: Miss) -> Diagnosis:
         f"{miss.new.function} recompiled because {tensor} has another memory layout",
         _against_cached(group, miss),
         Step(failed.place, "the cached graph was compiled for this call's layout"),
-        Rewrite(Idiom.CONTIGUOUS, parts.call_of(miss), tensor, cost="it costs a copy"),
+        Rewrite(Idiom.CONTIGUOUS, parts.call_of(miss), passed, cost="it costs a copy")
+        if (passed := callers.passed_as(miss.new, sources.holder(failed.source)))
+        else Advice(
+            f"call .contiguous() on what is passed as {tensor}, or keep to one memory format throughout",
+            cost="it costs a copy",
+        ),
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Part, Step
+from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import Advice, Setting
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.guard_failures import Check, Miss
@@ -15,6 +16,7 @@ from shapediag_server.symbolic import clip
 from shapediag_server.torchtext import reasons, sources
 
 
+@sifted
 def rule(program: Program) -> Iterator[Diagnosis]:
     for group in program.recompiles:
         case = group.cases[0]
@@ -55,6 +57,7 @@ def _other(group: Recompiles, miss: Miss, check: Check) -> Diagnosis:
     elif read is not None and not on_sizes and not reasons.is_on_tensor(check.text):
         now = Step(call, f"in this call it is {check.now}" if check.now else "it differs in this call")
         told = parts.blame(trace, read, "reads the value that changed", check.stack), now
+    compared = reasons.comparison_in(check.text)
     guard = clip(miss.cached.env.spell(check.text), 110)
     return parts.recompile(
         group,
@@ -64,6 +67,9 @@ def _other(group: Recompiles, miss: Miss, check: Check) -> Diagnosis:
             "torch._dynamo.config.force_parameter_static_shapes", "False", when="since parameters are static"
         )
         if on_sizes and sources.is_parameter(check.text)
+        else None,
+        parts.as_tensor(miss.new.env, compared.source)
+        if compared and compared.is_float and sources.hyperparameter(compared.source)
         else None,
         Advice("keep that the same in every call, or accept one graph for each value"),
     )

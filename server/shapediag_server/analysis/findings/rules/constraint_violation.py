@@ -2,35 +2,45 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
 from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.findings import parts, pinning
-from shapediag_server.analysis.findings.declaring import exact_declaration, relaxed
+from shapediag_server.analysis.findings.declaring import checked, exact_declaration, other_example, relaxed
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Part, compose
-from shapediag_server.analysis.findings.suggestions import Advice
+from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.suggestions import Advice, Declaration, Option, Suggestion, together
+from shapediag_server.analysis.model import origins, places
 from shapediag_server.analysis.model.errors import Failure
 from shapediag_server.analysis.model.pins import pin_of
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.shape_envs import Environment, within
+from shapediag_server.analysis.model.size_tests import shortcuts
 from shapediag_server.analysis.model.violations import Violation, is_violation, violations
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import listed, range_text
-from shapediag_server.symbolic import show
+from shapediag_server.symbolic import show, value_of
 from shapediag_server.symbolic.proofs import least
 from shapediag_server.symbolic.solving import fails
 
 KIND = "constraint_violation"
 
 
+@sifted
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in filter(is_violation, program.failures):
         env = failure.env
         by_root: dict[object, tuple[Diagnosis, list[str]]] = {}
-        unexplained = []
-        for each in violations(failure):
-            if found := _pinned(failure, each) or _tied(failure, each) or _narrowed(failure, each):
+        unexplained, every = [], violations(failure)
+        remedies = _Remedies(failure, every)
+        for each in every:
+            found = (
+                _pinned(failure, each) or _tied(failure, each, remedies) or _narrowed(failure, each, remedies)
+            )
+            if found:
+                found = _as_shortcut(failure, found, every) or found
                 guessed = Inference("the size was read from the error's message") if each.guessed else None
                 found = found.plus(parts.explaining(failure), parts.born(env, [each.symbol]), guessed)
                 by_root.setdefault((found.root, found.mechanism), (found, []))[1].append(each.symbol)
@@ -49,20 +59,105 @@ def _pinned(failure: Failure, violation: Violation) -> Diagnosis | None:
     env, symbol = failure.env, violation.symbol
     if (pin := pin_of(env, symbol)) is None:
         return None
+    declaration: Part = relaxed(env, symbol, f"if {show(pin.value)} is the only size that you need")
+    if pinning.is_validation(env.trace, pin.root):
+        static = replace(relaxed(env, symbol), how="Dim.STATIC")
+        is_marked = relaxed(env, symbol).is_mark
+        declaration = Advice("remove the mark, since this size cannot vary") if is_marked else static
     return compose(
         KIND,
         pinning.mechanism(pin),
         f"{names.symbol(env, symbol)} is declared dynamic, but the code pins it to {show(pin.value)}",
         pinning.chain(pin),
-        relaxed(env, symbol, f"if {show(pin.value)} is the only size that you need"),
+        declaration,
     )
 
 
-def _tied(failure: Failure, violation: Violation) -> Diagnosis | None:
+def _as_shortcut(failure: Failure, found: Diagnosis, every: list[Violation]) -> Diagnosis | None:
+    """A declaration that matched such a branch would keep it, and lose every other size."""
+    env, trace = failure.env, failure.trace
+    line = places.line_key(found.cause.place if found.cause else None)
+    taken = [
+        each
+        for each in shortcuts(env)
+        if places.line_key(places.event_place(trace, trace.event(each))) == line
+    ]
+    if not taken:
+        return None
+    example = other_example(env, taken, [each.symbol for each in every], failure.call)
+    if found.mechanism not in ("guard", "unproved", "equality"):
+        return replace(found, suggestions=(example, *found.suggestions)) if example else None
+    text = " and ".join(names.guard(env, each) for each in taken)
+    return example and compose(
+        KIND,
+        "shortcut",
+        f"the example takes a shortcut, which is only for {text}",
+        parts.blame_event(
+            trace, taken[0], "tracing keeps only the way that the example takes", *failure.stacks
+        ),
+        example,
+        Advice("take the general way for every size while torch.compiler.is_compiling()"),
+    )
+
+
+class _Remedies:
+    """torch refuses a compile until every one of its violations is mended, so each finding offers it all."""
+
+    def __init__(self, failure: Failure, every: list[Violation]) -> None:
+        self._env = failure.env
+        self._unpinned = [each for each in every if pin_of(self._env, each.symbol) is None]
+
+    def exact(self, when: str) -> Suggestion | None:
+        env, each = self._env, [self._exact(violation) for violation in self._unpinned]
+        if not any(each):
+            return None
+        rest = (
+            checked(env, one.symbol) for one, found in zip(self._unpinned, each, strict=True) if not found
+        )
+        return together([*itertools.chain.from_iterable(each), *rest], when)
+
+    def relaxed(self, when: str) -> Suggestion | None:
+        """Every size that shares a Dim has to give it up, or torch would refuse the one that is left."""
+        env, symbols = self._env, [each.symbol for each in self._unpinned]
+        dims = {env.symbol(name).declaration.name for name in symbols} - {""}
+        symbols += [name for name in env.births if env.symbol(name).declaration.name in dims]
+        return together([relaxed(env, name) for name in symbols], when)
+
+    def _exact(self, violation: Violation) -> list[Declaration]:
+        env, symbol = self._env, violation.symbol
+        if violation.related:
+            return list(filter(None, (_derived(env, name) for name in _related(env, violation))))
+        guards = _guards(env, symbol)
+        unproved = [guards[each] for each in violation.unproved if each in guards]
+        conditions = [*_limits(violation), *guards.values()]
+        found = exact_declaration(env, symbol, conditions, "", unproved) if guards else None
+        return [found] if found else []
+
+
+def _related(env: Environment, violation: Violation) -> list[str]:
+    own = env.resolve(Expr.symbol(violation.symbol)).symbols if violation.related else frozenset()
+    return [name for name in env.births if not own.isdisjoint(env.resolve(Expr.symbol(name)).symbols)]
+
+
+def _guards(env: Environment, symbol: str) -> dict[int, Expr]:
+    # Sizes that share a Dim end up with one symbol, which need not be that of the size that torch names.
+    free = env.resolve(Expr.symbol(symbol)).atom
+    return {
+        each: expr.substitute({free: Expr.symbol(symbol)})
+        for each in env.guards
+        if not env.trace.event(each).guard.runtime_assert
+        if (expr := env.resolve(env.condition(each))).symbols == {free}
+    }
+
+
+def _limits(violation: Violation) -> list[Expr]:
+    return within(violation.symbol, max(violation.lower or 2, 2), violation.upper)
+
+
+def _tied(failure: Failure, violation: Violation, remedies: _Remedies) -> Diagnosis | None:
     """Two dimensions that were declared independent, and that the code makes depend on each other."""
     env, trace, symbol = failure.env, failure.trace, violation.symbol
-    own = env.resolve(Expr.symbol(symbol)).symbols if violation.related else frozenset()
-    related = [name for name in env.births if not own.isdisjoint(env.resolve(Expr.symbol(name)).symbols)]
+    related = _related(env, violation)
     links = sorted({env.root(each) for name in related for each in env.replacement_chain(Expr.symbol(name))})
     links = [each for each in links if trace.event(each).HasField("guard") and trace.event(each).stack]
     if not links:
@@ -75,33 +170,35 @@ def _tied(failure: Failure, violation: Violation) -> Diagnosis | None:
         [parts.asking(env, each, "forces") for each in links[:-1]],
         parts.blame_event(trace, links[-1], f"{asker} forces {relation}", *failure.stacks),
         parts.born(env, [name for name in related if env.asked_by_name(name) and name != symbol]),
-        [_derived(env, name) for name in related],
-        relaxed(env, symbol, "to let torch find the relation"),
+        remedies.exact(""),
+        remedies.relaxed("to let torch find the relation"),
     )
 
 
-def _derived(env: Environment, symbol: str) -> Part:
+def _derived(env: Environment, symbol: str) -> Declaration | None:
     target, name = env.resolve(Expr.symbol(symbol)), env.symbol(symbol).declaration.name
-    if not name or target.atom == symbol or not target.symbols:
+    if not name or target.atom == symbol or len(target.symbols) != 1:
+        return None
+    # torch derives a Dim only by adding to a multiple of another.
+    if any(node.op not in ("Symbol", "Integer", "Add", "Mul") for node in target.walk()) or not _rises(
+        target
+    ):
         return None
     equals = show(target, lambda each: env.symbol(each).declaration.name or names.symbol(env, each))
     return replace(relaxed(env, symbol), how="Dim", name=name, equals=equals)
 
 
-def _narrowed(failure: Failure, violation: Violation) -> Diagnosis | None:
+def _rises(linear: Expr) -> bool:
+    values = [value_of(linear, dict.fromkeys(linear.symbols, each)) or 0 for each in range(3)]
+    return values[2] - values[1] == values[1] - values[0] > 0
+
+
+def _narrowed(failure: Failure, violation: Violation, remedies: _Remedies) -> Diagnosis | None:
     env, trace, symbol = failure.env, failure.trace, violation.symbol
-    # Sizes that share a Dim end up with one symbol, which need not be that of the size that torch names.
-    free = env.resolve(Expr.symbol(symbol)).atom
-    guards = {
-        each: expr.substitute({free: Expr.symbol(symbol)})
-        for each in env.guards
-        if not trace.event(each).guard.runtime_assert
-        if (expr := env.resolve(env.condition(each))).symbols == {free}
-    }
-    if not guards:
+    if not (guards := _guards(env, symbol)):
         return None
     name, lower = names.symbol(env, symbol), max(violation.lower or 2, 2)
-    declared, limits = range_text(name, lower, violation.upper), within(symbol, lower, violation.upper)
+    declared, limits = range_text(name, lower, violation.upper), _limits(violation)
     culprit = next((each for each in violation.unproved if each in guards), next(iter(guards)))
     refused, proved = None, True
     for each, expr in guards.items():
@@ -123,7 +220,8 @@ def _narrowed(failure: Failure, violation: Violation) -> Diagnosis | None:
             "the solver proves it, so this is a limit of torch's reasoning"
             if proved
             else "the solver could neither prove it nor find a declared size that fails it",
-            relaxed(env, symbol, "to keep such guards as checks"),
+            remedies.relaxed("to keep such guards as checks"),
+            _deferred(failure, guards[culprit]),
         )
     return compose(
         KIND,
@@ -131,7 +229,19 @@ def _narrowed(failure: Failure, violation: Violation) -> Diagnosis | None:
         f"{declared} is declared, but the code needs {text}",
         cause,
         f"{name} == {refused}, for one, is declared and does not satisfy it",
-        exact_declaration(env, symbol, [*limits, *guards.values()], "to match the code"),
-        Advice("make this line work for every size, by padding or by removing the branch"),
-        relaxed(env, symbol, "to accept whatever torch finds"),
+        remedies.exact("to match the code"),
+        Advice(
+            "pad the input to a size that this line accepts"
+            if trace.event(culprit).guard.otherwise_raises
+            or origins.asking_operator(trace, trace.event(culprit))
+            else "make this line work for every size, by padding or by removing the branch"
+        ),
+        remedies.relaxed("to accept whatever torch finds"),
     )
+
+
+def _deferred(failure: Failure, guard: Expr) -> Part:
+    """Export defers only equalities, and would not have complained of one if it were doing so."""
+    if guard.op not in ("Eq", "Ne") or failure.trace.compile(failure.event.compile).entry != "export":
+        return None
+    return Option("torch.export.export", "prefer_deferred_runtime_asserts_over_guards", "True", failure.call)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Part, compose
+from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import Advice, Setting
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.cuda_graphs import CudaGraphs, cuda_graphs
@@ -18,6 +19,7 @@ _SETTINGS = "torch._inductor.config.triton"
 _SHOWN = 3
 
 
+@sifted
 def rule(program: Program) -> Iterator[Diagnosis]:
     # The graphs on both sides of a break, and those of a recompile, get their sizes from one call.
     by_call: dict[object, list[CudaGraphs]] = {}

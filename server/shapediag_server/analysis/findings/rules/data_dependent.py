@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Inference, Part, compose
-from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite, Setting
+from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite, Setting, together
 from shapediag_server.analysis.model import dataflow, origins, places, syntax
 from shapediag_server.analysis.model.compiles import compile_of
 from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.questions import Question, needs_data, question_behind
-from shapediag_server.analysis.wording import names
+from shapediag_server.analysis.wording import names, variables
 from shapediag_server.analysis.wording.phrases import listed, range_text
 from shapediag_server.symbolic.operators import negated
+from shapediag_server.symbolic.solving import passes
 
 KIND = "data_dependent"
 _MAX_FACTS = 4
@@ -25,6 +29,7 @@ _CAPTURES = {
 }
 
 
+@sifted
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in filter(needs_data, program.failures):
         question = question_behind(failure)
@@ -52,7 +57,16 @@ def _on_tensor(failure: Failure, note: str) -> Diagnosis:
 def _undecided(failure: Failure, question: Question) -> Diagnosis:
     env, trace, event = question.env, failure.trace, question.event
     text, asker = names.text(env, question.expr), names.asker(trace, event)
-    if question.is_condition:
+    is_branch = question.is_condition and not question.needs_count
+    if question.is_condition and not is_branch:
+        text = listed(names.symbol(env, name) for name in question.unknown)
+    if question.is_loop:
+        mechanism, title, needs = (
+            "value",
+            f"a Python loop needs the count {text}",
+            f"tracing unrolls this loop, so it needs {text} as a plain int",
+        )
+    elif is_branch:
         mechanism, title, needs = (
             "branch",
             f"torch cannot tell whether {text}",
@@ -91,6 +105,16 @@ def _undecided(failure: Failure, question: Question) -> Diagnosis:
             parts.at_event(trace, question.id, needs),
             Rewrite(Idiom.LATER_CHECK, place, cost="it rejects no more inputs than before"),
         )
+    if fixing := question.fixing_check:
+        return compose(
+            KIND,
+            mechanism,
+            f"{title}, and does not take it from {names.guard(env, fixing[0])}",
+            start,
+            _known(question),
+            parts.blame_event(trace, question.id, needs, *failure.stacks),
+            _for_fixed(failure, question, *fixing),
+        )
     found = compose(KIND, mechanism, f"{title}, which depends on data", start, _known(question))
     inner = compile_of(trace, event.compile)
     asked = [each for each in inner.conditions if each.origin == "user"] if inner.row.parent else []
@@ -104,7 +128,7 @@ def _undecided(failure: Failure, question: Question) -> Diagnosis:
         )
     return found.plus(
         parts.blame_event(trace, question.id, needs, *failure.stacks),
-        _for_condition(question) if question.is_condition else _for_value(text),
+        _for_condition(failure, question) if is_branch else _for_value(question, text),
         _backed_instead(question),
     )
 
@@ -119,7 +143,30 @@ def _known(question: Question) -> Iterator[Part]:
     yield f"ranges: {ranges}" if facts else f"torch knows only that {ranges}"
 
 
-def _for_value(text: str) -> Iterator[Part]:
+def _for_fixed(failure: Failure, question: Question, check: int, value: int) -> Iterator[Part]:
+    env, (symbol,) = question.env, question.unknown
+    place, (lower, upper) = (
+        places.event_place(env.trace, env.trace.event(check)),
+        env.bounds(symbol, question.id),
+    )
+    left = f"{lower} or {upper}" if lower is not None and upper == lower + 1 else "unknown"
+    yield f"torch only asserts that at run time: while tracing, this size and each slice of it stay {left}"
+    tensor, shape, dimension = variables.name_at(failure, env, symbol, place).rpartition(".shape[")
+    if shape:
+        yield Rewrite(Idiom.FIXED_SIZE, place, f"{tensor} = {tensor}.narrow({dimension[:-1]}, 0, {value})")
+    else:
+        yield Advice(f"after the check, write {value} in its place, or narrow the tensor to that size")
+
+
+def _for_value(question: Question, text: str) -> Iterator[Part]:
+    if question.is_loop:
+        most = (
+            question.env.bounds(question.unknown[0], question.id)[1] if len(question.unknown) == 1 else None
+        )
+        candidates = "all candidates" if most is None else f"all candidates (at most {most})"
+        yield Advice(f"loop over {candidates}, and mask out those that do not count, as with torch.where")
+        yield Advice("replace the loop with tensor operations on all the items at once")
+        return
     yield Advice(
         f"use tensor operations that accept a symbolic {text}, such as torch.arange, slicing or masks,"
         " in place of a Python loop, index or container size"
@@ -131,50 +178,66 @@ def _for_value(text: str) -> Iterator[Part]:
     )
 
 
-def _for_condition(question: Question) -> Iterator[Part]:
+def _for_condition(failure: Failure, question: Question) -> Iterator[Part]:
     env, event, expr = question.env, question.event, question.expr
     for symbol, sign, edge in question.near_bounds():
         known = f"{names.symbol(env, symbol)} {sign} {edge}"
         yield f"the known {known} nearly settles it: only the value {edge} goes the other way"
-    place, sides = (
-        places.event_place(env.trace, event),
-        (names.text(env, negated(expr)), names.text(env, expr)),
-    )
-    if (answer := question.answer()) is not None:
+    place, operator = places.event_place(env.trace, event), origins.asking_operator(env.trace, event)
+    stated = [env.condition(each) for each in question.facts]
+    sides = _sides(failure, question, place)
+    if (answer := question.answer()) is not None and (negated(expr), expr)[answer] not in stated:
         yield "what is known proves the answer, but torch does not combine these facts"
-        yield Rewrite(
-            Idiom.CHECK, place, sides[answer], cost="it must have this very form, and rejects no input"
-        )
+        yield _check(place, sides[answer], cost="it must have this very form, and rejects no input")
         return
-    operator, written = origins.asking_operator(env.trace, event), syntax.comparison(place)
+    written = syntax.comparison(place)
     if written and not operator and expr.op in (written.op, _MIRRORED.get(written.op)):
         # The line's own variables exist there, which a name from elsewhere may not.
         sides = written.opposite, written.code
     # Which way the program's own calls go is not known. Only where one way is for 0 and 1 alone is there a likely one.
-    if (usual := question.answer(at_least=2)) is not None:
-        yield Rewrite(
-            Idiom.CHECK,
-            place,
-            sides[usual],
-            when="if it always holds",
-            cost="that rejects inputs which eager accepts",
-        )
+    usual, cost = question.answer(at_least=2), "that rejects inputs which eager accepts"
+    if usual is not None and answer is None:
+        yield _check(place, sides[usual], "if it always holds", cost)
     if operator:
-        yield Advice("use an operator that need not know, such as reshape for view, or a mask for a slice")
+        yield parts.without_asking(operator)
     else:
         yield Rewrite(Idiom.TRACED_BRANCH, place, when="if both ways are valid")
-    if usual is None:
+    if usual is not None or answer is not None:
+        return
+    if names.flag_in(env, expr) and all(sides):
+        yield _check(place, sides[True], "if the test is always true", cost)
+        yield _check(place, sides[False], "if it is always false", cost)
+    else:
         cost = "that rejects inputs which go the other way, although eager accepts them"
         yield Advice("state which first, with torch._check", when="if it always goes one way", cost=cost)
 
 
-def _backed_instead(question: Question) -> Iterator[Part]:
+def _sides(failure: Failure, question: Question, place: Place | None) -> tuple[str, str]:
+    """The code for "no" and for "yes". Each is empty if the line has no name for what it needs."""
+    env, expr = question.env, question.expr
+    if flag := names.flag_in(env, expr):
+        # Python's `not` would ask the very question.
+        name = variables.code_at(failure, env, Expr.symbol(flag), place)
+        sides = name and f"torch.sym_not({name})", name
+        return sides if passes(expr, {flag: 1}) else (sides[1], sides[0])
+    return variables.code_at(failure, env, negated(expr), place), variables.code_at(failure, env, expr, place)
+
+
+def _check(place: Place | None, code: str, when: str = "", cost: str = "") -> Part:
+    if code:
+        return Rewrite(Idiom.CHECK, place, code, when=when, cost=cost)
+    return Advice(
+        "keep the value in a variable, and state this of it with torch._check", when=when, cost=cost
+    )
+
+
+def _backed_instead(question: Question) -> Part:
     env = question.env
-    for fact in [
-        env.symbol(name) for name in question.unknown if env.symbol(name).declaration.how == "mark_unbacked"
-    ][:1]:
-        place, cost = (
-            places.innermost(env.trace, fact.declaration.stack),
-            "torch may then guard on it and recompile",
+    marked = [name for name in question.unknown if env.symbol(name).declaration.how == "mark_unbacked"]
+    declared = [
+        parts.in_place_of_mark(
+            parts.declaration(env, env.symbol(name).source, "maybe_mark_dynamic", None), env, name
         )
-        yield parts.declaration(env, fact.source, "mark_dynamic", place, "in place of mark_unbacked", cost)
+        for name in marked
+    ]
+    return together(declared, cost="torch then compiles a graph for each way")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Part, Step, compose
+from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite
 from shapediag_server.analysis.model import dataflow, origins, places, syntax
 from shapediag_server.analysis.model.divisions import Division, failed_division
@@ -31,6 +32,7 @@ class _Link(NamedTuple):
     stack: int = 0
 
 
+@sifted
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in program.failures:
         if failure.type == "ZeroDivisionError" or failure.says(KIND):
@@ -78,7 +80,10 @@ def _remedies(division: Division, mechanism: str, cause: Place | None, divisor: 
         yield Rewrite(Idiom.NO_CHECK, cause)
         return
     where = places.event_place(trace, event)
-    yield Rewrite(Idiom.POSITIVE_DIVISOR, where, syntax.divisor(where) or divisor, when=_IF_VALID)
+    if written := syntax.divisor(where):
+        yield Rewrite(Idiom.POSITIVE_DIVISOR, where, written, when=_IF_VALID)
+    else:
+        yield Advice(f"keep {divisor} positive, as with torch.sym_max", when=_IF_VALID)
     if origins.in_fake_kernel(trace, event):
         yield "the fake kernel's size formula must cover every case that the real kernel handles"
     elif origins.in_cond_branch(trace, event):

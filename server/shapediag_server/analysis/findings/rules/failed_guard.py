@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from shapediag_server.analysis.findings import parts, pinning
 from shapediag_server.analysis.findings.backend_remedies import REMEDIES
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Part, Step
+from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import Advice
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.compiles import Condition
@@ -17,6 +18,7 @@ from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.symbolic.operators import CONDITIONS
 
 
+@sifted
 def rule(program: Program) -> Iterator[Diagnosis]:
     for group in program.recompiles:
         if group.mechanism not in ("branch", "operator", "backend", "other_size_guard"):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Part, compose
+from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import Advice, Option
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.size_breaks import SizeBreak, following, size_break, size_breaks
@@ -17,6 +18,7 @@ from shapediag_server.torchtext import folding
 KIND = "graph_break"
 
 
+@sifted
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in program.failures:
         if (failure.fatal or failure.failed_compile) and (found := size_break(failure.trace, failure.id)):

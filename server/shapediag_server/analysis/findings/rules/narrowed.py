@@ -8,6 +8,7 @@ from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.findings import parts, pinning
 from shapediag_server.analysis.findings.declaring import exact_declaration
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Part, compose
+from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite
 from shapediag_server.analysis.model import origins, places
 from shapediag_server.analysis.model.constructs import Construct, construct_of
@@ -23,6 +24,7 @@ from shapediag_server.symbolic.proofs import progression
 _UNTRIED = "nothing recorded says that eager mode would refuse that too"
 
 
+@sifted
 def rule(program: Program) -> Iterator[Diagnosis]:
     by_line: dict[object, list[Narrowing]] = {}
     for each in program.view(narrowings).found:

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from shapediag_server.analysis.findings import parts
+from shapediag_server.analysis.findings import catalog, parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Step, compose
 from shapediag_server.analysis.findings.suggestions import Advice, Inquiry
 from shapediag_server.analysis.model.errors import Failure
 from shapediag_server.analysis.model.program import Program
 
 KIND = "not_shape"
+_STATICALLY = {
+    "compile": "compile with dynamic=False",
+    "export": "export without dynamic_shapes",
+    "make_fx": "trace with tracing_mode='fake'",
+}
 
 
 def rule(program: Program) -> Iterator[Diagnosis]:
@@ -18,6 +23,14 @@ def rule(program: Program) -> Iterator[Diagnosis]:
         yield _unrelated(failure).plus(
             parts.explaining(failure), Step(failure.surfaced, "raised here"), failure.headline
         )
+
+
+def _statically(failure: Failure) -> str:
+    env = failure.environments()[0]
+    entry = failure.trace.compile(env.compile).entry
+    if entry == "compile" and any(map(env.asked_by_name, env.births)):
+        return "compile with dynamic=False, and mark no size"
+    return _STATICALLY.get(entry, "trace with plain sizes")
 
 
 def _unrelated(failure: Failure) -> Diagnosis:
@@ -30,6 +43,9 @@ def _unrelated(failure: Failure) -> Diagnosis:
                 "use smaller inputs or a smaller model: sizes stay symbolic whatever values they are traced with"
             ),
         )
+    if failure.match and failure.match.family == "unregistered_class":
+        entry = catalog.PASTED[KIND, failure.match.family]
+        return compose(KIND, failure.match.family, entry.titles[0], entry.suggestions)
     if failure.says("recompile"):
         return compose(
             "recompile",
@@ -47,7 +63,7 @@ def _unrelated(failure: Failure) -> Diagnosis:
             "nothing recorded ties this failure to symbolic shapes",
             Inference("no rule explains this error, which does not prove that shapes played no part"),
             Inquiry(
-                "compile with dynamic=False: if it fails in the same way, they are not the cause",
+                f"{_statically(failure)}: if it fails in the same way, they are not the cause",
                 when="to rule them out",
             ),
         )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Part, Step, compose
+from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite
 from shapediag_server.analysis.model import origins, places
 from shapediag_server.analysis.model.errors import Failure
@@ -18,6 +19,7 @@ from shapediag_server.torchtext import frames
 KIND = "runtime_assert"
 
 
+@sifted
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in program.failures:
         if promise := broken_promise(failure):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Part, Step, compose
+from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import Advice, Inquiry
 from shapediag_server.analysis.model import dataflow, places, syntax
 from shapediag_server.analysis.model.dataflow import Size
@@ -19,6 +20,7 @@ from shapediag_server.symbolic import value_of
 KIND = "shape_mismatch"
 
 
+@sifted
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in program.failures:
         checked = failure.checked if failure.in_compile and failure.operator_name else None

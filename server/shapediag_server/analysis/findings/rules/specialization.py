@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts, pinning
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Inference, Part, Step, compose
+from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.suggestions import Advice
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.compiles import compile_of
 from shapediag_server.analysis.model.guard_failures import is_pin
@@ -20,6 +22,7 @@ from shapediag_server.torchtext import sources
 KIND = "specialization"
 
 
+@sifted
 def rule(program: Program) -> Iterator[Diagnosis]:
     for group in (each for process in program.processes for each in specializations(process)):
         asked = [pin for pin in group.pins if pin.env.asked_by_name(pin.symbol)]
@@ -50,6 +53,9 @@ def _pinned(group: Specialization, shown: list[Pin], severity: str) -> Diagnosis
         parts.concerning(env.trace, *(each.env.compile for each in group.pins)),
         parts.born(env, filter(env.asked_by_name, [pin.symbol])),
         _consequences(group, pin),
+        Advice(f"pass only {show(pin.value)}, and leave this size static")
+        if pinning.is_validation(env.trace, pin.root)
+        else None,
         severity=severity,
         subject=names.symbol(env, pin.root_symbol),
     )

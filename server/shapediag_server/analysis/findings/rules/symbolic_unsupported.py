@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Part, Step, compose
+from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Option, Rewrite
 from shapediag_server.analysis.model import dataflow, places
 from shapediag_server.analysis.model.errors import Failure
@@ -20,6 +21,7 @@ _REJECTIONS = ("TypeError", "AttributeError", "NotImplementedError", "ValueError
 _PINS = "it pins the size to the traced value"
 
 
+@sifted
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in program.failures:
         rejected = failure.match is None and failure.type in _REJECTIONS

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from shapediag_proto.tracefile import Trace
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Inference, Part, compose
+from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite
 from shapediag_server.analysis.model import dataflow, lost_symbols
 from shapediag_server.analysis.model.errors import failures
@@ -16,6 +17,7 @@ from shapediag_server.analysis.wording import names
 from shapediag_server.torchtext import sources
 
 
+@sifted
 def rule(program: Program) -> Iterator[Diagnosis]:
     for trace in program.processes:
         raised = _raised_in(trace)

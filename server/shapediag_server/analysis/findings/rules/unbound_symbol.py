@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Inference, Part, Step, compose
+from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Inquiry, Option, Rewrite
 from shapediag_server.analysis.model import dataflow, lost_symbols, origins
 from shapediag_server.analysis.model.compiles import compile_of
@@ -19,6 +20,7 @@ from shapediag_server.torchtext import frames, sources
 KIND = "unknown_symbol"
 
 
+@sifted
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in filter(lost_symbols.lacks_symbol, program.failures):
         if (lost := lost_symbols.named_symbols(failure)) is None:

@@ -61,7 +61,7 @@ def _for_condition(question: Question) -> Iterator[Part]:
             when="if it always goes as in this call",
             cost="other sizes are then refused",
         )
-    if origins.asking_operator(trace, event):
-        yield Advice("use an operator that need not know, such as reshape for view, or a mask for a slice")
+    if operator := origins.asking_operator(trace, event):
+        yield parts.without_asking(operator)
     else:
         yield Rewrite(Idiom.TRACED_BRANCH, places.event_place(trace, event), when="if both ways are valid")

@@ -55,6 +55,11 @@ FAMILIES = (
         r"Failed to trace builtin operator[\s\S]{0,100}?`print`",
     ),
     _family(
+        "unregistered_class",
+        "in output, which is not a known type",
+        r"Unsupported input type [^\n]{1,300}? Export only supports pytree containers",
+    ),
+    _family(
         "torchscript",
         r"INTERNAL ASSERT FAILED at \"[^\"\n]{0,200}?torch/csrc/jit/|failed in the TorchScript interpreter",
     ),

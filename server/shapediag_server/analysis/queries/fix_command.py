@@ -1,0 +1,40 @@
+"""The command that tries a report's suggestions on the job that was recorded."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterable
+
+from shapediag_proto.v1 import job_pb2, trace_pb2
+from shapediag_server.analysis.findings.diagnosis import Diagnosis
+from shapediag_server.analysis.findings.suggestions import Inquiry
+
+
+def fix_command(header: trace_pb2.Header, diagnoses: Iterable[Diagnosis]) -> str:
+    """Empty if nothing can be tried. The job's timeout is left out: it was for one run, and a search takes many."""
+    job = header.job
+    repairs = (each for found in diagnoses for each in found.suggestions if not isinstance(each, Inquiry))
+    if not job.label or next(repairs, None) is None:
+        return ""
+    target = ["-m", job.module] if job.module else [job.label]
+    return shlex.join(["shapediag", "fix", *target, *_options(job), *(["--", *job.args] if job.args else [])])
+
+
+def _options(job: job_pb2.JobSpec) -> list[str]:
+    model = job.model
+    valued = [
+        *(("--input", _input(each)) for each in model.inputs),
+        ("--dynamic", ",".join(map(str, model.dynamic))),
+        ("--backend", model.backend),
+        ("--device", model.device),
+        ("--simulate", job.simulate),
+        ("--memory-limit", str(job.memory_limit_bytes or "")),
+        ("--python", job.python),
+    ]
+    flags = (("--training", model.training), ("--export", model.export))
+    return [*(word for pair in valued if pair[1] for word in pair), *(flag for flag, given in flags if given)]
+
+
+def _input(given: job_pb2.InputSpec) -> str:
+    sizes = "x".join(map(str, given.sizes))
+    return (given.name and f"{given.name}=") + sizes + (given.dtype and f":{given.dtype}")
