@@ -14,9 +14,11 @@ from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.shape_envs import Environment
 from shapediag_server.analysis.wording import names
 from shapediag_server.symbolic.operators import negated
-from shapediag_server.symbolic.proofs import SECONDS, progression
-from shapediag_server.symbolic.solving import Solver, Undecided
+from shapediag_server.symbolic.proofs import SECONDS, Progression, progression
+from shapediag_server.symbolic.solving import Solver, Undecided, passes
 from shapediag_server.torchtext import sources
+
+_LARGE = 2**31
 
 
 def relaxed(env: Environment, symbol: str, when: str = "") -> Declaration:
@@ -36,21 +38,30 @@ def checked(env: Environment, symbol: str) -> Declaration:
     return replace(found, how="Dim.DYNAMIC", min=lower if lower and lower > 2 else None, max=upper)
 
 
-def _is_provable(symbol: str, guard: Expr, step: int) -> bool:
-    """Whether torch can be counted on to prove a guard that does hold for a whole range.
+def _is_provable(symbol: str, guard: Expr, sizes: Progression) -> bool:
+    """Whether torch can be counted on to prove a guard that does hold for all these sizes.
 
     It multiplies products out and then works with intervals, which is exact only where the size occurs once.
-    Multiples of a step do away with divisions and remainders, but not with products.
+    Multiples of a step do away with divisions and remainders, but not with squares.
     """
-    if step == 1:
-        return guard.fold(lambda node, counts: sum(counts) + (node is Expr.symbol(symbol))) == 1 and not any(
-            node.op.endswith("Mod") for node in guard.walk()
-        )
-    return not any(
-        (node.op == "Mul" and sum(bool(each.symbols) for each in node.args) > 1)
-        or (node.op.startswith("Pow") and node.symbols)
-        for node in guard.walk()
-    )
+    if sizes.step > 1:
+        return all(node.fold(_degree) <= 1 for node in guard.walk())
+    if guard.op == "Ne":
+        ends = (sizes.first, _LARGE if sizes.last is None else sizes.last)
+        if len({passes(Expr("Lt", guard.args), {symbol: end}) for end in ends}) > 1:
+            return False
+    occurrences: int = guard.fold(lambda node, counts: sum(counts) + (node is Expr.symbol(symbol)))
+    return occurrences == 1 and not any(node.op.endswith("Mod") for node in guard.walk())
+
+
+def _degree(node: Expr, degrees: list[int]) -> int:
+    if node.op == "Mul":
+        return sum(degrees)
+    if len(degrees) == 2 and node.op.endswith("Div"):
+        return degrees[0] - degrees[1]
+    if len(degrees) == 2 and node.op.startswith("Pow"):
+        return degrees[0] * (node.args[1].as_int or 2)
+    return max(degrees, default=int(node.op == "Symbol"))
 
 
 def exact_declaration(
@@ -65,7 +76,7 @@ def exact_declaration(
     if (sizes := progression(symbol, conditions)) is None or sizes.first == sizes.last:
         return None
     found, step = relaxed(env, symbol, when), sizes.step
-    if not all(_is_provable(symbol, each, step) for each in unproved):
+    if not all(_is_provable(symbol, each, sizes) for each in unproved):
         return None if found.is_mark else replace(found, how="Dim.DYNAMIC", min=sizes.first, max=sizes.last)
     found = replace(found, min=sizes.first // step, max=None if sizes.last is None else sizes.last // step)
     if found.how == "maybe_mark_dynamic":

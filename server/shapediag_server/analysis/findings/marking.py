@@ -26,7 +26,22 @@ def marks(sizes: Sequence[Size], how: str, when: str = "", cost: str = "") -> Su
     """A mark for each size. None unless the user's call passes every one of them, and in a tensor."""
     found = [_mark(each, how) for each in sizes]
     kept = sorted(filter(None, found), key=lambda each: (each.tensor, each.dimension or 0))
-    return together(kept, when, cost) if len(kept) == len(found) else None
+    if len(kept) < len(found):
+        return None
+    present = {
+        (each.tensor, each.dimension)
+        for each, size in zip(found, sizes, strict=True)
+        if each and _has_mark(size, how)
+    }
+    # A mark that is there stays, unless it has to take on a shape_id.
+    return together(
+        [each for each in kept if each.shape_id or (each.tensor, each.dimension) not in present], when, cost
+    )
+
+
+def _has_mark(size: Size, how: str) -> bool:
+    fact = size.compile.env.symbol(size.compile.symbol_of.get(size.source, ""))
+    return fact.source == size.source and fact.declaration.how == how
 
 
 def _mark(size: Size, how: str) -> Declaration | None:

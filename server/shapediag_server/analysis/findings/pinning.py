@@ -35,7 +35,7 @@ class _Words(NamedTuple):
 
 
 _PLAIN = "needs a plain number, so it pins {name} to {value}"
-_OTHER_OPERATORS = Advice("this is a limit of torch: write it with other operators")
+_OTHER_OPERATORS = Advice("write it with other operators, since this is a limit of torch")
 # What these ask for is a size's remedy.
 _NOT_FOR_FLOATS = ("python", "operator", "backend", "fixed_size")
 _WORDS = {

@@ -31,8 +31,23 @@ def _changed(group: Recompiles) -> list[marking.Size]:
             *(each.subject for each in case.conditions if not sources.is_layout(each.subject)),
             *(each for each in case.miss.new.symbol_of if spell(each) in ints),
         ):
-            found.setdefault(source, marking.Size(cached, source))
+            values = case.miss.values
+            equal = (each for each in _equal_to(cached, source) if values.get(each) == values.get(source))
+            for each in (source, *equal):
+                found.setdefault(each, marking.Size(cached, each))
     return list(found.values())
+
+
+def _equal_to(compiled: Compile, source: str) -> list[str]:
+    """The sizes that the graph takes to equal this one. Their own guard says only that, so it may have passed."""
+    if source not in compiled.symbol_of:
+        return []
+    resolved = {each: compiled.env.resolve(Expr.symbol(name)) for each, name in compiled.symbol_of.items()}
+    return [
+        each
+        for each, expr in resolved.items()
+        if expr is resolved[source] and expr.symbols and not sources.is_layout(each)
+    ]
 
 
 def remedies(program: Program, group: Recompiles) -> Part:

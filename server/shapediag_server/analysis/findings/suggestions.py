@@ -243,7 +243,7 @@ class Idiom(enum.Enum):
     TRACED_BRANCH = "write the branch with torch.cond or torch.where"
     UNPACKED_NUMBERS = "keep them in a Python list or tuple instead of a tensor"
     DERIVED_ITEM = "read it from a derived tensor, so that it is bound inside the graph: {}.clone().item()"
-    CONTIGUOUS = "pass {}.contiguous(), or one memory format throughout"
+    CONTIGUOUS = "call .contiguous() on the tensor that you pass as {}, or keep to one memory format"
     SYMINT_SCHEMA = "declare the argument as SymInt in the schema of {}"
     NO_CONSTEXPR = "remove tl.constexpr from {}; if it is a block size, fix it and loop over the blocks"
     NO_OUT = "call {} without out=, and use its result"

@@ -106,12 +106,9 @@ def _strides(group: Recompiles, miss: Miss) -> Diagnosis:
         f"{miss.new.function} recompiled because {tensor} has another memory layout",
         _against_cached(group, miss),
         Step(failed.place, "the cached graph was compiled for this call's layout"),
-        Rewrite(Idiom.CONTIGUOUS, parts.call_of(miss), passed, cost="it costs a copy")
-        if (passed := callers.passed_as(miss.new, sources.holder(failed.source)))
-        else Advice(
-            f"call .contiguous() on what is passed as {tensor}, or keep to one memory format throughout",
-            cost="it costs a copy",
-        ),
+        Rewrite(Idiom.CONTIGUOUS, parts.call_of(miss), tensor, cost="it costs a copy")
+        if callers.passed_as(miss.new, sources.holder(failed.source)) is not None
+        else Advice(f"call .contiguous() where {tensor} is made", cost="it costs a copy"),
     )
 
 

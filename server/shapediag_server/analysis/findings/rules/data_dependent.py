@@ -166,11 +166,14 @@ def _for_value(question: Question, text: str) -> Iterator[Part]:
         candidates = "all candidates" if most is None else f"all candidates (at most {most})"
         yield Advice(f"loop over {candidates}, and mask out those that do not count, as with torch.where")
         yield Advice("replace the loop with tensor operations on all the items at once")
+    else:
+        yield Advice(
+            f"use tensor operations that accept a symbolic {text}, such as torch.arange, slicing or masks,"
+            " in place of a Python loop, index or container size"
+        )
+    if question.needs_count:
+        # torch does not always take a tensor's size from a check.
         return
-    yield Advice(
-        f"use tensor operations that accept a symbolic {text}, such as torch.arange, slicing or masks,"
-        " in place of a Python loop, index or container size"
-    )
     yield Advice(
         "state its value first with torch._check",
         when="if it is always the same",
