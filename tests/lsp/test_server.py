@@ -44,6 +44,7 @@ def test_a_plain_client_gets_every_feature_from_a_trace_made_elsewhere(workdir):
         assert underlined(found["specialization"], PROGRAM) == LINEAR
         assert "x.shape[2] is pinned to 8" in found["specialization"]["message"]
         assert "stale" not in found["specialization"]["message"]
+        assert "\nhelp (untried): " in found["specialization"]["message"]
         assert (line(found["recompile"]), found["recompile"]["severity"]) == (BRANCH, 2)
         (related,) = found["recompile"]["relatedInformation"]
         assert (related["location"]["uri"], line(related["location"])) == (model.as_uri(), CALL)

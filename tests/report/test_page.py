@@ -39,6 +39,17 @@ def load(workdir, record):
     return shapediag.load("run.sdtrace")
 
 
+def test_help_is_untried_and_ends_once_with_the_command_that_tries_it(workdir, record):
+    record.header.job.label = record.header.job.script = "my model.py"
+    load(workdir, record)
+
+    assert run_cli("report", "run.sdtrace", "-o", "page.html", cwd=workdir).returncode == 0
+
+    page = (workdir / "page.html").read_text()
+    assert "<b>help (untried)</b>" in page
+    assert page.count("shapediag fix &#39;my model.py&#39;") == 1
+
+
 def test_a_finding_leads_to_its_line_and_the_guards_can_be_filtered(browser, page):
     browser.open(page.as_uri())
     assert browser.texts("h2")[:3] == ["Findings", "Compiles", "Source"]

@@ -24,19 +24,12 @@ class Size(NamedTuple):
 
 def marks(sizes: Sequence[Size], how: str, when: str = "", cost: str = "") -> Suggestion | None:
     """A mark for each size. None unless the user's call passes every one of them, and in a tensor."""
-    found = [_mark(each, how) for each in sizes]
-    kept = sorted(filter(None, found), key=lambda each: (each.tensor, each.dimension or 0))
-    if len(kept) < len(found):
+    found = [(declared, size) for size in sizes if (declared := _mark(size, how))]
+    if len(found) < len(sizes):
         return None
-    present = {
-        (each.tensor, each.dimension)
-        for each, size in zip(found, sizes, strict=True)
-        if each and _has_mark(size, how)
-    }
     # A mark that is there stays, unless it has to take on a shape_id.
-    return together(
-        [each for each in kept if each.shape_id or (each.tensor, each.dimension) not in present], when, cost
-    )
+    new = [declared for declared, size in found if size.shape_id or not _has_mark(size, how)]
+    return together(sorted(new, key=lambda each: (each.tensor, each.dimension or 0)), when, cost)
 
 
 def _has_mark(size: Size, how: str) -> bool:
