@@ -96,6 +96,8 @@ TYPED = [
     ("mark_after_break", 0, 0, set_, 3),
     ("mark_after_break", 2, 0, set_, 5),
     ("listed_already", 0, 0, set_, 1),
+    ("static_throughout", 0, 0, marked, 1),
+    ("called_while_compiled", 0, 0, set_, None),
     ("range_still_refused", 0, 0, declared, 1),
     ("two_dims_one_fix", 0, 0, declared, 1),
     ("two_dims_one_fix", 1, 2, declared, 1),
@@ -164,6 +166,12 @@ def test_a_tensor_with_no_name_at_the_call_is_given_none(help_trace):
         "the tensors that you pass as a and b"
         in first(altered(help_trace("mark_one_of_many"), forget)).help[0]
     )
+
+
+def test_no_mark_is_offered_for_a_call_inside_compiled_code(help_trace):
+    found = diagnose(help_trace("called_while_compiled")).findings
+
+    assert {each.form for finding in found for each in finding.suggestions} == {"setting"}
 
 
 def test_a_branch_on_one_needs_two_graphs(help_trace):

@@ -85,10 +85,12 @@ def _as_shortcut(failure: Failure, found: Diagnosis, every: list[Violation]) -> 
     if not taken:
         return None
     example = other_example(env, taken, [each.symbol for each in every], failure.call)
+    if example is None:
+        return None
     if found.mechanism not in ("guard", "unproved", "equality"):
-        return replace(found, suggestions=(example, *found.suggestions)) if example else None
+        return replace(found, suggestions=(example, *found.suggestions))
     text = " and ".join(names.guard(env, each) for each in taken)
-    return example and compose(
+    return compose(
         KIND,
         "shortcut",
         f"the example takes a shortcut, which is only for {text}",
