@@ -10,7 +10,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from shapediag._client import Client, explain, trace, triage
+    from shapediag._client import Client, explain, fix, trace, triage, verify
     from shapediag._job import Job
     from shapediag._recording import Recording, record
     from shapediag._result import Result, import_log, load
@@ -23,11 +23,13 @@ __all__ = [
     "Recording",
     "Result",
     "explain",
+    "fix",
     "import_log",
     "load",
     "record",
     "trace",
     "triage",
+    "verify",
 ]
 
 _MODULES = {
@@ -37,11 +39,13 @@ _MODULES = {
     "Recording": "shapediag._recording",
     "Result": "shapediag._result",
     "explain": "shapediag._client",
+    "fix": "shapediag._client",
     "import_log": "shapediag._result",
     "load": "shapediag._result",
     "record": "shapediag._recording",
     "trace": "shapediag._client",
     "triage": "shapediag._client",
+    "verify": "shapediag._client",
 }
 
 if not TYPE_CHECKING:

@@ -15,7 +15,15 @@ from shapediag._targets import Options, make_spec
 from shapediag.backends import Backend
 from shapediag.backends.embedded import Embedded
 from shapediag_proto.errors import Error
-from shapediag_proto.v1 import annotations_pb2, diff_pb2, profile_pb2, report_pb2, sizes_pb2, sweep_pb2
+from shapediag_proto.v1 import (
+    annotations_pb2,
+    diff_pb2,
+    profile_pb2,
+    repair_pb2,
+    report_pb2,
+    sizes_pb2,
+    sweep_pb2,
+)
 from shapediag_proto.v1 import service_pb2 as pb
 
 if TYPE_CHECKING:
@@ -67,7 +75,53 @@ class Client:
             raise
 
     def start(self, target: str | os.PathLike[str], **options: Unpack[Options]) -> Job:
-        spec = make_spec(os.fspath(target), options)
+        return self._submit(make_spec(os.fspath(target), options), options)
+
+    def fix(
+        self,
+        target: str | os.PathLike[str],
+        *,
+        apply: bool = False,
+        unsafe: bool = False,
+        max_trials: int | None = None,
+        **options: Unpack[Options],
+    ) -> repair_pb2.Repair:
+        """Search for a verified fix. The target is run once for each edit that is tried."""
+        from shapediag._applying import write_changes
+        from shapediag._tasks import ask_for_fix
+
+        ask_for_fix(spec := make_spec(os.fspath(target), options), unsafe, max_trials)
+        repair = self._answer(spec, options).repair
+        write_changes([each for found in repair.fixes for each in found.files if apply])
+        return repair
+
+    def verify(
+        self,
+        target: str | os.PathLike[str],
+        *,
+        patch: str | os.PathLike[str] | bytes | None = None,
+        since: str | None = None,
+        **options: Unpack[Options],
+    ) -> repair_pb2.Verification:
+        """Judge a change: a unified diff, as a path or as bytes, or all that differs from a git revision."""
+        from shapediag._tasks import ask_for_verdict
+
+        ask_for_verdict(spec := make_spec(os.fspath(target), options), patch, since)
+        return self._answer(spec, options).verification
+
+    def _answer(self, spec: pb.JobSpec, options: Options) -> pb.Job:
+        job = self._submit(spec, options)
+        try:
+            ended = job._ended(lambda event: None)
+        except KeyboardInterrupt:
+            with contextlib.suppress(Error):
+                job.cancel()
+            raise
+        if output := options.get("output"):
+            self.download(ended.trace_id, output)
+        return ended
+
+    def _submit(self, spec: pb.JobSpec, options: Options) -> Job:
         output = writable_place(given) if (given := options.get("output")) else None
         if self._backend is self._local:
             created = self._local.create_job(spec, output)
@@ -187,6 +241,33 @@ def trace(target: str | os.PathLike[str], *, server: str | None = None, **option
     """
     with Client(server) as client:
         return client.trace(target, **options)
+
+
+def fix(
+    target: str | os.PathLike[str],
+    *,
+    apply: bool = False,
+    unsafe: bool = False,
+    max_trials: int | None = None,
+    server: str | None = None,
+    **options: Unpack[Options],
+) -> repair_pb2.Repair:
+    """Search for a change that repairs a target and agrees with eager mode, as `shapediag fix` does."""
+    with Client(server) as client:
+        return client.fix(target, apply=apply, unsafe=unsafe, max_trials=max_trials, **options)
+
+
+def verify(
+    target: str | os.PathLike[str],
+    *,
+    patch: str | os.PathLike[str] | bytes | None = None,
+    since: str | None = None,
+    server: str | None = None,
+    **options: Unpack[Options],
+) -> repair_pb2.Verification:
+    """Judge a change, as `shapediag verify` does. `patch` is the path of a unified diff, or its bytes."""
+    with Client(server) as client:
+        return client.verify(target, patch=patch, since=since, **options)
 
 
 def explain(text: str | bytes) -> Sequence[report_pb2.Finding]:

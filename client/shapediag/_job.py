@@ -53,7 +53,9 @@ class Job:
 
         Raises `Error` if the target could not be started. A target that fails is a `Result`.
         """
-        on_event = on_event or _Echo()
+        return self._fetch(self._ended(on_event or _Echo(), needs_answer=False).trace_id)
+
+    def _ended(self, on_event: Callable[[pb.JobEvent], None], needs_answer: bool = True) -> pb.Job:
         last = pb.Job()
         for event in self.events(self._seen):
             if event.sequence > self._seen + 1:
@@ -66,7 +68,11 @@ class Job:
             raise Error(last.detail)
         if not last.trace_id:
             raise Error(f"job {self.id} never started: {last.detail}", "ABORTED")
-        return self._fetch(last.trace_id)
+        if needs_answer and not last.WhichOneof("answer"):
+            raise Error(
+                f"job {self.id} gave no answer: {last.detail or 'the server is too old for this'}", "ABORTED"
+            )
+        return last
 
     def __repr__(self) -> str:
         return f"<Job {self.id}>"

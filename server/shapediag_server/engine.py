@@ -119,6 +119,7 @@ class Engine:
         return runtime
 
     def create_job(self, request: pb.JobSpec, output: Path | None = None) -> pb.Job:
+        from shapediag_server.jobs.run import Run
         from shapediag_server.jobs.specs import default_label
 
         request.label = (request.label or default_label(request))[:1000]
@@ -126,7 +127,12 @@ class Engine:
         if output is None:
             self.store.create()
             self.store.require_room(1)
-        job = self._jobs().submit(job_id, request, output or self.store.path(job_id))
+        kind = Run
+        if request.WhichOneof("task"):
+            from shapediag_server.repairs.tasks import TaskRun
+
+            kind = TaskRun
+        job = self._jobs().submit(job_id, request, output or self.store.path(job_id), kind)
         if output is not None:
             self._adopted[job_id] = output, False
         return job

@@ -18,6 +18,8 @@ from shapediag_proto.errors import Error
 # Each is the function `command` in the module of that name, in the order that help lists them.
 _COMMANDS = (
     "trace",
+    "fix",
+    "verify",
     "show",
     "why",
     "sizes",

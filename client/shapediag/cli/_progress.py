@@ -36,7 +36,10 @@ class Monitor:
         else:
             self._erase()
 
-    def finish(self) -> None:
+    def __enter__(self) -> Monitor:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
         self._erase()
         if self._mid_line:
             print(file=self._mid_line, flush=True)
@@ -48,6 +51,12 @@ class Monitor:
             phase = f" in {progress.phase}" if progress.phase else ""
             status = f"{progress.seconds:.0f} s: compile {progress.compiles} ({progress.function}){phase}"
             status = "".join(filter(str.isprintable, f"{status}, {progress.events:,} events"))
+        if progress.activity:
+            status = "".join(
+                filter(
+                    str.isprintable, f"{progress.seconds:.0f} s, run {progress.trials}: {progress.activity}"
+                )
+            )
         if self._in_place and progress.seconds >= _FIRST_SECONDS:
             self._show(status)
         elif not self._in_place and progress.seconds >= self._next_logged:

@@ -15,7 +15,7 @@ import typer
 from shapediag._targets import Options
 from shapediag.cli import _output
 from shapediag.cli._options import PythonOption, parse_size, read_input
-from shapediag.cli.trace import parse_dimensions
+from shapediag.cli._running import parse_dimensions
 from shapediag.render import sweep_files
 from shapediag.render.sweep import sweep_text
 from shapediag_proto.errors import Error

@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Record(_message.Message):
-    __slots__ = ("header", "end", "gaps", "files", "lines", "frames", "expressions", "compiles", "environments", "events", "operators", "results", "repeats", "processes", "syntax")
+    __slots__ = ("header", "end", "gaps", "files", "lines", "frames", "expressions", "compiles", "environments", "events", "operators", "results", "repeats", "processes", "syntax", "fixes")
     HEADER_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
     GAPS_FIELD_NUMBER: _ClassVar[int]
@@ -24,6 +24,7 @@ class Record(_message.Message):
     REPEATS_FIELD_NUMBER: _ClassVar[int]
     PROCESSES_FIELD_NUMBER: _ClassVar[int]
     SYNTAX_FIELD_NUMBER: _ClassVar[int]
+    FIXES_FIELD_NUMBER: _ClassVar[int]
     header: Header
     end: End
     gaps: _containers.RepeatedCompositeFieldContainer[Gap]
@@ -39,7 +40,8 @@ class Record(_message.Message):
     repeats: _containers.RepeatedCompositeFieldContainer[Repeats]
     processes: _containers.RepeatedScalarFieldContainer[bytes]
     syntax: _containers.RepeatedCompositeFieldContainer[Syntax]
-    def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ..., gaps: _Optional[_Iterable[_Union[Gap, _Mapping]]] = ..., files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., lines: _Optional[_Iterable[_Union[SourceLine, _Mapping]]] = ..., frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ..., expressions: _Optional[_Iterable[_Union[Expression, _Mapping]]] = ..., compiles: _Optional[_Iterable[_Union[Compile, _Mapping]]] = ..., environments: _Optional[_Iterable[_Union[Environment, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., operators: _Optional[_Iterable[_Union[Operator, _Mapping]]] = ..., results: _Optional[_Iterable[_Union[OperatorResult, _Mapping]]] = ..., repeats: _Optional[_Iterable[_Union[Repeats, _Mapping]]] = ..., processes: _Optional[_Iterable[bytes]] = ..., syntax: _Optional[_Iterable[_Union[Syntax, _Mapping]]] = ...) -> None: ...
+    fixes: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ..., gaps: _Optional[_Iterable[_Union[Gap, _Mapping]]] = ..., files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., lines: _Optional[_Iterable[_Union[SourceLine, _Mapping]]] = ..., frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ..., expressions: _Optional[_Iterable[_Union[Expression, _Mapping]]] = ..., compiles: _Optional[_Iterable[_Union[Compile, _Mapping]]] = ..., environments: _Optional[_Iterable[_Union[Environment, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., operators: _Optional[_Iterable[_Union[Operator, _Mapping]]] = ..., results: _Optional[_Iterable[_Union[OperatorResult, _Mapping]]] = ..., repeats: _Optional[_Iterable[_Union[Repeats, _Mapping]]] = ..., processes: _Optional[_Iterable[bytes]] = ..., syntax: _Optional[_Iterable[_Union[Syntax, _Mapping]]] = ..., fixes: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class Header(_message.Message):
     __slots__ = ("target", "origin", "started_unix_ns", "working_directory", "versions", "device", "simulated", "assumptions", "rank", "process_id", "job")

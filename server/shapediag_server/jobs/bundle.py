@@ -10,11 +10,10 @@ from google.protobuf.message import Message
 from shapediag_proto.errors import Error
 from shapediag_proto.tracefile import Trace, encode
 from shapediag_proto.v1 import service_pb2 as pb
-from shapediag_proto.v1 import trace_pb2
 
 
 def check(spec: pb.JobSpec, limits: pb.Limits) -> None:
-    size = sum(len(file.content) for file in spec.files)
+    size = sum(len(file.content) for file in spec.files) + spec.verify.ByteSize()
     if limits.bundle_bytes and size > limits.bundle_bytes:
         message = f"the source files have {size:,} bytes, and the limit is {limits.bundle_bytes:,}"
         raise Error(message, "RESOURCE_EXHAUSTED")
@@ -59,6 +58,8 @@ def unpack(spec: pb.JobSpec, root: Path) -> None:
     spec.import_paths[:] = [inside(_absolute(spec, path)) for path in spec.import_paths]
     sent = {f"/{file.path}" for file in spec.files}
     spec.args[:] = [inside(argument) if argument in sent else argument for argument in spec.args]
+    for change in spec.verify.files:
+        change.path = inside(change.path)
     spec.working_directory = f"{root}{directory}"
     del spec.files[:]
 
@@ -68,12 +69,13 @@ def restore_paths(path: Path, root: str) -> None:
     if root.encode() not in path.read_bytes():
         return
     rewritten = path.with_suffix(".partial")
-    rewritten.write_bytes(encode(_without(root, Trace.open(path).record)))
+    strip_root(record := Trace.open(path).record, root)
+    rewritten.write_bytes(encode(record))
     rewritten.replace(path)
 
 
-def _without(root: str, record: trace_pb2.Record) -> trace_pb2.Record:
-    pending: list[Message] = [record]
+def strip_root(whole: Message, root: str) -> None:
+    pending = [whole]
     while pending:
         message = pending.pop()
         if root.encode() not in message.SerializeToString():
@@ -85,4 +87,5 @@ def _without(root: str, record: trace_pb2.Record) -> trace_pb2.Record:
                 pending.append(value)
             elif field.message_type is not None and not field.message_type.GetOptions().map_entry:
                 pending.extend(value)
-    return record
+            elif field.type == field.TYPE_STRING:
+                value[:] = [each.replace(root, "") for each in value]

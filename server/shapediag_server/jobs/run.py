@@ -33,6 +33,8 @@ class Run:
         self.events = EventLog(lossless=local)
         # Replaced and never changed, so that any thread can read it.
         self.job = pb.Job(id=job_id, state=pb.Job.QUEUED, label=spec.label)
+        # What its final Job has besides.
+        self.answer = pb.Job()
         self._abort: tuple[State, str] | None = None
         self._stderr_tail = b""
         # How the worker ended, once it has.
@@ -70,7 +72,11 @@ class Run:
         if refusal:
             self.trace.unlink(missing_ok=True)
             return pb.Job.REFUSED, refusal
-        state, outcome, detail = stopped or (pb.Job.FINISHED, "crashed", describe_exit(ended, self.spec.memory_limit_bytes))
+        state, outcome, detail = stopped or (
+            pb.Job.FINISHED,
+            "crashed",
+            describe_exit(ended, self.spec.memory_limit_bytes),
+        )
         seal(self.trace, outcome, detail, self.spec.label)
         if root:
             bundle.restore_paths(self.trace, root)

@@ -51,11 +51,11 @@ class Scheduler:
             slot.daemon = True
             slot.start()
 
-    def submit(self, job_id: str, spec: pb.JobSpec, trace: Path) -> pb.Job:
+    def submit(self, job_id: str, spec: pb.JobSpec, trace: Path, kind: type[Run] = Run) -> pb.Job:
         specs.check(spec)
         if self._ledger:
             bundle.check(spec, self._limits)
-        run = Run(job_id, spec, trace, local=self._ledger is None)
+        run = kind(job_id, spec, trace, local=self._ledger is None)
         specs.apply_limits(spec, self._limits)
         spec.python = find_python(spec.python)
         with self._changed:
@@ -125,6 +125,7 @@ class Scheduler:
         job = pb.Job(id=run.id, label=run.job.label, state=state, detail=detail, gpu=gpu or run.job.gpu)
         if state != pb.Job.REFUSED and pb.Job.RUNNING in (state, run.job.state):
             job.trace_id = run.id
+        job.MergeFrom(run.answer)
         with self._changed:
             if self._ledger:
                 # On a full disk the job should still end, if only in memory.
@@ -133,6 +134,7 @@ class Scheduler:
             run.job = job
             if final:
                 del run.spec.files[:]
+                run.spec.ClearField("verify")
                 self._recent.append(self._open.pop(run.id))
             run.events.add(pb.JobEvent(job=job), final=final)
         self._on_change(job)
@@ -166,10 +168,15 @@ class Scheduler:
 
     def _worker_for(self, run: Run, slot: int, gpu: str) -> WorkerProcess:
         spare, spec = self._spares.get(slot), run.spec
-        if spare and spare.python == spec.python and not (spec.simulate or specs.may_configure_torch(spec)):
+        has_task = bool(spec.WhichOneof("task"))
+        if (
+            spare
+            and spare.python == spec.python
+            and not (has_task or spec.simulate or specs.may_configure_torch(spec))
+        ):
             with self._changed:
                 del self._spares[slot]
             if spare.alive:
                 return spare
             spare.close()
-        return WorkerProcess(spec.python, gpu, inherit_stdin=run.local)
+        return WorkerProcess(spec.python, gpu, inherit_stdin=run.local and not has_task)

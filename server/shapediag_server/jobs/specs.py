@@ -32,6 +32,10 @@ def check(spec: pb.JobSpec) -> None:
         raise Error(
             f"--simulate compiles for one CUDA device, so it cannot go with --device {model.device[:200]}"
         )
+    if spec.HasField("verify") and not spec.verify.files:
+        raise Error("there is no change to verify")
+    if any("\0" in each.path or not each.path.startswith("/") for each in spec.verify.files):
+        raise Error("the path of a changed file must be absolute")
     if not 0 <= spec.timeout_seconds < math.inf:
         raise Error("--timeout must be a positive number of seconds")
 
@@ -45,7 +49,11 @@ def default_label(spec: pb.JobSpec) -> str:
 
 
 def without_files(spec: pb.JobSpec) -> pb.JobSpec:
-    kept = {field.name: value for field, value in spec.ListFields() if field.name not in ("files", "fix", "verify")}
+    kept = {
+        field.name: value
+        for field, value in spec.ListFields()
+        if field.name not in ("files", "fix", "verify")
+    }
     return pb.JobSpec(**kept)
 
 

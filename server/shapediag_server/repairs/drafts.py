@@ -44,7 +44,9 @@ def fitted(new: cst.BaseExpression, old: cst.CSTNode, parent: cst.CSTNode | None
     """With the brackets that it needs in that place."""
     if getattr(old, "lpar", None) and not new.lpar and not isinstance(old, (cst.Tuple, cst.GeneratorExp)):
         return new.with_changes(lpar=old.lpar, rpar=old.rpar)  # type: ignore[attr-defined]
-    binds = isinstance(parent, (cst.BinaryOperation, cst.UnaryOperation, cst.Attribute, cst.Subscript, cst.Call))
+    binds = isinstance(
+        parent, (cst.BinaryOperation, cst.UnaryOperation, cst.Attribute, cst.Subscript, cst.Call)
+    )
     binds |= isinstance(new, _LOOSE) and isinstance(parent, (*_LOOSE, cst.ComparisonTarget))
     if binds and not new.lpar and not isinstance(new, ATOMS):
         return new.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
@@ -121,7 +123,9 @@ class Draft(cst.CSTTransformer):
         if self._after_imports and (at or self._imports):
             first = len(self._imports)
             added[first] = added[first].with_changes(leading_lines=[cst.EmptyLine()])
-        return Edit(words, {self.source.path: module.with_changes(body=[*body[:at], *added, *body[at:]]).bytes}, loss)
+        return Edit(
+            words, {self.source.path: module.with_changes(body=[*body[:at], *added, *body[at:]]).bytes}, loss
+        )
 
     def on_leave(self, original_node: Any, updated_node: Any) -> Any:
         for name, value in self._keywords.get(original_node, {}).items():
@@ -130,18 +134,25 @@ class Draft(cst.CSTTransformer):
         if original_node not in self._before and not isinstance(new, list):
             return new
         # The comments above a statement stay at the top of what it becomes.
-        lines = [each.with_changes(leading_lines=()) if each is updated_node else each for each in (new if isinstance(new, list) else [new])]
+        lines = [
+            each.with_changes(leading_lines=()) if each is updated_node else each
+            for each in (new if isinstance(new, list) else [new])
+        ]
         lines = [*self._before.get(original_node, ()), *lines]
         if not lines:
             return cst.RemovalSentinel.REMOVE
-        lines[0] = lines[0].with_changes(leading_lines=[*original_node.leading_lines, *lines[0].leading_lines])
+        lines[0] = lines[0].with_changes(
+            leading_lines=[*original_node.leading_lines, *lines[0].leading_lines]
+        )
         return cst.FlattenSentinel(lines)
 
 
 def _end_of_imports(module: cst.Module) -> int:
     """The end of the run of imports that brings torch in, since a script may set its variables before that."""
     is_import = [isinstance(only(each), (cst.Import, cst.ImportFrom)) for each in module.body]
-    of_torch = [at for at, each in enumerate(module.body) if is_import[at] and " torch" in module.code_for_node(each)]
+    of_torch = [
+        at for at, each in enumerate(module.body) if is_import[at] and " torch" in module.code_for_node(each)
+    ]
     at = next(iter(of_torch), int(module.get_docstring() is not None))
     while at < len(is_import) and is_import[at]:
         at += 1
@@ -153,7 +164,11 @@ def _with_keyword(call: cst.Call, name: str, value: str | None) -> cst.Call:
     last = call.args[-1] if call.args else cst.Arg(cst.Name("_"))
     if value is not None:
         if args:
-            between = args[-2].comma if len(args) > 1 and last.comma != cst.MaybeSentinel.DEFAULT else cst.MaybeSentinel.DEFAULT
+            between = (
+                args[-2].comma
+                if len(args) > 1 and last.comma != cst.MaybeSentinel.DEFAULT
+                else cst.MaybeSentinel.DEFAULT
+            )
             args[-1] = last.with_changes(comma=between, whitespace_after_arg=cst.SimpleWhitespace(""))
         tight = cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace(""))
         args.append(cst.Arg(expression(value), cst.Name(name), tight))

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
+import contextlib
+import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import libcst as cst
@@ -21,6 +23,14 @@ from shapediag_server.trials.templates import Dimension, resized, sizes_of
 _FACTORIES = ("randn", "rand", "zeros", "ones", "empty", "full", "randint")
 
 
+def exports_of(run: TrialRun) -> Iterator[Export]:
+    """The one that failed, or else all."""
+    sites = [each for each in run.sites.values() if each.is_export]
+    for site in [each for each in sites if not each.exported][-1:] or sites:
+        with contextlib.suppress(Unfit):
+            yield Export(run, site)
+
+
 class Export:
     """One of the user's calls of export."""
 
@@ -29,7 +39,9 @@ class Export:
         if found is None or not isinstance(found[1], cst.Call):
             raise Unfit
         self.site, self._source, self._call = site, found[0], found[1]
-        self.example = next(each for each in run.observation.calls if each.site == site.key and each.is_example)
+        self.example = next(
+            each for each in run.observation.calls if each.site == site.key and each.is_example
+        )
         self.sizes = sizes_of(self.example)
         self.declared = {(each.leaf, each.dimension): each for each in site.declared}
 
@@ -39,54 +51,141 @@ class Export:
         return [
             key
             for key, each in self.declared.items()
-            if key == dimension or (each.name == name if name else not each.name and key[0] != dimension[0] and self.sizes[key] == size)
+            if key == dimension
+            or (
+                each.name == name
+                if name
+                else not each.name and key[0] != dimension[0] and self.sizes[key] == size
+            )
         ]
+
+    def moved(self, wanted: Mapping[Dimension, int]) -> dict[Dimension, int]:
+        """Those sizes, and the ones that must move with them."""
+        found = {}
+        for key, size in wanted.items():
+            for each in self.sharing(key) if key in self.declared else ():
+                ours, theirs = self.declared[each], self.declared[key]
+                found[each] = ours.multiple * ((size - theirs.offset) // theirs.multiple) + ours.offset
+        return {key: size for key, size in (found | dict(wanted)).items() if size != self.sizes[key]}
+
+    def suits(self, dimension: Dimension, size: int) -> bool:
+        """Whether an example of that size leaves it dynamic."""
+        declared = self.declared[dimension]
+        within = max(declared.min, 2) <= size and (not declared.HasField("max") or size <= declared.max)
+        return within and (size - declared.offset) % declared.multiple == 0
+
+    def afresh(self, dimensions: Sequence[Dimension]) -> dict[Dimension, int]:
+        """Sizes that no other has. Multiples come first, since those keep whatever divided the old one."""
+        found: dict[Dimension, int] = {}
+        for key in (each for each in dimensions if each not in found):
+            old, declared = max(self.sizes[key], 1), self.declared[key]
+            near = itertools.chain(range(2 * old, 9 * old, old), range(declared.min, declared.min + 64))
+            suitable = [each for each in near if self.suits(key, each) and each != self.sizes[key]]
+            taken = {*self.sizes.values(), *found.values()}
+            for size in sorted(suitable, key=lambda each: each in taken)[:1]:
+                found |= self.moved({key: size})
+        return found
+
+    def with_partners(self) -> Iterator[Edit]:
+        """A size that is not declared, and that equals one of another input that is, pins it where they meet."""
+        wanted = {}
+        for key, size in self.sizes.items():
+            equal = [each for each in self.declared if self.sizes[each] == size and each[0] != key[0]]
+            if key not in self.declared and equal and size > 1:
+                wanted[key] = self.as_declared(min(equal, key=lambda each: each[1] != key[1]))
+        same_position = {key: each for key, each in wanted.items() if each.dimension == key[1]}
+        for chosen in filter(None, (same_position, wanted)):
+            yield from self.redeclared(chosen)
 
     def loosened(self, dimension: Dimension) -> Declaration:
         """Its range stays, and torch keeps as checks the guards that it cannot prove."""
         size = self.declared[dimension]
-        return Declaration("Dim.DYNAMIC", *dimension, min=size.min if size.min > 2 else None, max=size.max if size.HasField("max") else None)
+        return Declaration(
+            "Dim.DYNAMIC",
+            *dimension,
+            min=size.min if size.min > 2 else None,
+            max=size.max if size.HasField("max") else None,
+        )
 
     def as_declared(self, dimension: Dimension) -> Declaration:
         size = self.declared[dimension]
-        low, high = (None if end is None else (end - size.offset) // size.multiple for end in (size.min or None, size.max if size.HasField("max") else None))
+        low, high = (
+            None if end is None else (end - size.offset) // size.multiple
+            for end in (size.min or None, size.max if size.HasField("max") else None)
+        )
         how = "Dim" if size.name else f"Dim.{size.how}"
-        return Declaration(how, *dimension, name=size.name, min=low or None, max=high, multiple=size.multiple, offset=size.offset)
+        return Declaration(
+            how,
+            *dimension,
+            name=size.name,
+            min=low or None,
+            max=high,
+            multiple=size.multiple,
+            offset=size.offset,
+        )
 
     def redeclared(self, wanted: Mapping[Dimension, Declaration]) -> Iterator[Edit]:
         """Where each Dim is made, if that can be found; then by writing dynamic_shapes out."""
-        wanted = {each: new for key, new in wanted.items() for each in (self.sharing(key) if key in self.declared and self.declared[key].name else [key])}
-        by_name = {self.declared[key].name if key in self.declared else "": each for key, each in wanted.items()}
-        said = {self.declared[key].name if key in self.declared and self.declared[key].name else f"{key[0]}.shape[{key[1]}]": each for key, each in wanted.items()}
-        words = "declare " + listed(f"{name} as {each.equals or each.code}" for name, each in said.items()) if wanted else "give dynamic_shapes the structure of the arguments"
+        wanted = {
+            each: new
+            for key, new in wanted.items()
+            for each in (self.sharing(key) if key in self.declared and self.declared[key].name else [key])
+        }
+        by_name = {
+            self.declared[key].name if key in self.declared else "": each for key, each in wanted.items()
+        }
+        said = {
+            self.declared[key].name
+            if key in self.declared and self.declared[key].name
+            else f"{key[0]}.shape[{key[1]}]": each
+            for key, each in wanted.items()
+        }
+        words = (
+            "declare " + listed(f"{name} as {each.equals or each.code}" for name, each in said.items())
+            if wanted
+            else "give dynamic_shapes the structure of the arguments"
+        )
         made = {name: each for each in walk(self._source.module, cst.Call) if (name := self._dim_name(each))}
         if by_name and by_name.keys() <= made.keys():
             draft = Draft(self._source)
             for name, new in by_name.items():
                 draft.replace(made[name], self._code(draft, new))
             yield draft.edit(words)
-            if all(each.multiple == 1 and not each.offset for each in self.declared.values()) and not any(each.equals for each in wanted.values()):
+            if all(each.multiple == 1 and not each.offset for each in self.declared.values()) and not any(
+                each.equals for each in wanted.values()
+            ):
                 return
         yield self._written_out(wanted).edit(words)
 
     def with_example(self, wanted: Mapping[Dimension, int]) -> Iterator[Edit]:
         """Where the example is made, if its sizes stand there; then by repeating it where it is passed."""
-        changed = {each.name: each for each in resized(self.example, wanted) if any(each.name == leaf for leaf, _ in wanted)}
-        words = "export with an example in which " + listed(f"{leaf}.shape[{at}] is {size}" for (leaf, at), size in wanted.items())
+        changed = {
+            each.name: each
+            for each in resized(self.example, wanted)
+            if any(each.name == leaf for leaf, _ in wanted)
+        }
+        words = "export with an example in which " + listed(
+            f"{leaf}.shape[{at}] is {size}" for (leaf, at), size in wanted.items()
+        )
         nodes = {name: self._expression(name) for name in changed}
         draft, places = Draft(self._source), {key: self._size_node(nodes[key[0]], key) for key in wanted}
         if wanted and all(places.values()) and len(set(places.values())) == len(places):
             for key, node in places.items():
                 assert node is not None
-                bounded = f"{'max' if wanted[key] > self.sizes[key] else 'min'}({self._source.code(node)}, {wanted[key]})"
+                bound = "max" if wanted[key] > self.sizes[key] else "min"
+                bounded = f"{bound}({self._source.code(node)}, {wanted[key]})"
                 draft.replace(node, str(wanted[key]) if isinstance(node, cst.Integer) else bounded)
             yield draft.edit(words)
         draft = Draft(self._source)
         for name, leaf in changed.items():
             old = [max(self.sizes[name, at], 1) for at in range(len(leaf.sizes))]
             times = [-(-new // size) for new, size in zip(leaf.sizes, old, strict=True)]
-            text = self._source.atom(nodes[name]) + f".repeat({', '.join(map(str, times))})" * (max(times) > 1)
-            cuts = [f".narrow({at}, 0, {new})" for at, new in enumerate(leaf.sizes) if new != old[at] * times[at]]
+            text = self._source.atom(nodes[name]) + f".repeat({', '.join(map(str, times))})" * (
+                max(times) > 1
+            )
+            cuts = [
+                f".narrow({at}, 0, {new})" for at, new in enumerate(leaf.sizes) if new != old[at] * times[at]
+            ]
             draft.replace(nodes[name], text + "".join(cuts) + ".contiguous()" * bool(cuts))
         if changed:
             yield draft.edit(words)
@@ -104,14 +203,25 @@ class Export:
 
     def _code(self, draft: Draft, new: Declaration) -> str:
         if new.equals:
-            variables = {each.name: each.variable or each.name for each in self.declared.values() if (each.multiple, each.offset) == (1, 0)}
+            variables = {
+                each.name: each.variable or each.name
+                for each in self.declared.values()
+                if (each.multiple, each.offset) == (1, 0)
+            }
             return re.sub(r"[A-Za-z_]\w*", lambda name: variables.get(name[0], name[0]), new.equals)
-        code = replace(new, min=None, max=None).code if new.how != "Dim" and new.min is new.max is None else new.code
+        code = (
+            replace(new, min=None, max=None).code
+            if new.how != "Dim" and new.min is new.max is None
+            else new.code
+        )
         return re.sub(r"\bDim\b", draft.name("torch.export.Dim"), code.replace("'", '"'), count=1)
 
     def _written_out(self, wanted: Mapping[Dimension, Declaration]) -> Draft:
         draft = Draft(self._source)
-        code = {key: each.variable or self._code(draft, self.as_declared(key)) for key, each in self.declared.items()}
+        code = {
+            key: each.variable or self._code(draft, self.as_declared(key))
+            for key, each in self.declared.items()
+        }
         for key, new in wanted.items():
             twin = next((each for each in self.declared if new == self.as_declared(each)), None)
             code[key] = code[twin] if twin else self._code(draft, new)
@@ -126,24 +236,39 @@ class Export:
         text = re.sub(r"<([^<>]+)>", of_leaf, self.site.shapes_outline)
         given = argument(self._call, "dynamic_shapes")
         held = self._source.definition(given) if isinstance(given, cst.Name) else None
-        is_local = held is not None and self._source.scope(held) is self._source.scope(self._call) and not isinstance(held, cst.Name)
-        return draft.replace(held, text) if held and is_local and method(held) in ("", "tuple", "dict") else draft.keyword(self._call, "dynamic_shapes", text)
+        is_local = (
+            held is not None
+            and self._source.scope(held) is self._source.scope(self._call)
+            and not isinstance(held, cst.Name)
+        )
+        return (
+            draft.replace(held, text)
+            if held and is_local and method(held) in ("", "tuple", "dict")
+            else draft.keyword(self._call, "dynamic_shapes", text)
+        )
 
     def _expression(self, name: str) -> cst.BaseExpression:
         """The code that gives one leaf of the example."""
         leaf = next(each for each in self.example.leaves if each.name == name)
         node = argument(self._call, "kwargs", 2) if leaf.keyword else argument(self._call, "args", 1)
         try:
-            keys = [ast.literal_eval(each) for each in re.findall(r"\[([^\]]+)\]", name.removeprefix(leaf.root))]
+            keys = [
+                ast.literal_eval(each) for each in re.findall(r"\[([^\]]+)\]", name.removeprefix(leaf.root))
+            ]
         except (ValueError, SyntaxError):
             raise Unfit from None
         for key in (leaf.keyword or leaf.position, *keys):
             match node and self._source.resolved(node):
-                case cst.Tuple(elements=elements) | cst.List(elements=elements) if isinstance(key, int) and key < len(elements):
+                case cst.Tuple(elements=elements) | cst.List(elements=elements) if isinstance(
+                    key, int
+                ) and key < len(elements):
                     node = elements[key].value
                 case cst.Dict(elements=entries):
                     named = (each for each in entries if isinstance(each, cst.DictElement))
-                    node = next((each.value for each in named if getattr(each.key, "evaluated_value", None) == key), None)
+                    node = next(
+                        (each.value for each in named if getattr(each.key, "evaluated_value", None) == key),
+                        None,
+                    )
                 case cst.Call() as call if method(call) == "dict":
                     node = argument(call, str(key))
                 case _:
@@ -154,9 +279,21 @@ class Export:
 
     def _size_node(self, tensor: cst.BaseExpression, dimension: Dimension) -> cst.BaseExpression | None:
         call = self._source.resolved(tensor)
-        if not isinstance(call, cst.Call) or method(call) not in _FACTORIES or any(each.star for each in call.args):
+        if (
+            not isinstance(call, cst.Call)
+            or method(call) not in _FACTORIES
+            or any(each.star for each in call.args)
+        ):
             return None
-        grouped = [each for each in (argument(call, "size"), *positional(call)) if isinstance(each, (cst.Tuple, cst.List))]
+        grouped = [
+            each
+            for each in (argument(call, "size"), *positional(call))
+            if isinstance(each, (cst.Tuple, cst.List))
+        ]
         sizes = [each.value for each in grouped[0].elements] if grouped else positional(call)
         rank = sum(leaf == dimension[0] for leaf, _ in self.sizes)
-        return sizes[dimension[1]] if len(sizes) == rank and (grouped or method(call) not in ("full", "randint")) else None
+        return (
+            sizes[dimension[1]]
+            if len(sizes) == rank and (grouped or method(call) not in ("full", "randint"))
+            else None
+        )

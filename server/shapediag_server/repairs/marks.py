@@ -8,8 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 import libcst as cst
 
 from shapediag_proto.v1 import trial_pb2 as pb
+from shapediag_server.analysis.findings.suggestions import Declaration, Declarations
 from shapediag_server.repairs.drafts import Draft, Edit, Unfit
 from shapediag_server.repairs.source import Source, argument, method, positional, source_of, walk
+from shapediag_server.repairs.spots import Spot
 from shapediag_server.torchtext import paths
 from shapediag_server.trials.runs import TrialRun
 from shapediag_server.trials.templates import Dimension, sizes_of
@@ -34,9 +36,11 @@ def varying(run: TrialRun, site: str) -> dict[Dimension, History]:
     return {key: seen for key, seen in histories(run, site).items() if len(set(seen) - {None}) > 1}
 
 
-def marked(run: TrialRun, site: str, how: str, sizes: Mapping[Dimension, History], limits: str = "") -> Iterator[Edit]:
+def marked(run: TrialRun, site: str, how: str, sizes: Mapping[Dimension, History]) -> Iterator[Edit]:
     """Before each of the user's calls. Sizes that were always equal get one unbacked symbol."""
-    calls = {(each.caller.file, each.caller.line): each for each in run.observation.calls if each.site == site}
+    calls = {
+        (each.caller.file, each.caller.line): each for each in run.observation.calls if each.site == site
+    }
     drafts: dict[str, Draft] = {}
     shared = [seen for seen in dict.fromkeys(sizes.values()) if list(sizes.values()).count(seen) > 1]
     for (file, line), call in calls.items() if sizes else ():
@@ -49,8 +53,12 @@ def marked(run: TrialRun, site: str, how: str, sizes: Mapping[Dimension, History
         for leaf, tensor in _as_variables(draft, node, call, list(by_leaf)).items():
             for dimension in by_leaf[leaf]:
                 seen = sizes[leaf, dimension]
-                link = f', shape_id="size{shared.index(seen)}"' if how == "mark_unbacked" and seen in shared else ""
-                text = f"{draft.name(_MARKS[how])}({tensor}, {dimension}{link}{limits})"
+                link = (
+                    f', shape_id="size{shared.index(seen)}"'
+                    if how == "mark_unbacked" and seen in shared
+                    else ""
+                )
+                text = f"{draft.name(_MARKS[how])}({tensor}, {dimension}{link})"
                 if not _is_there(source, node, how, tensor, dimension):
                     draft.insert(node, text)
     names = ", ".join(f"{leaf}.shape[{at}]" for leaf, at in list(sizes)[:4]) + ", ..." * (len(sizes) > 4)
@@ -59,23 +67,52 @@ def marked(run: TrialRun, site: str, how: str, sizes: Mapping[Dimension, History
         yield Edit(words, {path: draft.edit(words).files[path] for path, draft in drafts.items()})
 
 
-def floats_as_tensors(run: TrialRun, site: str) -> Iterator[Edit]:
-    """Each argument that holds no tensor and no int in turn, since it may be a float that changes."""
+def as_given(run: TrialRun, declarations: Sequence[Declaration]) -> Iterator[Edit]:
+    """Each at its own place, in the words of the help."""
+    drafts: dict[str, Draft] = {}
+    replaced: dict[cst.BaseStatement, tuple[Draft, list[str]]] = {}
+    for each in declarations:
+        if not each.passed_as or (spot := Spot.at(run.files, each.place)) is None:
+            raise Unfit
+        draft = drafts.setdefault(spot.source.path, spot.draft())
+        code = draft.name(_MARKS[each.how]) + each.code.removeprefix(_MARKS[each.how])
+        if each.replaces:
+            replaced.setdefault(spot.statement, (draft, []))[1].append(code)
+        else:
+            draft.insert(spot.node, code)
+    for statement, (draft, lines) in replaced.items():
+        draft.replace(statement, "\n".join(lines))
+    words = Declarations(tuple(declarations)).action
+    yield Edit(words, {path: draft.edit(words).files[path] for path, draft in drafts.items()})
+
+
+def floats_as_tensors(run: TrialRun, site: str, name: str) -> Iterator[Edit]:
+    """Each argument that holds no tensor in turn, and first the one that is spelled as the parameter is."""
     for call in [each for each in run.observation.calls if each.site == site][-1:]:
-        if paths.installed_package(file := call.caller.file) or (source := source_of(file, run.files.read(file))) is None:
+        if (
+            paths.installed_package(file := call.caller.file)
+            or (source := source_of(file, run.files.read(file))) is None
+        ):
             return
         node = call_node(source, call.caller.line, call)
         known = {_passed(node, call, each) for each in call.leaves if each.kind != "int"}
-        for value in [each.value for each in node.args if each.value not in known and not each.star][:3]:
+        others = [each for each in node.args if each.value not in known and not each.star]
+        others.sort(key=lambda each: source.code(each.keyword or each.value) != name)
+        for value in (each.value for each in others[:3]):
             draft = Draft(source)
-            yield draft.replace(value, f"{draft.name('torch.tensor')}({source.code(value)})").edit(f"pass {source.code(value)} as a tensor")
+            yield draft.replace(value, f"{draft.name('torch.tensor')}({source.code(value)})").edit(
+                f"pass {source.code(value)} as a tensor"
+            )
 
 
 def call_node(source: Source, line: int, call: pb.ObservedCall) -> cst.Call:
     for node in source.on_line(line, cst.Call):
         found = source.span(node)
         column = len(source.module.code.splitlines()[found.end.line - 1][: found.end.column].encode())
-        if (found.end.line, column) == (call.caller.end_line, call.caller.end_column) or not call.caller.end_line:
+        if (found.end.line, column) == (
+            call.caller.end_line,
+            call.caller.end_column,
+        ) or not call.caller.end_line:
             return node
     raise Unfit
 
@@ -89,7 +126,9 @@ def _passed(node: cst.Call, call: pb.ObservedCall, leaf: pb.Leaf) -> cst.BaseExp
     return given[at] if 0 <= at < len(given) and not any(each.star == "*" for each in node.args) else None
 
 
-def _as_variables(draft: Draft, node: cst.Call, call: pb.ObservedCall, names: Sequence[str]) -> dict[str, str]:
+def _as_variables(
+    draft: Draft, node: cst.Call, call: pb.ObservedCall, names: Sequence[str]
+) -> dict[str, str]:
     """Code for each leaf that can be evaluated twice. Arguments that cannot are assigned to variables first."""
     source, leaves = draft.source, {each.name: each for each in call.leaves}
     if source.above(node, cst.BaseComp) or source.above(node, cst.Lambda):
@@ -108,14 +147,22 @@ def _as_variables(draft: Draft, node: cst.Call, call: pb.ObservedCall, names: Se
     found = {}
     for name, holder in holders.items():
         leaf = leaves[name]
-        spread = [each.value for each in node.args if each.star == ("**" if leaf.keyword else "*") and isinstance(each.value, cst.Name)]
+        spread = [
+            each.value
+            for each in node.args
+            if each.star == ("**" if leaf.keyword else "*") and isinstance(each.value, cst.Name)
+        ]
         if holder is None and (len(spread) != 1 or (not leaf.keyword and positional(node))):
             raise Unfit
         key = f'"{leaf.keyword}"' if leaf.keyword else leaf.position
-        found[name] = (code[holder] if holder else f"{source.code(spread[0])}[{key}]") + name.removeprefix(leaf.root)
+        found[name] = (code[holder] if holder else f"{source.code(spread[0])}[{key}]") + name.removeprefix(
+            leaf.root
+        )
     return found
 
 
 def _is_there(source: Source, node: cst.Call, how: str, tensor: str, dimension: int) -> bool:
     marks = (each for each in walk(source.scope(node), cst.Call) if method(each) == how)
-    return any([source.code(value) for value in positional(each)[:2]] == [tensor, str(dimension)] for each in marks)
+    return any(
+        [source.code(value) for value in positional(each)[:2]] == [tensor, str(dimension)] for each in marks
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 import textwrap
 from collections.abc import Iterator, Mapping
@@ -9,10 +10,12 @@ from collections.abc import Iterator, Mapping
 import libcst as cst
 
 from shapediag_proto.v1 import trace_pb2, trial_pb2
+from shapediag_server.analysis.model.places import Place
 from shapediag_server.repairs.drafts import Draft, Edit, Unfit
 from shapediag_server.repairs.source import Source, argument, method, source_of, walk
 from shapediag_server.repairs.spots import Spot
 from shapediag_server.torchtext import paths
+from shapediag_server.trials.files import parsed
 from shapediag_server.trials.runs import TrialRun
 
 # By a part of the path of the line that is blamed and of its function's class: a keyword, and its values.
@@ -20,7 +23,6 @@ _LIBRARY_OPTIONS = {
     ("transformers", "expert"): ("experts_implementation", ('"batched_mm"', '"grouped_mm"')),
     ("transformers", "attention"): ("attn_implementation", ('"sdpa"', '"eager"')),
 }
-_RATES = ("lr",)
 
 
 def own_sources(run: TrialRun) -> list[Source]:
@@ -35,7 +37,11 @@ def set_in(draft: Draft, settings: Mapping[str, str]) -> str:
     """Assign torch's variables, where the file does so already or else below its imports."""
     source = draft.source
     for name, value in settings.items():
-        assigned = [each for each in walk(source.module, cst.Assign) if source.qualified(each.targets[0].target) == name]
+        assigned = [
+            each
+            for each in walk(source.module, cst.Assign)
+            if source.qualified(each.targets[0].target) == name
+        ]
         # `import torch` alone does not load every module of settings.
         module = re.match(r"(.*?config)\.", name)
         needed = module[1] if module and not name.startswith("torch._dynamo.") else ""
@@ -64,7 +70,9 @@ def site_node(run: TrialRun, site: trial_pb2.ObservedSite) -> tuple[Source, cst.
     return (source, named[0]) if named else None
 
 
-def option(run: TrialRun, exports: bool, name: str, value: str, settings: Mapping[str, str] | None = None) -> Iterator[Edit]:
+def option(
+    run: TrialRun, exports: bool, name: str, value: str, settings: Mapping[str, str] | None = None
+) -> Iterator[Edit]:
     """For every call of torch.compile, or else of export, that lacks it."""
     drafts: dict[str, Draft] = {}
     for site in run.sites.values():
@@ -97,24 +105,55 @@ def inside(run: TrialRun, manager: str) -> Iterator[Edit]:
         yield draft.replace(statement, f"{head}\n{body.rstrip()}").edit(f"export inside {manager}()")
 
 
-def of_library(run: TrialRun, spot: Spot) -> Iterator[Edit]:
-    """An option of the library that the spot is in, given where the user configures the model."""
-    holder = spot.source.above(spot.node, cst.ClassDef)
-    package, owner = paths.installed_package(spot.source.path), holder.name.value.lower() if holder else ""
+def assumption(spot: Spot, condition: str) -> Iterator[Edit]:
+    source = spot.source
+    for call in (each for each in walk(source.module, cst.Call) if method(each) == "ShapesSpec"):
+        given = argument(call, "assumptions")
+        present = (
+            [source.code(each.value) for each in given.elements]
+            if isinstance(given, (cst.List, cst.Tuple))
+            else [f"*{source.atom(given)}"]
+            if given
+            else []
+        )
+        draft = spot.draft().keyword(call, "assumptions", f"[{', '.join([*present, condition])}]")
+        yield draft.edit(f"assume that {condition}", loss=f"it refuses inputs unless {condition}")
+
+
+def of_library(run: TrialRun, place: Place) -> Iterator[Edit]:
+    """An option of the library that the place is in, given where the user configures the model."""
+    classes = (each for each in parsed(run.files.read(place.file)).body if isinstance(each, ast.ClassDef))
+    owner = "".join(
+        each.name.lower() for each in classes if each.lineno <= place.line <= (each.end_lineno or 0)
+    )
+    package = paths.installed_package(place.file)
     for (library, part), (name, values) in _LIBRARY_OPTIONS.items():
         for source in own_sources(run) if library == package and part in owner else ():
-            calls = [each for each in walk(source.module, cst.Call) if source.qualified(each).startswith(f"{library}.")]
-            making = [each for each in calls if method(each).endswith(("Config", "from_pretrained", "from_config"))]
-            for call in ([each for each in calls if argument(each, name)] or making[-1:]):
+            calls = [
+                each
+                for each in walk(source.module, cst.Call)
+                if source.qualified(each).startswith(f"{library}.")
+            ]
+            making = [
+                each for each in calls if method(each).endswith(("Config", "from_pretrained", "from_config"))
+            ]
+            for call in [each for each in calls if argument(each, name)] or making[-1:]:
                 for value in values:
-                    yield Draft(source).keyword(call, name, value).edit(f"pass {name}={value}, an option of {library}")
+                    yield (
+                        Draft(source)
+                        .keyword(call, name, value)
+                        .edit(f"pass {name}={value}, an option of {library}")
+                    )
 
 
-def rates_as_tensors(run: TrialRun) -> Iterator[Edit]:
+def rates_as_tensors(run: TrialRun, name: str) -> Iterator[Edit]:
     """A scheduler updates a tensor in place, where it would replace a float."""
     for source in own_sources(run):
-        for call in (each for each in walk(source.module, cst.Call) if ".optim." in source.qualified(each)):
-            for name in _RATES:
-                if (rate := argument(call, name, 1)) and "scheduler" not in source.qualified(call) and "tensor" not in source.code(rate):
-                    draft = Draft(source)
-                    yield draft.replace(rate, f"{draft.name('torch.tensor')}({source.code(rate)})").edit(f"pass {name} as a tensor")
+        calls = (each for each in walk(source.module, cst.Call) if ".optim." in source.qualified(each))
+        for call in (each for each in calls if "scheduler" not in source.qualified(each)):
+            rate = argument(call, name, 1 if name == "lr" else None)
+            if rate and "tensor" not in source.code(rate):
+                draft = Draft(source)
+                yield draft.replace(rate, f"{draft.name('torch.tensor')}({source.code(rate)})").edit(
+                    f"pass {name} as a tensor"
+                )

@@ -14,7 +14,16 @@ from shapediag_server.analysis.model import syntax
 from shapediag_server.analysis.model.places import Place
 
 _Node = TypeVar("_Node", bound=cst.CSTNode)
-ATOMS = (cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.BaseNumber, cst.BaseString, cst.List, cst.BaseComp)
+ATOMS = (
+    cst.Name,
+    cst.Attribute,
+    cst.Call,
+    cst.Subscript,
+    cst.BaseNumber,
+    cst.BaseString,
+    cst.List,
+    cst.BaseComp,
+)
 _BLOCKS = (cst.BaseSuite, cst.Else, cst.If)
 _LAYOUT = (cst.BaseParenthesizableWhitespace, cst.TrailingWhitespace, cst.EmptyLine, cst.Comma)
 
@@ -64,7 +73,9 @@ def receiver(call: cst.Call) -> cst.BaseExpression | None:
 
 def names_in(node: cst.CSTNode) -> list[cst.Name]:
     """The variables, without the names of attributes and keywords."""
-    others = {id(each.attr) for each in walk(node, cst.Attribute)} | {id(each.keyword) for each in walk(node, cst.Arg)}
+    others = {id(each.attr) for each in walk(node, cst.Attribute)} | {
+        id(each.keyword) for each in walk(node, cst.Arg)
+    }
     return [each for each in walk(node, cst.Name) if id(each) not in others]
 
 
@@ -133,7 +144,10 @@ class Source:
         if span := syntax.span_of(place):
             lines = self.module.code.splitlines()
             ends = [(span.line, span.column), (span.end_line, span.end_column)]
-            wanted = [(line, len("".join(lines[line - 1 : line]).encode()[:at].decode(errors="ignore"))) for line, at in ends]
+            wanted = [
+                (line, len("".join(lines[line - 1 : line]).encode()[:at].decode(errors="ignore")))
+                for line, at in ends
+            ]
             for node in self.on_line(span.line, cst.BaseExpression):
                 found = self.span(node)
                 if [(found.start.line, found.start.column), (found.end.line, found.end.column)] == wanted:
@@ -143,7 +157,9 @@ class Source:
     def qualified(self, node: cst.CSTNode) -> str:
         """The whole name of a function or of what a call calls: "torch.nn.functional.pad", "len"."""
         function = node.func if isinstance(node, cst.Call) else node
-        plain = all(isinstance(each, (cst.Name, cst.Attribute, cst.Dot)) for each in walk(function, cst.CSTNode))
+        plain = all(
+            isinstance(each, (cst.Name, cst.Attribute, cst.Dot)) for each in walk(function, cst.CSTNode)
+        )
         first, dot, rest = ((plain and get_full_name_for_node(function)) or "").partition(".")
         return self.imported.get(first, first) + dot + rest
 
@@ -186,7 +202,9 @@ class Source:
                     yield (alias, name) if alias else (name.partition(".")[0],) * 2
 
 
-def _assigned(target: cst.BaseExpression, value: cst.BaseExpression, name: str) -> Iterator[cst.BaseExpression]:
+def _assigned(
+    target: cst.BaseExpression, value: cst.BaseExpression, name: str
+) -> Iterator[cst.BaseExpression]:
     if isinstance(target, cst.Name) and target.value == name:
         yield value
     elif isinstance(target, (cst.Tuple, cst.List)) and isinstance(value, (cst.Tuple, cst.List)):

@@ -9,17 +9,23 @@ DYNAMIC_SOURCES = "torch.compiler.config.dynamic_sources"
 UNBACKED_SOURCES = "torch.compiler.config.unbacked_sources"
 # torch.compile(dynamic=False) turns it off.
 AUTOMATIC_DYNAMIC = "torch._dynamo.config.automatic_dynamic_shapes"
+STATIC_AT_FIRST = "torch._dynamo.config.assume_static_by_default"
+DUCK_SIZING = "torch.fx.experimental._config.use_duck_shape"
+SIZE_OBLIVIOUS = "torch.fx.experimental._config.backed_size_oblivious"
+CAPTURING = (
+    "torch._dynamo.config.capture_dynamic_output_shape_ops",
+    "torch._dynamo.config.capture_scalar_outputs",
+)
 # Each with its usual value, as Python. Every version from 2.11 on has all of them.
 USUAL = {
     DYNAMIC_SOURCES: "''",
     UNBACKED_SOURCES: "''",
     AUTOMATIC_DYNAMIC: "True",
     "torch._dynamo.config.allow_unspec_int_on_nn_module": "False",
-    "torch._dynamo.config.capture_dynamic_output_shape_ops": "False",
-    "torch._dynamo.config.capture_scalar_outputs": "False",
+    **dict.fromkeys(CAPTURING, "False"),
     "torch._dynamo.config.force_parameter_static_shapes": "True",
-    "torch.fx.experimental._config.backed_size_oblivious": "False",
-    "torch.fx.experimental._config.use_duck_shape": "True",
+    SIZE_OBLIVIOUS: "False",
+    DUCK_SIZING: "True",
     "torch._inductor.config.assume_32bit_indexing": "False",
     "torch._inductor.config.split_reductions": "True",
     "torch._inductor.config.unroll_reductions_threshold": "8",

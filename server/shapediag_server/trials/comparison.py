@@ -38,7 +38,9 @@ class Comparison:
         self.pairing = own_calls.paired(eager, run.observation)
         self.made: list[Made] = []
         self._other_weights = _began_otherwise(eager, run.observation)
-        self._tests = sorted({line for each in earlier for line in _rewritten_tests(earlier[0], each, changes)})
+        self._tests = sorted(
+            {line for each in earlier for line in _rewritten_tests(earlier[0], each, changes)}
+        )
         # Of those tests, the ones that no call turned.
         self.one_way: list[Line] = []
         code_changed = any(each.alters_functions for each in changes)
@@ -46,12 +48,17 @@ class Comparison:
         numbers = [number for each in changes for number in each.numbers]
         templates = [each for each in reference.templates if each.site.key in run.sites]
         replays = [Variant(at) for at, each in enumerate(eager.calls) if each.kept and each.site in run.sites]
-        sizes = plans.distinct(each for one in templates for each in plans.other_sizes(one, numbers, code_changed))
+        sizes = plans.distinct(
+            each for one in templates for each in plans.other_sizes(one, numbers, code_changed)
+        )
         self.edges = Edges(templates, sizes)
         at_edges = self.edges.of([each.program for each in (run, *earlier)])
         data = [each for one in templates for each in plans.other_data(one, decisive)]
         # Other data goes first: it needs no compile, and a compile changes which graph serves it.
-        self._make(plans.distinct([*replays, *data, *at_edges, *sizes]), _COMPILES if code_changed else _COMPILES_FOR_OPTIONS)
+        self._make(
+            plans.distinct([*replays, *data, *at_edges, *sizes]),
+            _COMPILES if code_changed else _COMPILES_FOR_OPTIONS,
+        )
         if self.one_way:
             self._make([each for one in templates for each in plans.extreme_data(one)], 0)
 
@@ -68,14 +75,21 @@ class Comparison:
 
     def _make(self, variants: list[Variant], compiles: int) -> None:
         answers, self.one_way = self._reference.make(variants, self._other_weights, self._tests)
-        given = [(each, self._reference.call(each), *answer) for each, answer in zip(variants, answers, strict=True)]
+        given = [
+            (each, self._reference.call(each), *answer)
+            for each, answer in zip(variants, answers, strict=True)
+        ]
         accepted = [(call, message) for _, call, message, eager in given if eager.status == Outcome.PASSED]
         outcomes = iter(self._ask(self._run, accepted, compiles))
         for variant, call, message, eager in given:
             if eager.status != Outcome.RAISED:
-                self.made.append(Made(variant, call, message, next(outcomes) if eager.status == Outcome.PASSED else eager))
+                self.made.append(
+                    Made(variant, call, message, next(outcomes) if eager.status == Outcome.PASSED else eager)
+                )
 
-    def _ask(self, run: TrialRun, calls: Sequence[tuple[pb.ObservedCall, pb.Variant]], compiles: int) -> list[pb.Outcome]:
+    def _ask(
+        self, run: TrialRun, calls: Sequence[tuple[pb.ObservedCall, pb.Variant]], compiles: int
+    ) -> list[pb.Outcome]:
         request = pb.TrialRequest(reference=str(self._reference.run.scratch), most_compiles=compiles)
         partners = [own_calls.counterpart(call, run.observation) for call, _ in calls]
         for partner, (_, message) in zip(partners, calls, strict=True):
@@ -94,7 +108,9 @@ def _began_otherwise(reference: pb.Observation, own: pb.Observation) -> bool:
 
 def _reads_data(run: TrialRun) -> bool:
     symbols = (event.symbol for _, event in run.program.main.events("symbol"))
-    return any(not each.backed for each in symbols) or any(each.kind == "data_dependent" for each in run.diagnoses)
+    return any(not each.backed for each in symbols) or any(
+        each.kind == "data_dependent" for each in run.diagnoses
+    )
 
 
 def _rewritten_tests(original: TrialRun, run: TrialRun, changes: Sequence[Change]) -> Iterator[Line]:

@@ -44,18 +44,25 @@ class Edges:
         for template, places in self._placed(env):
             if not condition.symbols or not condition.symbols <= places.keys():
                 continue
-            key = template.position, condition.substitute({name: Expr.symbol(str(at)) for name, at in places.items()})
+            key = (
+                template.position,
+                condition.substitute({name: Expr.symbol(str(at)) for name, at in places.items()}),
+            )
             if key in self._done or (not is_users and self._is_straddled(condition, template, places)):
                 continue
             self._done.add(key)
             if self._solver.out_of_time:
                 self.skipped += 1
                 continue
-            required = [env.condition(each) for each in env.guards if each != guard and is_required(env, each)]
+            required = [
+                env.condition(each) for each in env.guards if each != guard and is_required(env, each)
+            ]
             required = [each for each in required if each.symbols <= places.keys()]
             near, limits = _point(template, places), _limits(template, places)
             for side in (fails(condition), condition, fails(condition)):
-                found = self._closest([*limits, *required, side], near) or self._closest([*limits, side], near)
+                found = self._closest([*limits, *required, side], near) or self._closest(
+                    [*limits, side], near
+                )
                 near = found or near
                 yield from _variants(template, places, near, at_edge=is_users)
 
@@ -66,7 +73,9 @@ class Edges:
             every = [each for each in map(env.condition, env.guards) if each.symbols <= places.keys()]
             for name in places if every else ():
                 for side in ("Gt", "Lt"):
-                    found = self._closest([*limits, relation(side, Expr.symbol(name), near[name]), *every], near)
+                    found = self._closest(
+                        [*limits, relation(side, Expr.symbol(name), near[name]), *every], near
+                    )
                     yield from _variants(template, places, found or near, at_edge=False)
         self._done.add(env)
 
@@ -81,8 +90,16 @@ class Edges:
         for template in self._templates:
             places = {}
             for name, hint in env.hints.items():
-                named = [template.names[each] for each in map(env.spell, env.sources(name)) if each in template.names]
-                equal = [each for each in template.groups if any(seen.get(each[0]) == hint for seen in template.seen)]
+                named = [
+                    template.names[each]
+                    for each in map(env.spell, env.sources(name))
+                    if each in template.names
+                ]
+                equal = [
+                    each
+                    for each in template.groups
+                    if any(seen.get(each[0]) == hint for seen in template.seen)
+                ]
                 if found := named or next(iter(equal), []):
                     places[name] = found
             if places:
@@ -90,7 +107,10 @@ class Edges:
 
     def _is_straddled(self, condition: Expr, template: Template, places: dict[str, list[Dimension]]) -> bool:
         tried = [dict(each.sizes) for each in self._variants if each.call == template.position]
-        points = ({name: sizes.get(places[name][0], template.sizes[places[name][0]]) for name in condition.symbols} for sizes in tried)
+        points = (
+            {name: sizes.get(places[name][0], template.sizes[places[name][0]]) for name in condition.symbols}
+            for sizes in tried
+        )
         return {True, False} <= {passes(condition, each) for each in points if min(each.values()) > 0}
 
 
@@ -113,7 +133,9 @@ def _limits(template: Template, places: dict[str, list[Dimension]]) -> list[Expr
     return found
 
 
-def _variants(template: Template, places: dict[str, list[Dimension]], point: Point, at_edge: bool) -> Iterator[Variant]:
+def _variants(
+    template: Template, places: dict[str, list[Dimension]], point: Point, at_edge: bool
+) -> Iterator[Variant]:
     """With the sizes that were always equal kept so, and as the solver gave them."""
     sizes = {each: point[name] for name, dimensions in places.items() for each in dimensions}
     changed = {each: size for each, size in sizes.items() if size != template.sizes[each]}

@@ -42,7 +42,9 @@ class Files:
         return other
 
     def changes_from(self, old: Files) -> list[Change]:
-        every = (Change(path, old.read(path), self.read(path)) for path in sorted({*self.edited, *old.edited}))
+        every = (
+            Change(path, old.read(path), self.read(path)) for path in sorted({*self.edited, *old.edited})
+        )
         return [each for each in every if each.before != each.after]
 
 
@@ -55,7 +57,9 @@ class Change:
     @cached_property
     def blocks(self) -> list[tuple[str, int, int, int, int]]:
         """difflib's opcodes for the lines, with indentation left out."""
-        old, new = ([line.strip() for line in (each or b"").splitlines()] for each in (self.before, self.after))
+        old, new = (
+            [line.strip() for line in (each or b"").splitlines()] for each in (self.before, self.after)
+        )
         return list(difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes())
 
     def is_at(self, file: str) -> bool:
@@ -64,6 +68,10 @@ class Change:
     def rewrites(self, line: int) -> bool:
         """Whether that line of the old content is gone."""
         return any(tag != "equal" and start < line <= end for tag, start, end, _, _ in self.blocks)
+
+    def wrote(self, line: int) -> bool:
+        """Whether that line of the new content is new."""
+        return any(tag != "equal" and start < line <= end for tag, _, _, start, end in self.blocks)
 
     def old_line(self, line: int) -> int:
         """Where a line of the new content was. One that was rewritten gives the start of what it replaced."""

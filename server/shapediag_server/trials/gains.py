@@ -25,6 +25,12 @@ def savings(run: TrialRun) -> list[Diagnosis]:
     return [each for each in run.diagnoses if each.severity != "note" or each.kind == "recompile"]
 
 
+def cost(run: TrialRun) -> tuple[int, ...]:
+    """Less is better. The last two are its graphs and its graph breaks."""
+    seen = run.observation
+    return run.failed, _abandoned(run), len(run.problems), seen.graphs, seen.graph_breaks
+
+
 def shortfall(before: TrialRun, after: TrialRun, goals: list[Diagnosis]) -> str:
     """Why `after` has repaired none of the goals, which are findings of `before`. Empty if it has."""
     if after.failed:
@@ -57,10 +63,16 @@ def gain(before: TrialRun, after: TrialRun) -> str:
     old, new = before.tally, after.tally
     if before.failed:
         made = [counted(new.graphs, "graph")] * bool(new.graphs and not new.exports)
-        return f"it failed, and now {'exports' if new.exports else 'runs'}" + "".join(f" with {each}" for each in made)
+        return f"it failed, and now {'exports' if new.exports else 'runs'}" + "".join(
+            f" with {each}" for each in made
+        )
     said = [f"{counted(old.graphs, 'graph')} to {new.graphs}"] * (new.graphs != old.graphs)
-    said += [f"{counted(old.graph_breaks, 'graph break')} to {new.graph_breaks}"] * (new.graph_breaks < old.graph_breaks)
-    said += ["the recompile limit is no longer reached"] * (_abandoned(after, "limit") < _abandoned(before, "limit"))
+    said += [f"{counted(old.graph_breaks, 'graph break')} to {new.graph_breaks}"] * (
+        new.graph_breaks < old.graph_breaks
+    )
+    said += ["the recompile limit is no longer reached"] * (
+        _abandoned(after, "limit") < _abandoned(before, "limit")
+    )
     if not said and len(after.problems) < len(before.problems):
         said.append(f"{counted(len(before.problems), 'warning')} to {len(after.problems)}")
     return ", and ".join(said)
@@ -76,9 +88,9 @@ def _concealments(before: TrialRun, after: TrialRun) -> Iterator[str]:
     for name, allowed in old.allowances.items():
         if new.allowances.get(name, 0) > allowed:
             yield _ALLOWANCES.get(name, f"it raises {name}")
-    if not after.failed and any(each.made_graph or before.failed for each in before.program.compiles):
-        if not new.graphs and not after.tally.exports and (old.graphs or before.failed):
-            yield "nothing is compiled or exported any more"
+    had_some = old.graphs or (before.failed and before.program.compiles)
+    if had_some and not (after.failed or new.graphs or after.tally.exports):
+        yield "nothing is compiled or exported any more"
     for key, site in before.sites.items():
         if key in after.sites:
             yield from _weakened(site, after.sites[key])
@@ -100,7 +112,9 @@ def _weakened(old: trial_pb2.ObservedSite, new: trial_pb2.ObservedSite) -> Itera
         yield "it turns dynamic shapes off"
     if new.options.get("recompile_limit", "None") not in ("None", old.options.get("recompile_limit")):
         yield "it raises recompile_limit"
-    if new.options.get("backend") in _DEBUGGING_BACKENDS and new.options["backend"] != old.options.get("backend"):
+    if new.options.get("backend") in _DEBUGGING_BACKENDS and new.options["backend"] != old.options.get(
+        "backend"
+    ):
         yield f"it changes the backend to {new.options['backend']}"
     wanted = old.dynamic_sizes if old.exported else sum(each.how != "AUTO" for each in old.declared)
     if new.exported and new.dynamic_sizes < wanted:
@@ -113,13 +127,20 @@ def _breaks_anew(before: TrialRun, after: TrialRun) -> bool:
         return True
     changes = after.files.changes_from(before.files)
     causes = {each.cause.place.function for each in before.problems[:1] if each.cause and each.cause.place}
-    old, new = ([each.place for one in run.program.compiles for each in breaks(one) if each.place] for run in (before, after))
+    old, new = (
+        [each.place for one in run.program.compiles for each in breaks(one) if each.place]
+        for run in (before, after)
+    )
     for place in new:
         if place.source.strip() not in {each.source.strip() for each in old}:
-            edited = any(each.is_at(place.file) and each.rewrites(each.old_line(place.line)) for each in changes)
+            edited = any(
+                each.is_at(place.file) and each.rewrites(each.old_line(place.line)) for each in changes
+            )
             if edited or place.function in causes:
                 return True
-    return any(b"disable" in (each.after or b"") and b"disable" not in (each.before or b"") for each in changes)
+    return any(
+        b"disable" in (each.after or b"") and b"disable" not in (each.before or b"") for each in changes
+    )
 
 
 def _marked(run: TrialRun, every: bool = False) -> dict[tuple[str, str], bool]:

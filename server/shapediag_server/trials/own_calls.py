@@ -47,13 +47,18 @@ def is_padded(old: pb.ObservedCall, new: pb.ObservedCall) -> bool:
     before, after = _shapes(old), _shapes(new)
     if list(map(len, before)) != list(map(len, after)):
         return False
-    return all(a <= b for left, right in zip(before, after, strict=True) for a, b in zip(left, right, strict=True))
+    return all(
+        a <= b for left, right in zip(before, after, strict=True) for a, b in zip(left, right, strict=True)
+    )
 
 
 def counterpart(call: pb.ObservedCall, own: pb.Observation) -> int | None:
     """The kept call of the other run that is most like it."""
     kept = [(at, each) for at, each in enumerate(own.calls) if each.site == call.site and each.kept]
-    likeness = [(each.form == call.form, len(each.leaves) == len(call.leaves), _shapes(each) == _shapes(call), -at) for at, each in kept]
+    likeness = [
+        (each.form == call.form, len(each.leaves) == len(call.leaves), _shapes(each) == _shapes(call), -at)
+        for at, each in kept
+    ]
     if not likeness:
         return None
     same_form, _, _, at = max(likeness)
@@ -63,7 +68,9 @@ def counterpart(call: pb.ObservedCall, own: pb.Observation) -> int | None:
 
 
 def _positions(run: pb.Observation, site: str) -> list[int]:
-    return [at for at, each in enumerate(run.calls) if each.site == site and not (each.is_example or each.raised)]
+    return [
+        at for at, each in enumerate(run.calls) if each.site == site and not (each.is_example or each.raised)
+    ]
 
 
 def _shapes(call: pb.ObservedCall) -> tuple[tuple[int, ...], ...]:
@@ -77,7 +84,12 @@ def _aligned(
     if len(ours) == len(theirs):
         yield from zip(ours, theirs, strict=True)
         return
-    old, new = [_shapes(reference.calls[each]) for each in ours], [_shapes(own.calls[each]) for each in theirs]
-    for _, start, end, new_start, new_end in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+    old, new = (
+        [_shapes(reference.calls[each]) for each in ours],
+        [_shapes(own.calls[each]) for each in theirs],
+    )
+    for _, start, end, new_start, new_end in difflib.SequenceMatcher(
+        None, old, new, autojunk=False
+    ).get_opcodes():
         partners = iter(theirs[new_start:new_end])
         yield from ((each, next(partners, None)) for each in ours[start:end])

@@ -45,17 +45,23 @@ def distinct(variants: Iterable[Variant | None]) -> list[Variant]:
 def other_sizes(template: Template, numbers: Sequence[int], code_changed: bool) -> Iterator[Variant | None]:
     """A size that never varied matters only if the code is no longer the same."""
     groups = [each for each in template.groups if code_changed or template.varies(each)][:_MOST_GROUPS]
-    written = [each + step for each in sorted({n for n in numbers if n > 3})[-_MOST_NUMBERS:] for step in (1, 0, -1)]
+    written = [
+        each + step for each in sorted({n for n in numbers if n > 3})[-_MOST_NUMBERS:] for step in (1, 0, -1)
+    ]
     for group in groups:
         size, declared = template.sizes[group[0]], template.declared.get(group[0])
         ends = (declared.min, declared.max) if declared else ()
         near = (size + 1, size - 1, size + 2, size + 3, size + 8, 2 * size, size // 2)
         for new in (*_SMALL, *ends, *near, *written, *(_LARGE if code_changed or declared else _LARGE[:3])):
-            yield template.variant(template.moved({group[0]: new}), at_edge=new == 1 and template.varies(group))
+            yield template.variant(
+                template.moved({group[0]: new}), at_edge=new == 1 and template.varies(group)
+            )
         yield from _apart(template, group)
     varying = [each[0] for each in groups if template.varies(each)] or [each[0] for each in groups]
     for step in (1, 8, 32):
-        yield template.variant(template.moved({each: template.sizes[each] + step * at for at, each in enumerate(varying, 1)}))
+        yield template.variant(
+            template.moved({each: template.sizes[each] + step * at for at, each in enumerate(varying, 1)})
+        )
     for new in (1, 2):
         yield template.variant(template.moved(dict.fromkeys(varying, new)))
     yield template.variant(template.moved({each: 2 * template.sizes[each] for each in varying}))

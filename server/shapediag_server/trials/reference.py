@@ -38,7 +38,11 @@ class Reference:
             self._watched.update(tests)
             self._asked.clear()
         keys = [(each.key, each.at_edge, other_weights) for each in variants]
-        new = {key: self._message(each, other_weights) for key, each in zip(keys, variants, strict=True) if key not in self._asked}
+        new = {
+            key: self._message(each, other_weights)
+            for key, each in zip(keys, variants, strict=True)
+            if key not in self._asked
+        }
         branches = [pb.Caller(file=file, line=line) for file, line in tests]
         reply = self.run.ask(pb.TrialRequest(variants=new.values(), branches=branches))
         self._asked.update(zip(new, zip(new.values(), reply.variants, strict=True), strict=True))
@@ -51,7 +55,9 @@ class Reference:
         return pb.Variant(
             id=self._count,
             call=variant.call,
-            resized=[each for each in resized(self.call(variant), dict(variant.sizes)) if each.name in changed],
+            resized=[
+                each for each in resized(self.call(variant), dict(variant.sizes)) if each.name in changed
+            ],
             data=variant.data,
             data_leaf=variant.data_leaf,
             at_edge=variant.at_edge,

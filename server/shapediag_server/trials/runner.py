@@ -35,10 +35,11 @@ class Runner:
         version: str,
         gpu: str,
         check: Callable[[], None],
+        max_trace_bytes: int = 0,
     ) -> None:
         """`check` is called while waiting, and may raise `Stopped`."""
         self.spec, self._requested, self._version, self._gpu = spec, requested, version, gpu
-        self.check = check
+        self.check, self._max_trace_bytes = check, max_trace_bytes
         self.started = 0
         self.activity = ""
         self._runs: list[TrialRun] = []
@@ -73,15 +74,17 @@ class Runner:
         worker = self._worker_for(files)
         (worker.scratch / launch.TRIAL).write_bytes(order.SerializeToString())
         worker.start(self.spec, self._requested, TrialRun.trace_in(worker), self._version)
-        self._runs.append(run := TrialRun(worker, files, self._seconds, self.check))
+        self._runs.append(run := TrialRun(worker, files, self._seconds, self._max_trace_bytes, self.check))
         self.started += 1
         while self._start_ahead and len(self._spares) < min(max((os.cpu_count() or 1) - 1, 1), 2):
             self._spares.append(self._new_worker(preload=True))
         return run
 
     def close(self) -> None:
-        for each in (*self._runs, *self._spares):
-            each.close()
+        for run in self._runs:
+            run.close()
+        for spare in self._spares:
+            spare.close()
 
     def _worker_for(self, files: Files) -> WorkerProcess:
         too_late = any(

@@ -34,9 +34,12 @@ class TrialRun:
 
     program: Program
 
-    def __init__(self, worker: WorkerProcess, files: Files, seconds: float, check: Callable[[], None]) -> None:
+    def __init__(
+        self, worker: WorkerProcess, files: Files, seconds: float, most_bytes: int, check: Callable[[], None]
+    ) -> None:
         """`check` raises if all trials must stop."""
         self._worker, self.files, self._seconds, self._check = worker, files, seconds, check
+        self._most_bytes = most_bytes
         self.scratch, self.trace_path = worker.scratch, self.trace_in(worker)
         self.observation = trial_pb2.Observation()
         # Why it could not be started.
@@ -64,7 +67,9 @@ class TrialRun:
             self._worker.end()
             self.refusal = self._worker.refusal
             if not self._worker.took_order:
-                self.refusal = f"cannot run a worker with {self._worker.python}: {last_words(self._stderr_tail)}"
+                self.refusal = (
+                    f"cannot run a worker with {self._worker.python}: {last_words(self._stderr_tail)}"
+                )
         self.elapsed = time.monotonic() - self._began
         seal(self.trace_path, outcome, detail)
         self.program = Program.of(Trace.open(self.trace_path))
@@ -136,6 +141,12 @@ class TrialRun:
                 raise Unanswered(describe_exit(self._worker.end(), self._worker.memory_limit))
             if self._seconds and time.monotonic() - began > self._seconds:
                 raise Unanswered(f"it was stopped after {self._seconds:.0f} s")
+            if (
+                self._most_bytes
+                and self.trace_path.exists()
+                and self.trace_path.stat().st_size > self._most_bytes
+            ):
+                raise Unanswered(f"its trace passed the limit of {self._most_bytes:,} bytes")
             time.sleep(_POLL_SECONDS)
         content = path.read_bytes()
         path.unlink()

@@ -42,7 +42,11 @@ def sizes_of(call: pb.ObservedCall) -> dict[Dimension, int]:
 def resized(call: pb.ObservedCall, sizes: Sizes) -> list[pb.Leaf]:
     """Every leaf, with those sizes."""
     return [
-        pb.Leaf(name=leaf.name, kind=leaf.kind, sizes=[sizes.get((leaf.name, at), old) for at, old in enumerate(leaf.sizes)])
+        pb.Leaf(
+            name=leaf.name,
+            kind=leaf.kind,
+            sizes=[sizes.get((leaf.name, at), old) for at, old in enumerate(leaf.sizes)],
+        )
         for leaf in call.leaves
     ]
 
@@ -94,18 +98,28 @@ class Template:
         # torch promises nothing for an empty tensor, and may well fail to compile for one.
         empty = 0 in changed.values()
         promised = is_promised and not (empty and self.site.is_export)
-        return Variant(self.position, tuple(sorted(changed.items())), at_edge=at_edge and not empty, is_promised=promised)
+        return Variant(
+            self.position, tuple(sorted(changed.items())), at_edge=at_edge and not empty, is_promised=promised
+        )
 
     def _following(self, dimension: Dimension, leader: Dimension, size: int) -> int:
         ours, theirs = self.declared.get(dimension), self.declared.get(leader)
-        return ours.multiple * ((size - theirs.offset) // theirs.multiple) + ours.offset if ours and theirs else size
+        return (
+            ours.multiple * ((size - theirs.offset) // theirs.multiple) + ours.offset
+            if ours and theirs
+            else size
+        )
 
     def _allows(self, dimension: Dimension, size: int, others: Sizes) -> bool:
         if (declared := self.declared.get(dimension)) is None:
             return size >= 0 and not self.site.is_export
         within = declared.min <= size and (not declared.HasField("max") or size <= declared.max)
-        shared = [each for each, other in self.declared.items() if declared.name and other.name == declared.name]
-        agree = all(others.get(each, self.sizes[each]) == self._following(each, dimension, size) for each in shared)
+        shared = [
+            each for each, other in self.declared.items() if declared.name and other.name == declared.name
+        ]
+        agree = all(
+            others.get(each, self.sizes[each]) == self._following(each, dimension, size) for each in shared
+        )
         return within and agree and (size - declared.offset) % declared.multiple == 0
 
 
@@ -119,6 +133,10 @@ def templates(reference: pb.Observation) -> list[Template]:
     for (key, _), positions in by_form.items():
         if kept := [each for each in positions if reference.calls[each].kept]:
             # Sizes of 1 broadcast, so a call without them says more.
-            chosen = min(kept, key=lambda each: sum(size < 2 for size in sizes_of(reference.calls[each]).values()))
-            found.append(Template(sites[key], chosen, [reference.calls[each] for each in (chosen, *positions)]))
+            chosen = min(
+                kept, key=lambda each: sum(size < 2 for size in sizes_of(reference.calls[each]).values())
+            )
+            found.append(
+                Template(sites[key], chosen, [reference.calls[each] for each in (chosen, *positions)])
+            )
     return sorted(found, key=lambda each: int(each.site.key.rpartition(" ")[2]))[:_MOST_TEMPLATES]

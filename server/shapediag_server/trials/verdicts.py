@@ -37,7 +37,9 @@ class Judge:
         self, run: TrialRun, goals: list[Diagnosis], steps: Sequence[TrialRun] = ()
     ) -> out.Verification:
         """`goals` are the findings of the original, of which one must be gone. `steps` led to this run."""
-        found = out.Verification(before=self.original.tally, after=run.tally, remaining=map(finding, run.problems))
+        found = out.Verification(
+            before=self.original.tally, after=run.tally, remaining=map(finding, run.problems)
+        )
         shortfall = gains.shortfall(self.original, run, goals)
         if self.original.compiles_in_children or run.compiles_in_children:
             found.verdict, found.reason = "unknown", IN_CHILDREN
@@ -49,10 +51,16 @@ class Judge:
             try:
                 _Weighing(self._runner, self.prepare(), [self.original, *steps], run, found).weigh()
             except Unanswered as reason:
-                found.verdict, found.reason = "unknown", f"a worker was lost while calls were compared: {reason}"
+                found.verdict, found.reason = (
+                    "unknown",
+                    f"a worker was lost while calls were compared: {reason}",
+                )
                 self._drop_dead_reference()
         elif not shortfall:
-            found.verdict, found.reason = "unknown", "it makes no call that a trial can watch, to torch.compile or torch.export.export"
+            found.verdict, found.reason = (
+                "unknown",
+                "it makes no call that a trial can watch, to torch.compile or torch.export.export",
+            )
         if shortfall and found.verdict != "differs":
             found.verdict, found.reason = "not_fixed", shortfall
         if found.verdict == "verified":
@@ -67,9 +75,20 @@ class Judge:
 
 class _Weighing:
     def __init__(
-        self, runner: Runner, reference: Reference, earlier: list[TrialRun], run: TrialRun, found: out.Verification
+        self,
+        runner: Runner,
+        reference: Reference,
+        earlier: list[TrialRun],
+        run: TrialRun,
+        found: out.Verification,
     ) -> None:
-        self._runner, self._reference, self._earlier, self._run, self._found = runner, reference, earlier, run, found
+        self._runner, self._reference, self._earlier, self._run, self._found = (
+            runner,
+            reference,
+            earlier,
+            run,
+            found,
+        )
         self._eager = reference.run.observation
         self._own_agreed = 0
 
@@ -86,15 +105,21 @@ class _Weighing:
         self._comparison = Comparison(self._reference, self._earlier, self._run)
         objections = [*self._of_own_calls(), *self._of_other_calls(), *self._doubts()]
         order = ("differs", "not_fixed", "unknown", "verified")
-        found.verdict, found.reason = min(objections, key=lambda each: order.index(each[0]), default=("verified", ""))
+        found.verdict, found.reason = min(
+            objections, key=lambda each: order.index(each[0]), default=("verified", "")
+        )
         if found.verdict == "verified":
-            found.losses.extend(wording.losses([(each.call, each.variant, each.outcome.detail) for each in self._lost()]))
+            found.losses.extend(
+                wording.losses([(each.call, each.variant, each.outcome.detail) for each in self._lost()])
+            )
         self._tell_extent()
 
     def _differs(self, call: pb.ObservedCall, variant: Variant | None, detail: str) -> tuple[str, str]:
         text = wording.call_text(call, variant)
         if not self._found.HasField("difference"):
-            place = report_pb2.Place(file=call.caller.file, line=call.caller.line) if call.caller.file else None
+            place = (
+                report_pb2.Place(file=call.caller.file, line=call.caller.line) if call.caller.file else None
+            )
             self._found.difference.CopyFrom(out.Difference(call=text, detail=detail, place=place))
         return "differs", f"for {text}, {detail}"
 
@@ -106,7 +131,9 @@ class _Weighing:
             if self._is_steady(pair):
                 yield self._differs(calls[pair.reference], None, outcome.detail)
             else:
-                self._found.unchecked.append("its own calls as they were made: they differ between two eager runs")
+                self._found.unchecked.append(
+                    "its own calls as they were made: they differ between two eager runs"
+                )
         for position in pairing.dropped:
             if not self._is_spare(position):
                 yield "not_fixed", f"it no longer makes the call {wording.call_text(calls[position])}"
@@ -117,7 +144,9 @@ class _Weighing:
         """Whether that call gives the same in a second run of the reference. Its data may be unseeded."""
         with contextlib.closing(self._runner.start(self._earlier[0].files, eager=True)) as second:
             calls = second.wait().observation.calls
-            again = pb.CallPair(reference=pair.reference, own=pair.reference, after_training=pair.after_training)
+            again = pb.CallPair(
+                reference=pair.reference, own=pair.reference, after_training=pair.after_training
+            )
             comparable = pair.reference < len(calls) and calls[pair.reference].saved
             return comparable and self._comparison.own([again], second)[0].status != Outcome.DIFFERS
 
@@ -131,7 +160,11 @@ class _Weighing:
         old, new = self._eager.calls[pair.reference], self._run.observation.calls[pair.own]
         instead = f"it calls {wording.call_text(new)} in place of {wording.call_text(old)}"
         pair.overlap = own_calls.is_padded(old, new)
-        if not (old.saved and new.saved and (old.random_before, old.random_after) == (new.random_before, new.random_after)):
+        if not (
+            old.saved
+            and new.saved
+            and (old.random_before, old.random_after) == (new.random_before, new.random_after)
+        ):
             yield "not_fixed" if old.caller.discards else "unknown", instead
         elif (outcome := self._comparison.own([pair])[0]).status == Outcome.DIFFERS:
             yield self._differs(old, None, f"{outcome.detail}; {instead}")
@@ -155,9 +188,15 @@ class _Weighing:
         for key, site in self._run.sites.items():
             why = [each.outcome.detail for each in doubtful if each.call.site == key]
             if not any(each.call.site == key for each in agreed):
-                yield "unknown", f"no call of {site.function} could be compared: {next(iter(why), 'eager mode refuses each')}"
+                yield (
+                    "unknown",
+                    f"no call of {site.function} could be compared: {next(iter(why), 'eager mode refuses each')}",
+                )
         for file, line in comparison.one_way:
-            yield "unknown", f"no call took both ways at {os.path.basename(file)}:{line}, which the change rewrites"
+            yield (
+                "unknown",
+                f"no call took both ways at {os.path.basename(file)}:{line}, which the change rewrites",
+            )
 
     def _lost(self) -> list[Made]:
         """A program that ran may have refused some calls already, and the change does not lose those."""
@@ -178,18 +217,24 @@ class _Weighing:
         compared = ["outputs", *["gradients"] * any(each.outcome.had_gradients for each in agreed)]
         compared += ["mutated tensors"] * any(each.outcome.had_mutations for each in agreed)
         found.checked.append(f"{listed(compared)} of {own} of the program's own calls")
-        found.checked.extend([f"{counted(len(sized), 'call')} at other sizes: {wording.ranges(sized)}"] * bool(sized))
+        found.checked.extend(
+            [f"{counted(len(sized), 'call')} at other sizes: {wording.ranges(sized)}"] * bool(sized)
+        )
         found.checked.extend([f"{counted(with_data, 'call')} with other data"] * bool(with_data))
         uncompiled = sum(each.outcome.ran_uncompiled for each in agreed)
-        doubtful, skipped = (comparison.with_status(each) for each in (Outcome.NOT_COMPARABLE, Outcome.SKIPPED))
+        doubtful, skipped = (
+            comparison.with_status(each) for each in (Outcome.NOT_COMPARABLE, Outcome.SKIPPED)
+        )
+        unsolved, seen = comparison.edges.skipped, self._run.observation
+        why = doubtful[0].outcome.detail if doubtful else ""
         gaps = {
             "other sizes: eager mode accepted none that could be built": not sized,
-            f"the compiled form of {counted(uncompiled, 'call')} that no graph served; the changed code ran eagerly": uncompiled,
-            f"{counted(len(doubtful), 'call')}, since {doubtful[0].outcome.detail if doubtful else ''}": doubtful,
+            f"the compiled form of {counted(uncompiled, 'call')} that no graph served": uncompiled,
+            f"{counted(len(doubtful), 'call')}, since {why}": doubtful,
             f"{counted(len(skipped), 'call')} that would have taken too long": skipped,
-            f"{counted(comparison.edges.skipped, 'condition')} that the solver had no time for": comparison.edges.skipped,
+            f"{counted(unsolved, 'condition')} that the solver had no time for": unsolved,
             "code around the compiled calls: the change moves the random numbers": comparison.pairing.shifted,
-            f"anything after the first {len(self._run.observation.calls)} calls, where it was stopped": self._run.observation.stopped_early,
+            f"anything after the first {len(seen.calls)} calls, where it was stopped": seen.stopped_early,
         }
         found.unchecked.extend(text for text, applies in gaps.items() if applies)
 

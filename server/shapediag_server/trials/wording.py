@@ -19,7 +19,9 @@ def call_text(call: pb.ObservedCall, variant: Variant | None = None) -> str:
     leaves = sorted(resized(call, sizes), key=lambda each: not any(each.name == leaf for leaf, _ in sizes))
     shown = {each.name for each in leaves[:_MOST_LEAVES]}
     texts = [
-        f"{each.name}={each.sizes[0]}" if each.kind == "int" else f"{each.name}: {'x'.join(map(str, each.sizes)) or 'scalar'}"
+        f"{each.name}={each.sizes[0]}"
+        if each.kind == "int"
+        else f"{each.name}: {'x'.join(map(str, each.sizes)) or 'scalar'}"
         for each in resized(call, sizes)
         if each.name in shown
     ]
@@ -40,7 +42,12 @@ def losses(lost: Sequence[tuple[pb.ObservedCall, Variant, str]]) -> list[str]:
         if variant.sizes and len({size for _, size in variant.sizes}) == 1:
             by_size[size_name(call, variant.sizes[0][0])].append(variant.sizes[0][1])
         else:
-            others.append((bool(variant.sizes), f"it refuses {call_text(call, variant)}" + f": {error}" * (not variant.sizes)))
+            others.append(
+                (
+                    bool(variant.sizes),
+                    f"it refuses {call_text(call, variant)}" + f": {error}" * (not variant.sizes),
+                )
+            )
     lines = [f"it refuses {name} == {listed(map(str, sorted(sizes)), 5)}" for name, sizes in by_size.items()]
     lines += [text for moves_sizes, text in others if not (moves_sizes and by_size)]
     return lines[:_MOST_LOSSES] + [f"and {len(lines) - _MOST_LOSSES} more"] * (len(lines) > _MOST_LOSSES)

@@ -15,7 +15,7 @@ from shapediag_server.repairs.spots import Spot
 
 Block = Sequence[cst.BaseStatement]
 _OPPOSITES = {ast.Eq: ast.NotEq, ast.Lt: ast.GtE, ast.Gt: ast.LtE}
-_OPPOSITES |= {right: left for left, right in _OPPOSITES.items()}  # type: ignore[misc]
+_OPPOSITES |= {right: left for left, right in _OPPOSITES.items()}
 
 
 def branch_at(spot: Spot) -> cst.If | cst.IfExp | None:
@@ -39,7 +39,11 @@ def as_check(spot: Spot) -> Iterator[Edit]:
     source, statement, words = spot.source, spot.statement, "check this inside the graph"
     if isinstance(stated := only(statement), cst.Assert):
         holds, message = source.code(stated.test), stated.msg
-    elif isinstance(statement, cst.If) and not statement.orelse and isinstance(raised := only(_block(statement.body)[-1]), cst.Raise):
+    elif (
+        isinstance(statement, cst.If)
+        and not statement.orelse
+        and isinstance(raised := only(_block(statement.body)[-1]), cst.Raise)
+    ):
         holds = negation(source.code(statement.test))
         message = next(iter(positional(raised.exc)), None) if isinstance(raised.exc, cst.Call) else None
     else:
@@ -50,7 +54,10 @@ def as_check(spot: Spot) -> Iterator[Edit]:
     checks = (f"{draft.name('torch._check')}({each}{text and f', lambda: {text}'})" for each in conditions)
     yield draft.replace(statement, "\n".join(checks)).edit(words)
     draft = spot.draft()
-    checks = (f"{draft.name('torch._assert_async')}({_as_tensor(draft, expression(each))}, {text or repr(each)})" for each in conditions)
+    checks = (
+        f"{draft.name('torch._assert_async')}({_as_tensor(draft, expression(each))}, {text or repr(each)})"
+        for each in conditions
+    )
     yield draft.replace(statement, "\n".join(checks)).edit(words)
 
 
@@ -62,7 +69,10 @@ def _conjuncts(text: str) -> list[str]:
         case ast.UnaryOp(op=ast.Not(), operand=ast.BoolOp(op=ast.Or(), values=values)):
             return [part for each in values for part in _conjuncts(negation(ast.unparse(each)))]
         case ast.Compare(left=left, ops=ops, comparators=rest) if len(ops) > 1:
-            return [ast.unparse(ast.Compare(a, [op], [b])) for a, op, b in zip([left, *rest], ops, rest, strict=False)]
+            return [
+                ast.unparse(ast.Compare(a, [op], [b]))
+                for a, op, b in zip([left, *rest], ops, rest, strict=False)
+            ]
     return [text]
 
 
@@ -81,7 +91,9 @@ def one_way(spot: Spot) -> Iterator[Edit]:
         return
     leaves = isinstance(only(_block(branch.body)[-1]), (cst.Return, cst.Continue, cst.Break))
     ways = [(_block(branch.body), "always take this branch"), (_otherwise(branch), "never take this branch")]
-    longer_otherwise = sum(map(len, map(source.code, ways[1][0]))) > sum(map(len, map(source.code, ways[0][0])))
+    longer_otherwise = sum(map(len, map(source.code, ways[1][0]))) > sum(
+        map(len, map(source.code, ways[0][0]))
+    )
     for block, words in reversed(ways) if leaves or longer_otherwise else ways:
         # Dropping work, or all that follows a return, is never what was meant.
         if block is ways[0][0] and leaves and not branch.orelse:
@@ -109,7 +121,11 @@ def both_ways(spot: Spot) -> Iterator[Edit]:
                 draft = spot.draft()
                 test = _as_tensor(draft, branch.test) if as_tensor else source.code(branch.test)
                 if function == "torch.where":
-                    test = test if as_tensor else f"{draft.name('torch.full')}((), {test}, dtype={draft.name('torch.bool')})"
+                    test = (
+                        test
+                        if as_tensor
+                        else f"{draft.name('torch.full')}((), {test}, dtype={draft.name('torch.bool')})"
+                    )
                     ways = f"{first}, {second}"
                 else:
                     ways = f"lambda: {_fresh(first)}, lambda: {_fresh(second)}"
@@ -142,7 +158,10 @@ def _value(source: Source, statement: cst.BaseStatement) -> tuple[str, str] | No
         case cst.Assign(targets=[cst.AssignTarget(target=cst.Name(value=name))], value=value):
             return f"{name} = ", source.code(value)
         case cst.AugAssign(target=cst.Name(value=name), operator=operator, value=value):
-            return f"{name} = ", f"{name} {source.code(operator).strip().removesuffix('=')} {source.atom(value)}"
+            return (
+                f"{name} = ",
+                f"{name} {source.code(operator).strip().removesuffix('=')} {source.atom(value)}",
+            )
     return None
 
 
@@ -152,21 +171,32 @@ def _with_functions(spot: Spot, branch: cst.If) -> Edit:
     returns = isinstance(only(body[-1]), cst.Return)
     gone = _following(source, branch) if returns and not branch.orelse else []
     ways, span = (body, [*_otherwise(branch), *gone]), source.span(branch)
-    targets = [each.target for way in ways for line in way for kind in (cst.AssignTarget, cst.AugAssign) for each in walk(line, kind)]  # type: ignore[attr-defined]
+    nodes = [each for way in ways for line in way for each in walk(line, cst.CSTNode)]
+    targets = [each.target for each in nodes if isinstance(each, (cst.AssignTarget, cst.AugAssign))]
     if not all(isinstance(each, (cst.Name, cst.Tuple)) for each in targets):
         raise Unfit
     assigned = dict.fromkeys(name.value for each in targets for name in names_in(each))
     lines = [(each.value, source.span(each).start.line) for each in names_in(source.scope(branch))]
-    taken = [name for name in assigned if any(each == name and line < span.start.line for each, line in lines)]
-    given = [name for name in assigned if name in taken or any(each == name and line > span.end.line for each, line in lines)]
+    taken = [
+        name for name in assigned if any(each == name and line < span.start.line for each, line in lines)
+    ]
+    given = [
+        name
+        for name in assigned
+        if name in taken or any(each == name and line > span.end.line for each, line in lines)
+    ]
     names, text = [source.unused_name(each, branch) for each in ("if_true", "if_false")], ""
     for name, way in zip(names, ways, strict=True):
         code = "".join(map(source.code, way[:-1] if returns else way))
         last = only(way[-1]) if way and returns else None
-        if returns and not (isinstance(last, cst.Return) and last.value):
+        value = last.value if isinstance(last, cst.Return) else None
+        if returns and value is None:
             raise Unfit
-        changed = {each.value for line in way for target in walk(line, cst.AssignTarget) for each in names_in(target)}
-        result = _fresh(source.code(last.value)) if returns else ", ".join(each if each in changed else _fresh(each) for each in given)  # type: ignore[union-attr]
+        changed = {
+            each.value for line in way for target in walk(line, cst.AssignTarget) for each in names_in(target)
+        }
+        held = ", ".join(each if each in changed else _fresh(each) for each in given)
+        result = _fresh(source.code(value)) if value else held
         text += f"def {name}({', '.join(taken)}):\n{textwrap.indent(code, '    ')}    return {result}\n\n"
     operands = f"({', '.join(taken)}{',' * (len(taken) == 1)})"
     call = f"{draft.name('torch.cond')}({_as_tensor(draft, branch.test)}, {', '.join(names)}, {operands})"
@@ -202,14 +232,20 @@ def _as_tensor(draft: Draft, test: cst.BaseExpression) -> str:
 
 class _Unread(cst.CSTTransformer):
     def leave_Call(self, original_node: cst.Call, updated_node: cst.Call) -> cst.BaseExpression:
-        if isinstance(updated_node.func, cst.Name) and method(updated_node) in ("bool", "float", "int") and updated_node.args:
+        if (
+            isinstance(updated_node.func, cst.Name)
+            and method(updated_node) in ("bool", "float", "int")
+            and updated_node.args
+        ):
             return updated_node.args[0].value
         return (method(updated_node) == "item" and receiver(updated_node)) or updated_node
 
 
 def _fresh(text: str) -> str:
     """torch.cond refuses a way that returns one of its inputs."""
-    return f"{text}.clone()" if isinstance(expression(text), (cst.Name, cst.Attribute, cst.Subscript)) else text
+    return (
+        f"{text}.clone()" if isinstance(expression(text), (cst.Name, cst.Attribute, cst.Subscript)) else text
+    )
 
 
 def _block(suite: cst.BaseSuite) -> Block:

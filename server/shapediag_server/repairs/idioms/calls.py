@@ -12,7 +12,20 @@ from shapediag_server.repairs.source import argument, method, only, positional, 
 from shapediag_server.repairs.spots import Spot
 
 # Those that take numbers, and read a 0-d tensor themselves when they are given one.
-_TAKE_NUMBERS = ("arange", "linspace", "zeros", "ones", "empty", "full", "narrow", "topk", "view", "reshape", "repeat", "expand")
+_TAKE_NUMBERS = (
+    "arange",
+    "linspace",
+    "zeros",
+    "ones",
+    "empty",
+    "full",
+    "narrow",
+    "topk",
+    "view",
+    "reshape",
+    "repeat",
+    "expand",
+)
 _FACTORIES = ("empty", "new_empty", "empty_like", "zeros", "new_zeros", "zeros_like")
 
 
@@ -21,7 +34,15 @@ def without_out(spot: Spot) -> Iterator[Edit]:
     for call in spot.nearby(cst.Call):
         if (out := argument(call, "out")) is None:
             continue
-        plain = source.code(call.with_changes(args=[each.with_changes(comma=cst.MaybeSentinel.DEFAULT) for each in call.args if each.value is not out]))
+        plain = source.code(
+            call.with_changes(
+                args=[
+                    each.with_changes(comma=cst.MaybeSentinel.DEFAULT)
+                    for each in call.args
+                    if each.value is not out
+                ]
+            )
+        )
         made = source.definition(out) if isinstance(out, cst.Name) else None
         alone = isinstance(only(spot.statement), cst.Expr)
         if alone and made and method(made) in _FACTORIES:
@@ -46,7 +67,11 @@ def explicit_items(spot: Spot) -> Iterator[Edit]:
     source = spot.source
     for call in (each for each in spot.nearby(cst.Call) if method(each) in _TAKE_NUMBERS):
         given = [each for each in positional(call) if isinstance(each, (cst.Name, cst.Subscript, cst.Call))]
-        given = [each for each in given if not re.search(r"\.(shape|size|item|numel)\b", source.code(source.resolved(each)))]
+        given = [
+            each
+            for each in given
+            if not re.search(r"\.(shape|size|item|numel)\b", source.code(source.resolved(each)))
+        ]
         for chosen in ([given] if given else []) + [[each] for each in given[:3]]:
             draft = spot.draft()
             for each in chosen:
@@ -57,31 +82,55 @@ def explicit_items(spot: Spot) -> Iterator[Edit]:
 def derived_item(spot: Spot) -> Iterator[Edit]:
     for call in spot.nearby(cst.Call):
         if method(call) in ("item", "tolist") and (tensor := receiver(call)):
-            yield spot.draft().replace(tensor, f"{spot.source.atom(tensor)}.clone()").edit("read the number from a copy, which the graph makes")
+            yield (
+                spot.draft()
+                .replace(tensor, f"{spot.source.atom(tensor)}.clone()")
+                .edit("read the number from a copy, which the graph makes")
+            )
 
 
 def reshaped(spot: Spot) -> Iterator[Edit]:
     source = spot.source
     for call in spot.own(cst.Call)[:1]:
         if isinstance(call.func, cst.Attribute) and method(call) in ("view", "view_as"):
-            yield spot.draft().swap(call.func.attr, cst.Name(method(call).replace("view", "reshape"))).edit("use reshape in place of view")
-        if method(call) in ("view", "reshape") and (tensor := receiver(call)) and source.qualified(call) != "torch.reshape":
-            yield spot.draft().replace(tensor, f"{source.atom(tensor)}.contiguous()").edit("make the tensor contiguous first")
+            yield (
+                spot.draft()
+                .swap(call.func.attr, cst.Name(method(call).replace("view", "reshape")))
+                .edit("use reshape in place of view")
+            )
+        if (
+            method(call) in ("view", "reshape")
+            and (tensor := receiver(call))
+            and source.qualified(call) != "torch.reshape"
+        ):
+            yield (
+                spot.draft()
+                .replace(tensor, f"{source.atom(tensor)}.contiguous()")
+                .edit("make the tensor contiguous first")
+            )
 
 
 def contiguous(spot: Spot) -> Iterator[Edit]:
     """Each argument in turn; the trial tells which is the tensor."""
     for call in spot.own(cst.Call)[:1]:
-        values = [each.value for each in call.args if not each.star and not isinstance(each.value, cst.BaseNumber)]
+        values = [
+            each.value for each in call.args if not each.star and not isinstance(each.value, cst.BaseNumber)
+        ]
         for value in sorted(values, key=lambda each: spot.source.code(each) != spot.argument)[:3]:
-            yield spot.draft().replace(value, f"{spot.source.atom(value)}.contiguous()").edit(f"pass {spot.source.code(value)} contiguous")
+            yield (
+                spot.draft()
+                .replace(value, f"{spot.source.atom(value)}.contiguous()")
+                .edit(f"pass {spot.source.code(value)} contiguous")
+            )
 
 
 def stated_causality(spot: Spot) -> Iterator[Edit]:
     """torch's Transformer modules compare a mask with the causal one, unless they are told."""
     flags = {"mask": "is_causal", "src_mask": "src_is_causal", "tgt_mask": "tgt_is_causal"}
     for call in spot.own(cst.Call)[:1]:
-        named = [flags[each.keyword.value] for each in call.args if each.keyword and each.keyword.value in flags]
+        named = [
+            flags[each.keyword.value] for each in call.args if each.keyword and each.keyword.value in flags
+        ]
         for names in [named] if named else [["is_causal"], ["tgt_is_causal"]] * (len(positional(call)) > 1):
             draft = spot.draft()
             for name in names:
@@ -106,8 +155,16 @@ def not_constexpr(spot: Spot) -> Iterator[Edit]:
     """The argument names the parameter in backticks."""
     for parameter in walk(spot.source.module, cst.Param):
         annotation = parameter.annotation
-        if annotation and f"`{parameter.name.value}`" in spot.argument and spot.source.code(annotation.annotation).endswith("constexpr"):
-            yield spot.draft().swap(parameter, parameter.with_changes(annotation=None)).edit(f"remove tl.constexpr from {parameter.name.value}")
+        if (
+            annotation
+            and f"`{parameter.name.value}`" in spot.argument
+            and spot.source.code(annotation.annotation).endswith("constexpr")
+        ):
+            yield (
+                spot.draft()
+                .swap(parameter, parameter.with_changes(annotation=None))
+                .edit(f"remove tl.constexpr from {parameter.name.value}")
+            )
 
 
 def unmarked(spot: Spot) -> Iterator[Edit]:

@@ -25,6 +25,16 @@ def added(spot: Spot) -> Iterator[Edit]:
     yield draft.edit(f"state that {spot.argument}", loss)
 
 
+def followed_by(spot: Spot) -> Iterator[Edit]:
+    """The argument is a statement, which puts to use what the check at the spot states."""
+    text = spot.source.code(spot.statement.with_changes(leading_lines=())).rstrip()
+    yield (
+        spot.draft()
+        .replace(spot.statement, f"{text}\n{spot.argument}")
+        .edit(f"give the tensor that size: {spot.argument}")
+    )
+
+
 def not_negative(spot: Spot) -> Iterator[Edit]:
     """For the numbers that the spot has read from tensors."""
     source, draft = spot.source, spot.draft()
@@ -38,7 +48,11 @@ def not_negative(spot: Spot) -> Iterator[Edit]:
 
 def removed(spot: Spot) -> Iterator[Edit]:
     if _is_check(spot.source, spot.statement):
-        yield spot.draft().splice(spot.statement, []).edit("remove this torch._check, which holds only on this way")
+        yield (
+            spot.draft()
+            .splice(spot.statement, [])
+            .edit("remove this torch._check, which holds only on this way")
+        )
 
 
 def later(spot: Spot) -> Iterator[Edit]:
@@ -48,4 +62,9 @@ def later(spot: Spot) -> Iterator[Edit]:
     others = [each for each in block[block.index(check) + 1 :] if _is_check(source, each)] if block else []
     if others and _is_check(source, check):
         moved = [others[-1].with_changes(leading_lines=()), check]
-        yield spot.draft().splice(check, []).splice(others[-1], moved).edit("move this check below the checks that bound its operands")
+        yield (
+            spot.draft()
+            .splice(check, [])
+            .splice(others[-1], moved)
+            .edit("move this check below the checks that bound its operands")
+        )

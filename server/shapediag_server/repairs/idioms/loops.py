@@ -8,7 +8,16 @@ from dataclasses import dataclass
 import libcst as cst
 
 from shapediag_server.repairs.drafts import Draft, Edit, Unfit, expression, fitted
-from shapediag_server.repairs.source import Source, argument, method, names_in, only, positional, receiver, walk
+from shapediag_server.repairs.source import (
+    Source,
+    argument,
+    method,
+    names_in,
+    only,
+    positional,
+    receiver,
+    walk,
+)
 from shapediag_server.repairs.spots import Spot
 
 _VECTORIZED = "replace the loop with one call of torch.vmap"
@@ -59,14 +68,23 @@ def vectorized(spot: Spot) -> Iterator[Edit]:
         return _mapped(draft, loop, expression(_substituted(source, value, local)))
 
     match last:
-        case cst.Expr(value=cst.Call(func=cst.Attribute(value=cst.Name(value=items), attr=cst.Name(value="append")), args=[item]) as call):
+        case cst.Expr(
+            value=cst.Call(
+                func=cst.Attribute(value=cst.Name(value=items), attr=cst.Name(value="append")), args=[item]
+            ) as call
+        ):
             draft.replace(loop.node, f"{items} = {rows_of(item.value)}")
             _gather_uses(draft, items, loop.node)
-            if isinstance(empty := source.definition(names_in(call)[0]), cst.List) and only(source.statement(empty)) is source.parent(empty):
+            if isinstance(empty := source.definition(names_in(call)[0]), cst.List) and only(
+                source.statement(empty)
+            ) is source.parent(empty):
                 draft.splice(source.statement(empty), [])
         case cst.AugAssign(target=cst.Name(value=total), operator=cst.AddAssign(), value=value):
             draft.replace(loop.node, f"{total} = {total} + {rows_of(value)}.sum(0)")
-        case cst.Assign(targets=[cst.AssignTarget(target=cst.Name(value=total))], value=cst.BinaryOperation(left=cst.Name(value=same), operator=cst.Add(), right=value)) if same == total:
+        case cst.Assign(
+            targets=[cst.AssignTarget(target=cst.Name(value=total))],
+            value=cst.BinaryOperation(left=cst.Name(value=same), operator=cst.Add(), right=value),
+        ) if same == total:
             draft.replace(loop.node, f"{total} = {total} + {rows_of(value)}.sum(0)")
         case cst.Assign(targets=[cst.AssignTarget(target=cst.Subscript() as place)], value=value):
             if (dimension := _indexed_dimension(source, place, source.code(loop.target))) is None:
@@ -91,7 +109,9 @@ def _mapped(draft: Draft, loop: _Loop, value: cst.BaseExpression) -> str:
         if variables[0] in (each.value for each in names_in(value)):
             inputs[variables[0]] = f"{draft.name('torch.arange')}({source.code(over.args[0].value)})", 0
     else:
-        zipped = positional(over) if isinstance(over, cst.Call) and source.qualified(over) == "zip" else [over]
+        zipped = (
+            positional(over) if isinstance(over, cst.Call) and source.qualified(over) == "zip" else [over]
+        )
         if len(zipped) != len(variables):
             raise Unfit
         inputs = {name: _rows(source, each) for name, each in zip(variables, zipped, strict=True)}
@@ -99,7 +119,8 @@ def _mapped(draft: Draft, loop: _Loop, value: cst.BaseExpression) -> str:
         raise Unfit
     tensors, dimensions = zip(*inputs.values(), strict=True)
     in_dims = f", in_dims={dimensions if len(set(dimensions)) > 1 else dimensions[0]}" * any(dimensions)
-    return f"{draft.name('torch.vmap')}(lambda {', '.join(inputs)}: {source.code(value)}{in_dims})({', '.join(tensors)})"
+    function = f"lambda {', '.join(inputs)}: {source.code(value)}"
+    return f"{draft.name('torch.vmap')}({function}{in_dims})({', '.join(tensors)})"
 
 
 def _rows(source: Source, over: cst.BaseExpression) -> tuple[str, int]:
@@ -118,12 +139,17 @@ class _Slices(cst.CSTTransformer):
         self._source, self._index, self._near = source, index, near
         self.inputs: dict[str, tuple[str, int]] = {}
 
-    def leave_Subscript(self, original_node: cst.Subscript, updated_node: cst.Subscript) -> cst.BaseExpression:
+    def leave_Subscript(
+        self, original_node: cst.Subscript, updated_node: cst.Subscript
+    ) -> cst.BaseExpression:
         source = self._source
         if (dimension := _indexed_dimension(source, updated_node, self._index)) is None:
             return updated_node
         tensor = source.code(updated_node.value)
-        name = source.unused_name(f"{tensor.rpartition('.')[2] if tensor.replace('.', '').isidentifier() else 'row'}_{self._index}", self._near)
+        name = source.unused_name(
+            f"{tensor.rpartition('.')[2] if tensor.replace('.', '').isidentifier() else 'row'}_{self._index}",
+            self._near,
+        )
         if self.inputs.setdefault(name, (tensor, dimension)) != (tensor, dimension):
             raise Unfit
         return cst.Name(name)
@@ -140,7 +166,11 @@ def _indexed_dimension(source: Source, node: cst.Subscript, index: str) -> int |
 
 def _gather_uses(draft: Draft, name: str, after: cst.CSTNode) -> None:
     source = draft.source
-    uses = [each for each in names_in(source.scope(after)) if each.value == name and source.span(each).start.line > source.span(after).end.line]
+    uses = [
+        each
+        for each in names_in(source.scope(after))
+        if each.value == name and source.span(each).start.line > source.span(after).end.line
+    ]
     if not uses:
         raise Unfit
     _gather(draft, uses[0], name)
@@ -155,7 +185,11 @@ def _gather(draft: Draft, items: cst.CSTNode, rows: str) -> None:
     name = source.qualified(call)
     dimension = _literal(source, argument(call, "dim", 1)) if name != "sum" else 0
     moved = rows + f".movedim(0, {dimension})" * bool(dimension)
-    joined = rows + f".movedim(0, {dimension - 1}).flatten({dimension - 1}, {dimension})" if dimension < 0 else f"{moved}.flatten({dimension}, {dimension + 1})"
+    joined = (
+        rows + f".movedim(0, {dimension - 1}).flatten({dimension - 1}, {dimension})"
+        if dimension < 0
+        else f"{moved}.flatten({dimension}, {dimension + 1})"
+    )
     forms = {"torch.stack": moved, "torch.tensor": rows, "torch.cat": joined, "sum": f"{rows}.sum(0)"}
     if name not in forms:
         raise Unfit
@@ -170,7 +204,11 @@ def _literal(source: Source, node: cst.BaseExpression | None) -> int:
 
 
 def _substituted(source: Source, value: cst.BaseExpression, local: Mapping[str, str]) -> str:
-    uses = {each: fitted(expression(local[each.value]), each, source.parent(each)) for each in names_in(value) if each.value in local}
+    uses = {
+        each: fitted(expression(local[each.value]), each, source.parent(each))
+        for each in names_in(value)
+        if each.value in local
+    }
 
     class Substituting(cst.CSTTransformer):
         def leave_Name(self, original_node: cst.Name, updated_node: cst.Name) -> cst.BaseExpression:
@@ -188,10 +226,19 @@ def one_piece(spot: Spot) -> Iterator[Edit]:
         if method(call) in _SPLITTING and (tensor := receiver(call)):
             whole = positional(call)[0] if source.qualified(call).startswith("torch.") else tensor
             yield spot.draft().replace(call, f"[{source.code(whole)}]").edit(words)
-    if (loop := _loop_at(spot)) and isinstance(over := loop.over, cst.Call) and source.qualified(over) == "range" and len(over.args) == 3:
+    if (
+        (loop := _loop_at(spot))
+        and isinstance(over := loop.over, cst.Call)
+        and source.qualified(over) == "range"
+        and len(over.args) == 3
+    ):
         (start, end, step), index = map(source.code, positional(over)), source.code(loop.target)
         draft = spot.draft().replace(over, f"[{start}]")
-        ends = [each for each in walk(loop.node, cst.BinaryOperation) if source.code(each) in (f"{index} + {step}", f"{index}+{step}")]
+        ends = [
+            each
+            for each in walk(loop.node, cst.BinaryOperation)
+            if source.code(each) in (f"{index} + {step}", f"{index}+{step}")
+        ]
         for each in ends:
             draft.replace(each, end)
         if ends:
@@ -203,8 +250,18 @@ def every_candidate(spot: Spot) -> Iterator[Edit]:
     if (loop := _loop_at(spot)) is None:
         return
     source, selection = spot.source, spot.source.resolved(loop.over)
-    for call in (each for each in walk(selection, cst.Call) if method(each) in ("nonzero", "where", "argwhere")):
-        flags = positional(call)[0] if source.qualified(call).startswith("torch.") and call.args else receiver(call)
+    for call in (
+        each for each in walk(selection, cst.Call) if method(each) in ("nonzero", "where", "argwhere")
+    ):
+        flags = (
+            positional(call)[0]
+            if source.qualified(call).startswith("torch.") and call.args
+            else receiver(call)
+        )
         indices = f"range({source.atom(flags)}.shape[0])" if flags else ""
         text = f"[[index] for index in {indices}]" if call is selection else indices
-        yield spot.draft().replace(selection, text).edit("loop over every candidate, not only over those that the data selects")
+        yield (
+            spot.draft()
+            .replace(selection, text)
+            .edit("loop over every candidate, not only over those that the data selects")
+        )

@@ -13,7 +13,14 @@ from shapediag_server.repairs.source import argument, method, positional, receiv
 from shapediag_server.repairs.spots import Spot
 
 _ON_TENSORS = {"log", "log2", "log10", "log1p", "exp", "sin", "cos", "tan", "tanh"}
-_PACKING = ("torch.tensor", "torch.as_tensor", "torch.LongTensor", "torch.IntTensor", "numpy.array", "numpy.asarray")
+_PACKING = (
+    "torch.tensor",
+    "torch.as_tensor",
+    "torch.LongTensor",
+    "torch.IntTensor",
+    "numpy.array",
+    "numpy.asarray",
+)
 
 
 def symbolic(spot: Spot) -> Iterator[Edit]:
@@ -21,13 +28,19 @@ def symbolic(spot: Spot) -> Iterator[Edit]:
     for calls in (spot.own(cst.Call)[:1], spot.own(cst.Call), spot.nearby(cst.Call)):
         for in_integers in (True, False):
             rewriting = _Rewriting(spot.draft(), set(calls), in_integers)
-            outermost = [each for each in calls if not any(each in set(walk(other, cst.Call)) for other in calls if other is not each)]
+            outermost = [
+                each
+                for each in calls
+                if not any(each in set(walk(other, cst.Call)) for other in calls if other is not each)
+            ]
             for call in outermost:
                 new = call.visit(rewriting)
                 assert isinstance(new, cst.BaseExpression)
                 rewriting.draft.swap(call, new)
             if rewriting.replaced:
-                yield rewriting.draft.edit(f"keep the size symbolic, without {' or '.join(rewriting.replaced)}")
+                yield rewriting.draft.edit(
+                    f"keep the size symbolic, without {' or '.join(rewriting.replaced)}"
+                )
 
 
 class _Rewriting(cst.CSTTransformer):
@@ -48,7 +61,11 @@ class _Rewriting(cst.CSTTransformer):
         package, _, function = name.rpartition(".")
         numeric = function if package in ("math", "numpy") else ""
         if method(call) in ("item", "tolist") and isinstance(packed := receiver(call), cst.Call):
-            return code(positional(packed)[0]) if self._source.qualified(packed) in _PACKING and positional(packed) else ""
+            return (
+                code(positional(packed)[0])
+                if self._source.qualified(packed) in _PACKING and positional(packed)
+                else ""
+            )
         if not args:
             return ""
         first = args[0]
@@ -65,11 +82,15 @@ class _Rewriting(cst.CSTTransformer):
             return ""
         if name == "len":
             sized = isinstance(first, (cst.Name, cst.Attribute, cst.Subscript, cst.Call))
-            return f"{atom(first)}.shape[0]" if sized and not code(first).endswith((".shape", ".size()")) else ""
+            return (
+                f"{atom(first)}.shape[0]" if sized and not code(first).endswith((".shape", ".size()")) else ""
+            )
         if name in ("int", "round") or numeric in ("floor", "ceil", "trunc"):
             return self._whole(function, package, first)
         if name == "float" and not isinstance(first, cst.BaseString):
-            return f"{self.draft.name('torch.sym_float')}({code(first)})" if self._in_integers else code(first)
+            return (
+                f"{self.draft.name('torch.sym_float')}({code(first)})" if self._in_integers else code(first)
+            )
         if numeric == "sqrt":
             return f"{atom(first)} ** 0.5"
         if name == "numpy.prod":
@@ -87,7 +108,9 @@ class _Rewriting(cst.CSTTransformer):
             return self._source.code(value)
         if rounding == "int":
             return f"{self.draft.name('torch.sym_int')}({self._source.code(value)})"
-        return f"{self.draft.name(f'math.{rounding}')}({self._source.code(value)})" if package == "numpy" else ""
+        return (
+            f"{self.draft.name(f'math.{rounding}')}({self._source.code(value)})" if package == "numpy" else ""
+        )
 
     def _ratio(self, value: cst.BaseExpression) -> tuple[str, str] | None:
         """A quotient's two sides. A factor counts only where floats are exact, as 0.75 is and 0.1 is not."""
@@ -109,18 +132,26 @@ def _looks_whole(value: cst.BaseExpression) -> bool:
     """A variable might hold a float, for which dropping int() would be wrong."""
     if isinstance(value, cst.BinaryOperation):
         return isinstance(value.operator, cst.FloorDivide) and not any(walk(value, cst.Float))
-    is_size = isinstance(value, cst.Subscript) and getattr(getattr(value.value, "attr", None), "value", "") == "shape"
+    is_size = (
+        isinstance(value, cst.Subscript)
+        and getattr(getattr(value.value, "attr", None), "value", "") == "shape"
+    )
     return is_size or method(value) in ("size", "numel", "ceil", "floor")
 
 
 def unpacked(spot: Spot) -> Iterator[Edit]:
     """Numbers that go into a tensor only to be read back."""
-    for call in (each for each in spot.nearby(cst.Call) if spot.source.qualified(each) in _PACKING and positional(each)):
+    for call in (
+        each for each in spot.nearby(cst.Call) if spot.source.qualified(each) in _PACKING and positional(each)
+    ):
         words, code = "keep the numbers out of the tensor", spot.source.code
         yield spot.draft().replace(call, code(positional(call)[0])).edit(words)
         assign = spot.source.parent(call)
         if isinstance(assign, cst.Assign):
-            draft, held = spot.draft().replace(call, code(positional(call)[0])), code(assign.targets[0].target)
+            draft, held = (
+                spot.draft().replace(call, code(positional(call)[0])),
+                code(assign.targets[0].target),
+            )
             for read in walk(spot.source.scope(call), cst.Call):
                 owner = receiver(read)
                 if owner and method(read) in ("item", "tolist") and code(owner).partition("[")[0] == held:
@@ -130,7 +161,9 @@ def unpacked(spot: Spot) -> Iterator[Edit]:
 
 def positive_divisor(spot: Spot) -> Iterator[Edit]:
     dividing = (cst.Modulo, cst.FloorDivide, cst.Divide)
-    divisors = [each.right for each in spot.nearby(cst.BinaryOperation) if isinstance(each.operator, dividing)]
+    divisors = [
+        each.right for each in spot.nearby(cst.BinaryOperation) if isinstance(each.operator, dividing)
+    ]
     divisors = [each for each in divisors if not isinstance(each, cst.BaseNumber)]
     for wanted in dict.fromkeys(map(spot.source.code, divisors)):
         draft = spot.draft()
@@ -141,7 +174,9 @@ def positive_divisor(spot: Spot) -> Iterator[Edit]:
 
 def unformatted(spot: Spot) -> Iterator[Edit]:
     """A message that names the size, and does not show its value."""
-    strings = [each for each in spot.source.head(spot.statement, cst.BaseExpression) if _is_formatted(spot, each)]
+    strings = [
+        each for each in spot.source.head(spot.statement, cst.BaseExpression) if _is_formatted(spot, each)
+    ]
     blamed = [each for each in strings if spot.node in set(walk(each, cst.CSTNode))]
     for chosen in (blamed, strings):
         draft = spot.draft()
@@ -162,9 +197,13 @@ def _is_formatted(spot: Spot, node: cst.BaseExpression) -> bool:
 
 def _is_message(spot: Spot, node: cst.BaseExpression) -> bool:
     """Two keys that differ only in the size must not become one."""
-    is_key = spot.source.above(node, cst.Index) or isinstance(spot.source.parent(node), (cst.DictElement, cst.Comparison))
+    is_key = spot.source.above(node, cst.Index) or isinstance(
+        spot.source.parent(node), (cst.DictElement, cst.Comparison)
+    )
     assign = spot.source.parent(node)
-    return not is_key and not (isinstance(assign, cst.Assign) and "key" in spot.source.code(assign.targets[0].target).lower())
+    return not is_key and not (
+        isinstance(assign, cst.Assign) and "key" in spot.source.code(assign.targets[0].target).lower()
+    )
 
 
 def static_text(spot: Spot, node: cst.BaseExpression) -> str:
@@ -175,7 +214,9 @@ def static_text(spot: Spot, node: cst.BaseExpression) -> str:
     if isinstance(node, cst.FormattedString):
         quotes = str.maketrans("", "", "\"'\\")
         parts = (
-            each.value if isinstance(each, cst.FormattedStringText) else code(each.expression).translate(quotes)  # type: ignore[attr-defined]
+            each.value
+            if isinstance(each, cst.FormattedStringText)
+            else code(each.expression).translate(quotes)  # type: ignore[attr-defined]
             for each in node.parts
         )
         return node.start.replace("f", "").replace("F", "") + "".join(parts) + node.end

@@ -40,7 +40,7 @@ def outline(model: Any, example: Arguments) -> str:
 
 def _bound(model: Any, example: Arguments) -> dict[str, Any]:
     """By parameter, in the order of the signature, with those of **kwargs under their own names."""
-    signature, found = inspect.signature(model.forward), {}
+    signature, found = inspect.signature(model.forward), dict[str, Any]()
     for name, value in signature.bind(*example.args, **example.kwargs).arguments.items():
         found |= value if signature.parameters[name].kind == inspect.Parameter.VAR_KEYWORD else {name: value}
     return found
@@ -65,7 +65,12 @@ def _readings(model: Any, example: Arguments, shapes: Any) -> Iterator[list[tupl
         orders.insert(0, _bound(model, example))
     for named in orders:
         if isinstance(shapes, dict):
-            nested = {name: spec for inner in shapes.values() if isinstance(inner, dict) for name, spec in inner.items()}
+            nested = {
+                name: spec
+                for inner in shapes.values()
+                if isinstance(inner, dict)
+                for name, spec in inner.items()
+            }
             yield [(name, value, (nested | shapes).get(name)) for name, value in named.items()]
         if isinstance(shapes, (dict, list, tuple)):
             specs = list(shapes.values() if isinstance(shapes, dict) else shapes)

@@ -53,8 +53,12 @@ class Replayer:
                 else:
                     reply.variants.append(self._refer(variant) if time.monotonic() < deadline else Outcome())
             except Exception as error:
-                reply.variants.add(status=Outcome.NOT_COMPARABLE, detail=f"shapediag failed on it: {headline(error)}")
-        reply.both_ways.extend(self._branches.went_both_ways(each.file, each.line) for each in request.branches)
+                reply.variants.add(
+                    status=Outcome.NOT_COMPARABLE, detail=f"shapediag failed on it: {headline(error)}"
+                )
+        reply.both_ways.extend(
+            self._branches.went_both_ways(each.file, each.line) for each in request.branches
+        )
         return reply
 
     def _compare_own(self, pair: pb.CallPair, reference: Path) -> pb.Outcome:
@@ -70,7 +74,8 @@ class Replayer:
             default=1,
         )
         # Attention grows with the square.
-        if self._seconds.get(variant.call, 0) * growth ** (1 if variant.at_edge else 2) > _CALL_SECONDS:
+        work = max(growth, 1) ** 2
+        if self._seconds.get(variant.call, 0) * work > _CALL_SECONDS * (3 if variant.at_edge else 1):
             return Outcome()
         inputs = variation.varied(leaves, variant)
         try:
@@ -80,7 +85,8 @@ class Replayer:
             second = self._run(kept, variation.nudged(inputs))
         except _Raised as raised:
             return Outcome(status=Outcome.RAISED, detail=str(raised))
-        self._seconds.setdefault(variant.call, time.monotonic() - began)
+        took = (time.monotonic() - began) / work
+        self._seconds[variant.call] = min(took, self._seconds.get(variant.call, took))
         if (noise := results.noise(first, second)) is None:
             return Outcome(status=Outcome.NOT_COMPARABLE, detail="eager mode gives two results for it")
         first.inputs, first.noise = inputs, noise
@@ -98,7 +104,10 @@ class Replayer:
         return path.name if names else ""
 
     def _compare(self, variant: pb.Variant, reference: Path) -> pb.Outcome:
-        kept, expected = self._watcher.kept[variant.call], Results.load(reference / f"variant-{variant.id}.pt")
+        kept, expected = (
+            self._watcher.kept[variant.call],
+            Results.load(reference / f"variant-{variant.id}.pt"),
+        )
         if expected.weights and (path := reference / expected.weights) not in self._adopted:
             self._adopted.add(path)
             own, theirs = kept.site.state(kept.arguments).tensors, Results.load(path).inputs
@@ -130,7 +139,9 @@ class Replayer:
                 raise
         how.needed_compile, how.ran_uncompiled = True, not (at_edge and self._compiles_left)
         self._compiles_left -= not how.ran_uncompiled
-        limits = torch._dynamo.config.patch(recompile_limit=1000, accumulated_recompile_limit=10_000, error_on_recompile=False)
+        limits = torch._dynamo.config.patch(
+            recompile_limit=1000, accumulated_recompile_limit=10_000, error_on_recompile=False
+        )
         with limits, torch.compiler.set_stance("force_eager" if how.ran_uncompiled else "default"):
             return self._run(kept, inputs)
 
@@ -141,7 +152,9 @@ class Replayer:
             arguments = kept.arguments.copied(inputs)
         state = kept.site.state(arguments)
         effects = Effects(arguments, state)
-        leaves = {name: each for name, each in arguments.leaves().items() if is_plain(each) and each.requires_grad}
+        leaves = {
+            name: each for name, each in arguments.leaves().items() if is_plain(each) and each.requires_grad
+        }
         # An exported program is for inference, unless its example says otherwise.
         leaves |= state.parameters if leaves or not kept.site.row.is_export else {}
         _seed()
@@ -188,7 +201,11 @@ def _judged(expected: Results, actual: Results, slack: float = 1, overlap: bool 
     if expected.gradients and actual.backward_error:
         return Outcome(status=Outcome.RAISED, detail=f"its backward pass raises {actual.backward_error}")
     if expected.opaque or not expected.has_values:
-        detail = f"{expected.opaque[0]}, which cannot be read" if expected.opaque else "it returns and changes nothing"
+        detail = (
+            f"{expected.opaque[0]}, which cannot be read"
+            if expected.opaque
+            else "it returns and changes nothing"
+        )
         return Outcome(status=Outcome.NOT_COMPARABLE, detail=detail)
     gradients, mutations = bool(expected.gradients), bool(expected.mutated)
     return Outcome(status=Outcome.PASSED, had_gradients=gradients, had_mutations=mutations)

@@ -161,7 +161,11 @@ def _differences(expected: Results, actual: Results, slack: float, overlap: bool
 def _unlike(ours: Any, theirs: Any) -> str:
     if isinstance(ours, str) or isinstance(theirs, str):
         same = _text(ours) == _text(theirs)
-        return "" if same else f"is {_text(theirs)[:60] or 'a number'}, and {_text(ours)[:60] or 'a number'} in eager mode"
+        return (
+            ""
+            if same
+            else f"is {_text(theirs)[:60] or 'a number'}, and {_text(ours)[:60] or 'a number'} in eager mode"
+        )
     if ours.shape != theirs.shape:
         return f"has sizes {list(theirs.shape)}, and {list(ours.shape)} in eager mode"
     return "" if ours.dtype == theirs.dtype else f"is {theirs.dtype}, and {ours.dtype} in eager mode"

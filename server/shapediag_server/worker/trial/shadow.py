@@ -100,7 +100,9 @@ class Shadow:
 
     def _opening(self, real: Any, path: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
         writes = not set(mode).isdisjoint("wax+") and "opener" not in kwargs
-        return real(self._written(path, "w" not in mode) if writes else self._read(path), mode, *args, **kwargs)
+        return real(
+            self._written(path, "w" not in mode) if writes else self._read(path), mode, *args, **kwargs
+        )
 
     def _opening_descriptor(self, real: Any, path: Any, flags: int, *args: Any, **kwargs: Any) -> Any:
         writes = flags & _WRITING and not os.path.isdir(path)

@@ -68,12 +68,16 @@ def _exporting(watcher: Watcher, real: Callable[..., Any]) -> Callable[..., Any]
         site, frame = watcher.add_site(mod, True, options), calling_frame()
         example = Arguments.of(site.signature, args, kwargs or {})
         variables = {**frame.f_globals, **frame.f_locals} if frame else {}
-        site.row.declared.extend(declarations.declared(mod, example, options.get("dynamic_shapes"), variables))
+        site.row.declared.extend(
+            declarations.declared(mod, example, options.get("dynamic_shapes"), variables)
+        )
         site.row.shapes_outline = declarations.outline(mod, example)
         watcher.note_call(site, example, site.state(example)).is_example = True
         if watcher.order.eager:
             site.run = mod
-            return _Unexported(_Watched(mod, watcher.watched(site, mod)), lambda: real(mod, args, kwargs, **options))
+            return _Unexported(
+                _Watched(mod, watcher.watched(site, mod)), lambda: real(mod, args, kwargs, **options)
+            )
         with watcher.busy():
             program = real(mod, args, kwargs, **options)
         _watch_program(watcher, site, program)
@@ -86,7 +90,9 @@ def _watch_program(watcher: Watcher, site: Site, program: Any) -> None:
     inputs = zip(program.graph.find_nodes(op="placeholder"), program.graph_signature.input_specs, strict=True)
     values = [node.meta.get("val") for node, spec in inputs if spec.kind.name == "USER_INPUT"]
     sizes = [size for value in values for size in getattr(value, "shape", [value])]
-    site.row.dynamic_sizes = sum(isinstance(each, torch.SymInt) and not each.node.expr.is_number for each in sizes)
+    site.row.dynamic_sizes = sum(
+        isinstance(each, torch.SymInt) and not each.node.expr.is_number for each in sizes
+    )
     site.row.exported = True
     make_module = program.module
 

@@ -138,7 +138,9 @@ _DATA: dict[tuple[str, str], Callable[[Any, Any], Any]] = {
     ("integer", "zero"): lambda each, _: each * 0,
     ("integer", "padded"): lambda each, _: each.masked_fill(_padding(each), 0),
     ("integer", "full"): lambda each, _: each * 0 + each.max(),
-    ("integer", "less"): lambda each, _: (each - (each > 1).to(each.dtype) * (_padding(each) | (each.ndim > 1))),
+    ("integer", "less"): lambda each, _: (
+        each - (each > 1).to(each.dtype) * (_padding(each) | (each.ndim > 1))
+    ),
     ("integer", "more"): lambda each, _: each + 1,
     ("integer", "negative"): lambda each, _: _with_first(each, -1),
 }

@@ -110,7 +110,11 @@ class Watcher:
         module = target if isinstance(target, torch.nn.Module) else None
         if getattr(target, "__name__", "") in ("_call_impl", "_wrapped_call_impl"):
             module = target.__self__
-        name = type(module).__name__ if module is not None else getattr(target, "__name__", type(target).__name__)
+        name = (
+            type(module).__name__
+            if module is not None
+            else getattr(target, "__name__", type(target).__name__)
+        )
         self._named[key := f"{'export' if is_export else 'compile'} {name}"] += 1
         row = self._seen.sites.add(key=f"{key} {self._named[key]}", function=name, is_export=is_export)
         row.caller.CopyFrom(caller())
@@ -153,7 +157,11 @@ class Watcher:
                 copied,
                 torch.is_grad_enabled(),
                 torch.is_inference_mode_enabled(),
-                {each: torch.get_autocast_dtype(each) for each in ("cpu", "cuda") if torch.is_autocast_enabled(each)},
+                {
+                    each: torch.get_autocast_dtype(each)
+                    for each in ("cpu", "cuda")
+                    if torch.is_autocast_enabled(each)
+                },
                 [(module, module.training) for module in state.modules],
             )
         return row
@@ -202,7 +210,9 @@ class Effects:
     def results(self, output: Any) -> Results:
         found = Results(watched=[*self._before, *self._state.tensors], random_after=random_digest())
         found.add_output(output)
-        changed = {name: each for name, each in self._inputs().items() if not is_same(self._before.get(name), each)}
+        changed = {
+            name: each for name, each in self._inputs().items() if not is_same(self._before.get(name), each)
+        }
         found.mutated = {name: portable(each) for name, each in (changed | self._state.changes()).items()}
         return found
 
@@ -213,7 +223,9 @@ class Effects:
 def _described(arguments: Arguments) -> Iterator[pb.Leaf]:
     first: dict[int, str] = {}
     for position, (root, value) in enumerate(arguments.named.items()):
-        where: dict[str, Any] = {"position": position} if position < len(arguments.args) else {"keyword": root}
+        where: dict[str, Any] = (
+            {"position": position} if position < len(arguments.args) else {"keyword": root}
+        )
         where["root"] = root
         for name, leaf in structure.leaves(value, root):
             if type(leaf) is int and abs(leaf) < 2**62:
@@ -238,7 +250,9 @@ def caller() -> pb.Caller:
     discards = frame.f_lasti in _before_discarding(frame.f_code)
     found = pb.Caller(file=frame.f_code.co_filename, line=frame.f_lineno, discards=discards)
     if sys.version_info >= (3, 11):
-        _, end_line, _, end_column = next(itertools.islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
+        _, end_line, _, end_column = next(
+            itertools.islice(frame.f_code.co_positions(), frame.f_lasti // 2, None)
+        )
         found.end_line, found.end_column = end_line or 0, end_column or 0
     return found
 
@@ -247,7 +261,7 @@ def caller() -> pb.Caller:
 def _before_discarding(code: types.CodeType) -> set[int]:
     """The offsets of each instruction whose value is dropped, with those of its caches."""
     every = [each for each in dis.get_instructions(code) if each.opname != "PRECALL"]
-    pairs = zip(every, every[1:], strict=False)
+    pairs = itertools.pairwise(every)
     return {at for a, b in pairs if b.opname == "POP_TOP" for at in range(a.offset, b.offset)}
 
 

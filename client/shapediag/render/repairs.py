@@ -1,0 +1,157 @@
+"""The answers of `fix` and `verify`, for a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from shapediag.render.terminal import add_line, counted, findings_text, where
+from shapediag_proto.v1 import repair_pb2 as out
+from shapediag_proto.v1 import report_pb2
+
+_VERDICTS = {
+    "verified": "bold green",
+    "differs": "bold red",
+    "not_fixed": "bold red",
+    "unknown": "bold yellow",
+}
+_DIFF = {"+": "green", "-": "red", "@": "cyan"}
+_MOST_TRIED, _MOST_REMAINING, _MOST_REASON = 6, 3, 140
+
+
+def verification_text(found: out.Verification) -> Text:
+    text = Text()
+    _verification(text, found)
+    if not found.after.outcome or found.after.outcome == "ok":
+        _remaining(text, found.remaining)
+    text.rstrip()
+    return text
+
+
+def _verification(text: Text, found: out.Verification) -> None:
+    label = (
+        ", ".join(filter(None, (found.verdict.replace("_", " "), found.safety))),
+        _VERDICTS.get(found.verdict, "bold"),
+    )
+    if found.verdict == "differs":
+        place = found.difference.place
+        add_line(text, label, f": {found.difference.detail}")
+        add_line(
+            text,
+            f"  for {found.difference.call}",
+            f", made from the call at {where(place)}" if place.file else "",
+        )
+        return
+    agreed = f"{counted(found.calls_agreed, 'call')} agree{'s' * (found.calls_agreed == 1)} with eager mode"
+    add_line(text, label, ": " + (found.reason or "; ".join(filter(None, (found.gain, agreed)))))
+    for loss in found.losses:
+        add_line(text, ("  loses", "bold yellow"), f": {loss}")
+    if found.verdict == "verified":
+        add_line(text, f"  checked: {'; '.join(found.checked)}")
+        for each in found.unchecked:
+            add_line(text, f"  not checked: {each}")
+
+
+def _remaining(text: Text, findings: Sequence[report_pb2.Finding]) -> None:
+    for each in findings[:_MOST_REMAINING]:
+        place = f" ({where(each.cause)})" if each.HasField("cause") else ""
+        add_line(text, ("remains", "bold yellow"), f": {each.severity}[{each.kind}]: {each.title}{place}")
+    if findings[_MOST_REMAINING:]:
+        add_line(text, f"and {len(findings) - _MOST_REMAINING} more")
+
+
+def _diff(text: Text, diff: str) -> None:
+    for line in diff.rstrip("\n").split("\n"):
+        add_line(
+            text,
+            (line.rstrip("\r"), "bold" if line.startswith(("+++ ", "--- ")) else _DIFF.get(line[:1], "")),
+        )
+
+
+def _without_new_files(diff: str) -> str:
+    """A patch module is long, and the upstream diff says all that it does."""
+    kept, *added = diff.split("--- /dev/null\n")
+    return kept + "".join("--- a/" + each.partition("\n--- a/")[2] for each in added if "\n--- a/" in each)
+
+
+def _fix(text: Text, fix: out.Fix, verbose: bool) -> None:
+    for step in fix.steps:
+        add_line(text, (step.title, "bold"), f" ({where(step.cause)})" if step.HasField("cause") else "")
+        add_line(text, ("  fix", "bold green"), f": {step.change}")
+    add_line(text)
+    if shown := fix.diff if verbose or not fix.upstream_diff else _without_new_files(fix.diff):
+        _diff(text, shown)
+    for module in (each for each in fix.files if fix.upstream_diff and not each.HasField("before")):
+        add_line(text)
+        add_line(
+            text,
+            f"{module.path.rpartition('/')[2]} is new. As the library loads, it makes this change:",
+        )
+        _diff(text, fix.upstream_diff)
+    add_line(text)
+    _verification(text, fix.verification)
+
+
+def repair_text(repair: out.Repair, *, verbose: bool = False) -> Text:
+    text = Text()
+    for fix in repair.fixes:
+        _fix(text, fix, verbose)
+    if repair.fixes:
+        _remaining(text, repair.remaining)
+    elif repair.remaining:
+        text.append(findings_text(map(_without_help, repair.remaining), verbose=verbose) + "\n\n")
+    for fix in repair.withheld:
+        add_line(
+            text,
+            ("with --unsafe", "bold yellow"),
+            f": {'; '.join(each.change for each in fix.steps)} ({fix.verification.gain})",
+        )
+        for loss in fix.verification.losses:
+            add_line(text, ("  loses", "bold yellow"), f": {loss}")
+    shown = repair.tried[: None if verbose else 0 if repair.fixes else _MOST_TRIED]
+    for each in shown:
+        reason = (
+            each.reason
+            if verbose or len(each.reason) <= _MOST_REASON
+            else each.reason[: _MOST_REASON - 3] + "..."
+        )
+        add_line(text, ("tried", "bold"), f": {each.change}", (f"\n  {reason}" if reason else "", "dim"))
+    if shown and repair.tried[len(shown) :]:
+        add_line(text, f"and {len(repair.tried) - len(shown)} more, which --verbose lists")
+    for note in repair.notes:
+        add_line(text, ("note", "bold"), f": {note}")
+    if repair.stopped:
+        add_line(text, ("stopped early", "bold yellow"), f": {repair.stopped}")
+    if not repair.fixes:
+        add_line(text, (_conclusion(repair), "bold"))
+    text.rstrip()
+    return text
+
+
+def _without_help(finding: report_pb2.Finding) -> report_pb2.Finding:
+    """What could be tried of it has been, and did not work. Advice is still for a person to follow."""
+    plain = report_pb2.Finding()
+    plain.CopyFrom(finding)
+    plain.help[:] = [each.text for each in finding.suggestions if each.form == "advice"]
+    return plain
+
+
+def _conclusion(repair: out.Repair) -> str:
+    tried = counted(len(repair.tried) + len(repair.withheld), "edit")
+    if repair.withheld:
+        return f"no safe fix found; {tried} tried"
+    if repair.tried:
+        return f"no fix found; {tried} tried"
+    if repair.stopped or repair.remaining or repair.before.outcome != "ok":
+        return "no fix found" if repair.stopped else "no fix found: shapediag knows no edit for this"
+    made = [
+        counted(count, noun)
+        for count, noun in ((repair.before.graphs, "graph"), (repair.before.exports, "export"))
+        if count
+    ]
+    return (
+        f"nothing to fix: it runs, with {' and '.join(made)}"
+        if made
+        else "nothing to fix: nothing was compiled or exported"
+    )

@@ -1,0 +1,19 @@
+"""Writes a change to a file as a unified diff."""
+
+from __future__ import annotations
+
+import difflib
+import io
+
+from shapediag_proto.v1 import job_pb2
+
+
+def unified(change: job_pb2.FileChange, name: str) -> bytes:
+    """In the file's own encoding and line ends, so that `git apply` and `patch -p1` take it."""
+    old, new = (io.BytesIO(each).readlines() for each in (change.before, change.after))
+    source = f"a/{name}" if change.HasField("before") else "/dev/null"
+    target = f"b/{name}" if change.HasField("after") else "/dev/null"
+    lines = difflib.diff_bytes(difflib.unified_diff, old, new, source.encode(), target.encode())
+    return b"".join(
+        each if each.endswith(b"\n") else each + b"\n\\ No newline at end of file\n" for each in lines
+    )

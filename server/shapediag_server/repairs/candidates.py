@@ -1,0 +1,59 @@
+"""Every edit to try against one finding, the least invasive first."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+from collections.abc import Iterator
+
+from shapediag_server.analysis.findings.diagnosis import Diagnosis
+from shapediag_server.analysis.findings.suggestions import Rewrite
+from shapediag_server.repairs import guesses, suggested
+from shapediag_server.repairs.drafts import Edit
+from shapediag_server.repairs.spots import fitting
+from shapediag_server.torchtext import paths
+from shapediag_server.trials import gains
+from shapediag_server.trials.runs import TrialRun
+
+
+def targets(run: TrialRun) -> list[Diagnosis]:
+    """Behind an error nothing else can be judged, unless the error is that there were too many compiles."""
+    found = gains.savings(run)
+    errors = [each for each in found if each.severity == "error"]
+    if run.failed and not any(each.kind in ("recompile", "specialization") for each in errors):
+        return errors
+    # The first static compile hides which graphs are really needed.
+    return sorted(found, key=lambda each: each.mechanism != "automatic_dynamic")
+
+
+def candidates(run: TrialRun, diagnosis: Diagnosis, root: str) -> Iterator[Edit]:
+    """Those that are known to lose inputs come last. The user's own files are all under `root`."""
+    rewrites = [each for each in diagnosis.suggestions if isinstance(each, Rewrite)]
+    others = [each for each in diagnosis.suggestions if not isinstance(each, Rewrite)]
+    in_source = [*(suggested.edits(run, each) for each in rewrites), guesses.in_source(run, diagnosis)]
+    around = [guesses.for_exports(run, diagnosis), guesses.for_compiles_later(run, diagnosis)]
+    in_library = diagnosis.cause and diagnosis.cause.place and diagnosis.cause.place.library
+    groups = [
+        guesses.for_compiles(run, diagnosis),
+        *(suggested.edits(run, each) for each in others),
+        *([*around, *in_source] if in_library else [*in_source, *around]),
+        guesses.last_resorts(run, diagnosis),
+    ]
+    lossy = []
+    for edit in itertools.chain.from_iterable(map(fitting, groups)):
+        if all(_is_editable(each, root) for each in edit.files):
+            if edit.loss:
+                lossy.append(edit)
+            else:
+                yield edit
+    yield from lossy
+
+
+def _is_editable(path: str, root: str) -> bool:
+    if package := paths.installed_package(path):
+        return package not in ("torch", "triton", "sympy")
+    return (
+        path.startswith(root)
+        and not path.startswith(f"{sys.base_prefix}/lib/")
+        and not paths.is_generated(path)
+    )

@@ -1,0 +1,154 @@
+"""Edits that no suggestion names, and that a finding of its kind makes worth a trial."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from shapediag_server.analysis.findings.catalog import pins
+from shapediag_server.analysis.findings.diagnosis import Diagnosis
+from shapediag_server.repairs import marks, options, spots
+from shapediag_server.repairs.drafts import Edit
+from shapediag_server.repairs.exports import Export, exports_of
+from shapediag_server.repairs.idioms import branches, calls, checks, loops, numbers
+from shapediag_server.repairs.spots import Spot, fitting
+from shapediag_server.torchtext import settings
+from shapediag_server.trials.runs import TrialRun
+
+_BRANCH = (branches.as_check, branches.one_way, branches.both_ways)
+_NUMBER = (numbers.symbolic, numbers.unpacked, loops.vectorized, loops.one_piece)
+_IDIOMS: dict[str, tuple[spots.Idiom, ...]] = {
+    "constraint_violation": (*_NUMBER, *_BRANCH),
+    "specialization": (*_NUMBER, *_BRANCH, calls.unmarked),
+    "narrowed": (*_NUMBER, *_BRANCH),
+    "unenforced_guard": (*_NUMBER, *_BRANCH),
+    "graph_break": (*_NUMBER, numbers.unformatted, *_BRANCH),
+    "recompile": (*_BRANCH, numbers.symbolic, calls.unmarked),
+    "data_dependent": (
+        *_BRANCH, numbers.symbolic, numbers.unpacked, loops.every_candidate, loops.vectorized, checks.not_negative,
+        calls.explicit_items, calls.reshaped, calls.stated_causality,
+    ),
+    "symbolic_unsupported": (calls.without_out, calls.plain_flags, *_NUMBER, numbers.unformatted),
+    "unknown_symbol": (calls.explicit_items, calls.derived_item),
+    "division_by_zero": (numbers.positive_divisor, checks.removed),
+    "runtime_assert": (checks.removed, *_BRANCH),
+    "shape_mismatch": (calls.reshaped,),
+}  # fmt: skip
+# Those that also help at the line where a value was computed.
+_AT_ORIGINS = (numbers.symbolic, numbers.unpacked, loops.one_piece)
+# A guard that these leave behind is about which graph serves a call, and their cause is the call.
+_OF_CALLS = ("automatic_dynamic", "zero_one", "duck_sizing", "strides", "cuda_graphs")
+_COSTS_COMPILES = ("recompile", "specialization")
+# No declaration or example helps against these.
+_CONVERSIONS = {each.slug for each in pins.CONVERSIONS}
+_MOST_RELATED = 3
+
+
+def in_source(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
+    idioms = _IDIOMS.get(diagnosis.kind, ()) if diagnosis.mechanism not in _OF_CALLS else ()
+    if not idioms or not diagnosis.cause:
+        return
+    if cause := Spot.at(run.files, diagnosis.cause.place):
+        yield from _applied(idioms, [cause])
+        yield from _applied([each for each in idioms if each in _AT_ORIGINS], list(cause.origins()))
+    if diagnosis.severity == "error":
+        places = [each.place for each in diagnosis.related[:_MOST_RELATED]]
+        related = list(filter(None, (Spot.at(run.files, each) for each in places)))
+        yield from _applied(
+            [each for each in idioms if each in (*_AT_ORIGINS, numbers.positive_divisor)], related
+        )
+
+
+def _applied(idioms: Sequence[spots.Idiom], where: Sequence[Spot]) -> Iterator[Edit]:
+    for spot in where:
+        for idiom in idioms:
+            yield from fitting(idiom(spot))
+
+
+def last_resorts(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
+    if diagnosis.kind == "data_dependent" and diagnosis.severity == "error" and diagnosis.cause:
+        yield from _applied(
+            [branches.assumed], list(filter(None, [Spot.at(run.files, diagnosis.cause.place)]))
+        )
+
+
+def for_exports(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
+    for export in exports_of(run):
+        for edits in (_of_example(export, diagnosis), _of_declaration(run, export, diagnosis)):
+            yield from fitting(edits)
+
+
+def _of_example(export: Export, diagnosis: Diagnosis) -> Iterator[Edit]:
+    if diagnosis.kind not in ("constraint_violation", "runtime_assert", "narrowed", "specialization"):
+        return
+    yield from fitting(export.with_distinct_inputs())
+    unfit = [each for each in export.declared if not export.suits(each, export.sizes[each])]
+    if unfit:
+        yield from fitting(export.with_example(export.afresh(unfit)))
+
+
+def _of_declaration(run: TrialRun, export: Export, diagnosis: Diagnosis) -> Iterator[Edit]:
+    if diagnosis.mechanism == "declaration_conflict" or (run.failed and not run.program.compiles):
+        yield from fitting(export.redeclared({}))
+    if diagnosis.kind == "constraint_violation":
+        yield from fitting(export.with_partners())
+        named = {key: export.loosened(key) for key, each in export.declared.items() if each.name}
+        if named and diagnosis.mechanism not in _CONVERSIONS:
+            yield from fitting(export.redeclared(named))
+            yield from options.option(run, True, "prefer_deferred_runtime_asserts_over_guards", "True")
+    is_narrow = diagnosis.kind in ("constraint_violation", "runtime_assert", "narrowed")
+    if is_narrow and diagnosis.mechanism not in _CONVERSIONS:
+        yield from fitting(export.with_example(export.afresh(list(export.declared))))
+    if export.site.options.get("strict") == "True" and diagnosis.severity == "error":
+        yield from options.option(run, True, "strict", "False")
+
+
+def for_compiles(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
+    """Before any mark or rewrite, since one word at the call of torch.compile is the smallest edit of all."""
+    sites = [each for each in run.sites.values() if not each.is_export]
+    if not sites:
+        return
+    if diagnosis.cause and diagnosis.cause.place and diagnosis.cause.place.library:
+        yield from fitting(options.of_library(run, diagnosis.cause.place))
+    if diagnosis.kind in _COSTS_COMPILES and diagnosis.mechanism in ("automatic_dynamic", "static_size"):
+        yield from _all_dynamic(run)
+
+
+def for_compiles_later(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
+    sites = [each for each in run.sites.values() if not each.is_export]
+    if sites and diagnosis.kind in ("data_dependent", "graph_break"):
+        yield from _set(run, dict.fromkeys(settings.CAPTURING, "True"))
+    if not sites or diagnosis.kind not in (*_COSTS_COMPILES, "constraint_violation"):
+        return
+    for site in sites:
+        varying = marks.varying(run, site.key)
+        small = {key: seen for key, seen in varying.items() if {0, 1} & set(seen)}
+        if diagnosis.mechanism == "zero_one":
+            yield from fitting(marks.marked(run, site.key, "mark_unbacked", small))
+        elif diagnosis.mechanism == "automatic_dynamic" or diagnosis.kind == "constraint_violation":
+            yield from fitting(marks.marked(run, site.key, "maybe_mark_dynamic", varying))
+    if diagnosis.mechanism == "zero_one":
+        yield from _set(run, {settings.SIZE_OBLIVIOUS: "True"})
+    if run.observation.graph_breaks:
+        yield from fitting(options.option(run, False, "fullgraph", "True"))
+        yield from _set(run, dict.fromkeys(settings.CAPTURING, "True"))
+
+
+def _all_dynamic(run: TrialRun) -> Iterator[Edit]:
+    apart = {settings.DUCK_SIZING: "False"}
+    if any(options.site_node(run, each) for each in run.sites.values()):
+        yield from fitting(options.option(run, False, "dynamic", "True"))
+        yield from fitting(options.option(run, False, "dynamic", "True", apart))
+    else:
+        # What dynamic=True sets, for a program whose library calls torch.compile.
+        yield from _set(run, {settings.STATIC_AT_FIRST: "False", **apart})
+
+
+def _set(run: TrialRun, values: dict[str, str]) -> Iterator[Edit]:
+    compiles = run.program.compiles[:1]
+    wanted = {
+        name: value
+        for name, value in values.items()
+        if all(each.setting(name) != value and settings.exists(name, each.torch_version) for each in compiles)
+    }
+    if wanted:
+        yield from fitting(options.setting(run, wanted))

@@ -1,0 +1,207 @@
+"""Tries edits, goes on from each blocker to the next, and keeps the best program that was verified."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import dataclass, replace
+
+from shapediag_proto.v1 import repair_pb2 as out
+from shapediag_server.analysis.findings.diagnosis import Diagnosis
+from shapediag_server.repairs import paring
+from shapediag_server.repairs.candidates import candidates, targets
+from shapediag_server.repairs.drafts import Edit
+from shapediag_server.trials import gains
+from shapediag_server.trials.files import Files
+from shapediag_server.trials.runner import Runner, Stopped
+from shapediag_server.trials.runs import TrialRun
+from shapediag_server.trials.verdicts import Judge
+
+# How many edits in a row may change the findings and gain nothing.
+_MOST_SIDESTEPS = 2
+# Once there is a fix, this many trials in a row may fail to better it.
+_PATIENCE = 8
+
+
+@dataclass(frozen=True)
+class Step:
+    diagnosis: Diagnosis
+    edit: Edit
+    before: TrialRun
+    after: TrialRun
+
+
+@dataclass(frozen=True)
+class State:
+    """The program after some edits."""
+
+    run: TrialRun
+    steps: tuple[Step, ...] = ()
+    sidesteps: int = 0
+    verification: out.Verification | None = None
+
+    @property
+    def cost(self) -> tuple[int, ...]:
+        return gains.cost(self.run)
+
+
+class _Enough(Exception):
+    """Further trials are unlikely to pay."""
+
+
+class Search:
+    def __init__(self, runner: Runner, judge: Judge, unsafe: bool, most_trials: int, root: str) -> None:
+        self._runner, self._judge, self._unsafe, self._most_trials, self._root = (
+            runner,
+            judge,
+            unsafe,
+            most_trials,
+            root,
+        )
+        self.start = self.furthest = State(judge.original)
+        # The best of each kind so far.
+        self.safe: State | None = None
+        self.lossy: State | None = None
+        self.tried: list[out.Rejected] = []
+        self.stopped = ""
+        self._seen = {self.start.run.files.key}
+        self._trials = self._since_gain = 0
+
+    @property
+    def best(self) -> State | None:
+        """Inputs are given up only to mend what no safe edit does, and never merely to save a graph."""
+        if self._unsafe and self.lossy and self.goes_further:
+            return self.lossy
+        return self.safe
+
+    @property
+    def goes_further(self) -> bool:
+        return bool(self.lossy and (not self.safe or self.lossy.cost[:-2] < self.safe.cost[:-2]))
+
+    def run(self) -> None:
+        try:
+            with contextlib.suppress(_Enough):
+                self._explore(self.start)
+            if self._unsafe and self.lossy and self.goes_further:
+                self._since_gain = 0
+                with contextlib.suppress(_Enough):
+                    self._explore(self.lossy)
+            self._pare()
+        except Stopped as reason:
+            self.stopped = str(reason)
+
+    def _explore(self, state: State) -> bool:
+        """Whether it came to a safe fix. That is then bettered, and nothing beside it is tried."""
+        doubtful = []
+        for diagnosis in targets(state.run):
+            for edit in candidates(state.run, diagnosis, self._root):
+                if (new := self._try(state, diagnosis, edit)) is None:
+                    continue
+                if new.verification is not None:
+                    self._explore(new)
+                    return True
+                if new.sidesteps:
+                    doubtful.append(new)
+                elif self._explore(new):
+                    return True
+        return any(self._explore(each) for each in doubtful)
+
+    def _try(self, state: State, diagnosis: Diagnosis, edit: Edit) -> State | None:
+        """The state to go on from, if there is one."""
+        files = state.run.files.but(edit.files)
+        if files.key in self._seen or not files.changes_from(state.run.files):
+            return None
+        self._seen.add(files.key)
+        if self._trials >= self._most_trials:
+            self.stopped = f"it reached its limit of {self._most_trials} trials"
+            raise _Enough
+        if (self.safe or self.lossy) and self._since_gain >= _PATIENCE:
+            raise _Enough
+        self._trials, self._since_gain = self._trials + 1, self._since_gain + 1
+        with contextlib.closing(self._run(files, f"trying: {edit.words}")) as run:
+            new = State(run, (*state.steps, Step(diagnosis, edit, state.run, run)))
+            verdict, reason = "not_fixed", gains.shortfall(state.run, run, gains.savings(state.run))
+            if not reason:
+                new = replace(new, verification=(found := self._verify(new)))
+                if found.verdict == "verified" and self._keep(new, state):
+                    return new
+                verdict, reason = found.verdict, found.reason or next(iter(found.losses), "")
+        self.tried.append(
+            out.Rejected(finding=diagnosis.id, change=edit.words, verdict=verdict, reason=reason)
+        )
+        return self._onward(state, new) if new.verification is None else None
+
+    def _run(self, files: Files, activity: str) -> TrialRun:
+        self._runner.activity = activity
+        run = self._runner.start(files)
+        self._judge.prepare()
+        return run.wait()
+
+    def _verify(self, state: State) -> out.Verification:
+        self._runner.activity = "comparing with eager mode"
+        earlier = [each.after for each in state.steps[:-1]]
+        found = self._judge.verify(state.run, gains.savings(self.start.run), earlier)
+        if found.verdict == "verified" and (
+            known := [each.edit.loss for each in state.steps if each.edit.loss]
+        ):
+            found.safety, found.losses[:] = "unsafe", [*known, *found.losses]
+        return found
+
+    def _keep(self, new: State, parent: State) -> bool:
+        """Whether to go on from it: it is safe, or it loses nothing that was not given up before."""
+        assert new.verification is not None
+        if new.verification.safety == "safe":
+            self.safe, self._since_gain = new, 0
+            return True
+        losses = len(new.verification.losses)
+        held = self.lossy and self.lossy.verification
+        if not self.lossy or not held or (new.cost, losses) < (self.lossy.cost, len(held.losses)):
+            self.lossy = new
+        return parent.verification is not None and parent.verification.safety == "unsafe"
+
+    def _onward(self, state: State, new: State) -> State | None:
+        """An edit that repairs nothing by itself may still have cleared the way."""
+        old, run = targets(state.run), new.run
+        found = targets(run)
+        if gains.concealment(self.start.run, run) or (run.failed and not state.run.failed) or not found:
+            return None
+        if run.failed and found[0].kind in ("not_shape", "shape_mismatch"):
+            return None
+        if {(each.id, each.title) for each in found} >= {(each.id, each.title) for each in old}:
+            return None
+        if run.failed and _is_elsewhere(found[0], new):
+            self.furthest = max(self.furthest, new, key=lambda each: len(each.steps))
+            return new
+        if state.sidesteps >= _MOST_SIDESTEPS or (
+            not run.failed and not state.run.failed and new.cost[:-2] > state.cost[:-2]
+        ):
+            return None
+        return replace(new, sidesteps=state.sidesteps + 1)
+
+    def _pare(self) -> None:
+        """A later edit may have made an earlier one needless."""
+        for step in reversed(self.best.steps[:-1]) if self.best else ():
+            best = self.best
+            assert best is not None and best.verification is not None
+            if (
+                files := paring.without(best.run.files, step.before.files, step.after.files)
+            ) is None or files.key in self._seen:
+                continue
+            with contextlib.closing(self._run(files, f"trying without: {step.edit.words}")) as run:
+                less = State(run, tuple(each for each in best.steps if each is not step))
+                if less.cost > best.cost:
+                    continue
+                less = replace(less, verification=(found := self._verify(less)))
+            if found.verdict == "verified" and len(found.losses) <= len(best.verification.losses):
+                if found.safety == "safe":
+                    self.safe = less
+                else:
+                    self.lossy = less
+
+
+def _is_elsewhere(error: Diagnosis, state: State) -> bool:
+    """Whether it is neither one that was met on the way, nor at a line that the last edit wrote."""
+    if any(each.diagnosis.id == error.id for each in state.steps):
+        return False
+    place, last = error.cause and error.cause.place, state.steps[-1]
+    changes = last.after.files.changes_from(last.before.files)
+    return not place or not any(each.is_at(place.file) and each.wrote(place.line) for each in changes)

@@ -1,0 +1,92 @@
+"""A job that is made of trials."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from shapediag_proto.errors import Error
+from shapediag_proto.tracefile import append, seal
+from shapediag_proto.v1 import repair_pb2 as out
+from shapediag_proto.v1 import service_pb2 as pb
+from shapediag_proto.v1 import trace_pb2
+from shapediag_server.jobs import bundle
+from shapediag_server.jobs.process import WorkerProcess
+from shapediag_server.jobs.run import Run
+from shapediag_server.repairs import answers
+from shapediag_server.trials.files import Files
+from shapediag_server.trials.runner import Runner, Stopped
+
+if TYPE_CHECKING:
+    from shapediag_server.jobs.run import State
+
+
+class TaskRun(Run):
+    def execute(self, worker: WorkerProcess, version: str, max_trace_bytes: int) -> tuple[State, str]:
+        """The worker gives only a scratch folder. Every trial has one of its own."""
+        root = self.root(worker)
+        if root:
+            bundle.unpack(self.spec, Path(root))
+        self._began = self._next_progress = time.monotonic()
+        self._runner = Runner(self.spec, self._requested, version, self.job.gpu, self._check, max_trace_bytes)
+        self.trace.unlink(missing_ok=True)
+        try:
+            with contextlib.closing(self._runner):
+                self._answer(root)
+        except Stopped as reason:
+            seal(self.trace, "crashed" if self._abort else "timeout", str(reason), self.spec.label)
+            if self.spec.HasField("fix"):
+                self.answer.repair.stopped = str(reason)
+            else:
+                self.answer.verification.MergeFrom(out.Verification(verdict="unknown", reason=str(reason)))
+        except Error as error:
+            return pb.Job.REFUSED, str(error).replace(root, "") if root else str(error)
+        self._finish(root)
+        return self._abort or (pb.Job.FINISHED, "")
+
+    def _answer(self, root: str) -> None:
+        changes = self.spec.verify.files
+        before = Files({each.path: each.before if each.HasField("before") else None for each in changes})
+        original = self._runner.first(before)
+        shutil.copyfile(original.trace_path, self.trace)
+        if self.spec.HasField("fix"):
+            self.answer.repair.CopyFrom(answers.fix(self._runner, original, self.spec.fix, root))
+        else:
+            after = before.but(
+                {each.path: each.after if each.HasField("after") else None for each in changes}
+            )
+            self.answer.verification.CopyFrom(answers.verify(self._runner, original, after))
+
+    def _finish(self, root: str) -> None:
+        if self.spec.HasField("fix"):
+            repair = self.answer.repair
+            repair.trials, repair.working_directory = self._runner.started, self.spec.working_directory
+        else:
+            self.answer.verification.working_directory = self.spec.working_directory
+        if root:
+            bundle.restore_paths(self.trace, root)
+            bundle.strip_root(self.answer, root)
+        for each in self.answer.repair.fixes:
+            kept = out.Fix()
+            kept.CopyFrom(each)
+            del kept.files[:]
+            append(self.trace, trace_pb2.Record(fixes=[kept.SerializeToString()]))
+        with self.trace.open("rb") as file:
+            os.fsync(file.fileno())
+
+    def _check(self) -> None:
+        now, limit = time.monotonic(), self.spec.timeout_seconds
+        if self._abort:
+            raise Stopped(self._abort[1])
+        if limit and now - self._began > limit:
+            raise Stopped(f"it reached its time limit of {limit:g} s")
+        if now >= self._next_progress:
+            self._next_progress = now + 1
+            progress = pb.Progress(
+                seconds=now - self._began, trials=self._runner.started, activity=self._runner.activity
+            )
+            self.events.add(pb.JobEvent(progress=progress))
