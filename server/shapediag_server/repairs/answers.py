@@ -80,7 +80,7 @@ def _deliver(runner: Runner, judge: Judge, state: State, answer: out.Repair) -> 
     steps = [
         out.FixStep(
             finding=each.diagnosis.id,
-            title=each.diagnosis.title,
+            title=each.before.failure if each.diagnosis.kind == "not_shape" else each.diagnosis.title,
             cause=located(each.diagnosis.cause.place) if each.diagnosis.cause else None,
             change=each.edit.words,
         )

@@ -22,8 +22,10 @@ def targets(run: TrialRun) -> list[Diagnosis]:
     errors = [each for each in found if each.severity == "error"]
     if run.failed and not any(each.kind in ("recompile", "specialization") for each in errors):
         return errors
-    # The first static compile hides which graphs are really needed.
-    return sorted(found, key=lambda each: each.mechanism != "automatic_dynamic")
+    # A pin defeats every option, and the first static compile hides which graphs are really needed.
+    return sorted(
+        found, key=lambda each: (each.kind != "specialization", each.mechanism != "automatic_dynamic")
+    )
 
 
 def candidates(run: TrialRun, diagnosis: Diagnosis, root: str) -> Iterator[Edit]:

@@ -87,7 +87,11 @@ def _of_example(export: Export, diagnosis: Diagnosis) -> Iterator[Edit]:
 
 
 def _of_declaration(run: TrialRun, export: Export, diagnosis: Diagnosis) -> Iterator[Edit]:
-    if diagnosis.mechanism == "declaration_conflict" or (run.failed and not run.program.compiles):
+    place, call = diagnosis.cause and diagnosis.cause.place, export.site.caller
+    refused_outright = (
+        diagnosis.kind == "not_shape" and place and (place.file, place.line) == (call.file, call.line)
+    )
+    if export.declared and (refused_outright or diagnosis.mechanism == "declaration_conflict"):
         yield from fitting(export.redeclared({}))
     if diagnosis.kind == "constraint_violation":
         yield from fitting(export.with_partners())
@@ -128,6 +132,8 @@ def for_compiles_later(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
             yield from fitting(marks.marked(run, site.key, "maybe_mark_dynamic", varying))
     if diagnosis.mechanism == "zero_one":
         yield from _set(run, {settings.SIZE_OBLIVIOUS: "True"})
+    if diagnosis.mechanism == "parameter_size":
+        yield from _set(run, {settings.STATIC_PARAMETERS: "False"})
     if run.observation.graph_breaks:
         yield from fitting(options.option(run, False, "fullgraph", "True"))
         yield from _set(run, dict.fromkeys(settings.CAPTURING, "True"))

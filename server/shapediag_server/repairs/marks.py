@@ -48,7 +48,7 @@ def marked(run: TrialRun, site: str, how: str, sizes: Mapping[Dimension, History
             raise Unfit
         draft = drafts.setdefault(file, Draft(source))
         node, by_leaf = call_node(source, line, call), defaultdict(list)
-        for leaf, dimension in (each for each in sizes if each in sizes_of(call)):
+        for leaf, dimension in (each for each in sizes_of(call) if each in sizes):
             by_leaf[leaf].append(dimension)
         for leaf, tensor in _as_variables(draft, node, call, list(by_leaf)).items():
             for dimension in by_leaf[leaf]:

@@ -6,7 +6,8 @@ import contextlib
 from dataclasses import dataclass, replace
 
 from shapediag_proto.v1 import repair_pb2 as out
-from shapediag_server.analysis.findings.diagnosis import Diagnosis
+from shapediag_server.analysis.findings.diagnosis import SEVERITIES, Diagnosis
+from shapediag_server.analysis.wording.phrases import counted
 from shapediag_server.repairs import paring
 from shapediag_server.repairs.candidates import candidates, targets
 from shapediag_server.repairs.drafts import Edit
@@ -112,7 +113,7 @@ class Search:
             return None
         self._seen.add(files.key)
         if self._trials >= self._most_trials:
-            self.stopped = f"it reached its limit of {self._most_trials} trials"
+            self.stopped = f"it reached its limit of {counted(self._most_trials, 'trial')}"
             raise _Enough
         if (self.safe or self.lossy) and self._since_gain >= _PATIENCE:
             raise _Enough
@@ -179,15 +180,16 @@ class Search:
 
     def _pare(self) -> None:
         """A later edit may have made an earlier one needless."""
-        for step in reversed(self.best.steps[:-1]) if self.best else ():
+        for position in reversed(range(len(self.best.steps) - 1 if self.best else 0)):
             best = self.best
             assert best is not None and best.verification is not None
+            step = best.steps[position]
             if (
                 files := paring.without(best.run.files, step.before.files, step.after.files)
             ) is None or files.key in self._seen:
                 continue
             with contextlib.closing(self._run(files, f"trying without: {step.edit.words}")) as run:
-                less = State(run, tuple(each for each in best.steps if each is not step))
+                less = State(run, _without(best.steps, position))
                 if less.cost > best.cost:
                     continue
                 less = replace(less, verification=(found := self._verify(less)))
@@ -196,6 +198,13 @@ class Search:
                     self.safe = less
                 else:
                     self.lossy = less
+
+
+def _without(steps: tuple[Step, ...], position: int) -> tuple[Step, ...]:
+    """The next step now answers for the graver of their two findings."""
+    gone, heir = steps[position : position + 2]
+    graver = min(heir.diagnosis, gone.diagnosis, key=lambda each: SEVERITIES.index(each.severity))
+    return *steps[:position], replace(heir, diagnosis=graver), *steps[position + 2 :]
 
 
 def _is_elsewhere(error: Diagnosis, state: State) -> bool:

@@ -12,6 +12,7 @@ AUTOMATIC_DYNAMIC = "torch._dynamo.config.automatic_dynamic_shapes"
 STATIC_AT_FIRST = "torch._dynamo.config.assume_static_by_default"
 DUCK_SIZING = "torch.fx.experimental._config.use_duck_shape"
 SIZE_OBLIVIOUS = "torch.fx.experimental._config.backed_size_oblivious"
+STATIC_PARAMETERS = "torch._dynamo.config.force_parameter_static_shapes"
 CAPTURING = (
     "torch._dynamo.config.capture_dynamic_output_shape_ops",
     "torch._dynamo.config.capture_scalar_outputs",
@@ -23,7 +24,7 @@ USUAL = {
     AUTOMATIC_DYNAMIC: "True",
     "torch._dynamo.config.allow_unspec_int_on_nn_module": "False",
     **dict.fromkeys(CAPTURING, "False"),
-    "torch._dynamo.config.force_parameter_static_shapes": "True",
+    STATIC_PARAMETERS: "True",
     SIZE_OBLIVIOUS: "False",
     DUCK_SIZING: "True",
     "torch._inductor.config.assume_32bit_indexing": "False",

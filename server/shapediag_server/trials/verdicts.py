@@ -227,8 +227,9 @@ class _Weighing:
         )
         unsolved, seen = comparison.edges.skipped, self._run.observation
         why = doubtful[0].outcome.detail if doubtful else ""
+        can_vary = any(each.declared or not each.is_export for each in self._run.sites.values())
         gaps = {
-            "other sizes: eager mode accepted none that could be built": not sized,
+            "other sizes: eager mode accepted none that could be built": can_vary and not sized,
             f"the compiled form of {counted(uncompiled, 'call')} that no graph served": uncompiled,
             f"{counted(len(doubtful), 'call')}, since {why}": doubtful,
             f"{counted(len(skipped), 'call')} that would have taken too long": skipped,

@@ -1,0 +1,83 @@
+"""Each kind of suggestion that is printed as code can be applied, and the program then runs."""
+
+import contextlib
+from pathlib import Path
+
+import pytest
+
+from shapediag_server.analysis.findings import suggestions
+from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite, Suggestion
+from shapediag_server.repairs import suggested
+from shapediag_server.repairs.spots import fitting
+from shapediag_server.trials import gains
+from tests.harness import write
+from tests.repairs.trying import trials_of
+
+TESTS = Path(__file__).parent.parent
+_EXPORTED = """\
+import math
+import torch
+class Model(torch.nn.Module):
+    def forward(self, x):
+        return {}
+torch.export.export(Model(), (torch.ones(6, 3),), dynamic_shapes=({{0: torch.export.Dim.DYNAMIC}},))
+"""
+# A program of another suite, or its text.
+PROGRAMS = {
+    suggestions.Declaration: "corpus/cases/frame_stacker.py",
+    suggestions.Declarations: "help/programs/mark_one_of_many.py",
+    suggestions.Context: "help/programs/plain_lstm.py",
+    suggestions.Option: "help/programs/unprovable_guard.py",
+    suggestions.Setting: "corpus/cases/latent_denoiser.py",
+    suggestions.Example: "help/programs/example_takes_shortcut.py",
+    suggestions.Assumption: "unenforced/programs/declared_by_spec.py",
+    Idiom.SHAPE_FOR_LEN: _EXPORTED.format("x * len(x)"),
+    Idiom.SYMBOLIC_INT: _EXPORTED.format("x * int(x.shape[0] / 2)"),
+    Idiom.SYMBOLIC_FLOAT: _EXPORTED.format("x / float(x.shape[0])"),
+    Idiom.SYMBOLIC_MATH: _EXPORTED.format("x / math.sqrt(x.shape[0])"),
+    Idiom.VECTORIZED_LOOP: _EXPORTED.format("torch.stack([x[i].cumsum(0) for i in range(x.shape[0])])"),
+    Idiom.TRACED_BRANCH: _EXPORTED.format("x.sin() if x.sum() > 0 else x.cos()"),
+    Idiom.UNFORMATTED_SIZE: "corpus/cases/keyword_spotter.py",
+    Idiom.POSITIVE_DIVISOR: "corpus/cases/ring_cache_decoder.py",
+    Idiom.CHECK: "corpus/cases/token_router.py",
+    Idiom.LATER_CHECK: "corpus/cases/shard_planner.py",
+    Idiom.NO_CHECK: "corpus/cases/phase_shifter.py",
+    Idiom.UNPACKED_NUMBERS: "corpus/cases/pyramid_decoder.py",
+    Idiom.DERIVED_ITEM: "corpus/cases/point_grouper.py",
+    Idiom.CONTIGUOUS: "programs/transposed_input.py",
+    Idiom.SYMINT_SCHEMA: "corpus/cases/citation_gnn.py",
+    Idiom.NO_CONSTEXPR: "cuda/programs/triton_constexpr.py",
+    Idiom.NO_OUT: "corpus/cases/beam_reorder.py",
+    Idiom.FIXED_SIZE: "help/programs/check_already_there.py",
+    Idiom.TENSOR_FOR_FLOAT: "programs/changing_float.py",
+    Idiom.TENSOR_HYPERPARAMETER: "help/programs/scheduled_rate.py",
+}
+_FOR_GPU = (Idiom.NO_CONSTEXPR, Idiom.TENSOR_HYPERPARAMETER)
+
+
+def kind_of(suggestion):
+    return suggestion.idiom if isinstance(suggestion, Rewrite) else type(suggestion)
+
+
+def test_every_kind_has_a_program():
+    assert PROGRAMS.keys() == {*Suggestion.__subclasses__(), *Idiom} - {Advice, Rewrite}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", PROGRAMS, ids=lambda kind: getattr(kind, "name", None) or kind.__name__)
+def test_it_is_applied_and_the_program_runs(kind, tmp_path):
+    given, script = PROGRAMS[kind], tmp_path / "program.py"
+    write(script, given if "\n" in given else (TESTS / given).read_text())
+
+    with trials_of(script, simulate="h100" if kind in _FOR_GPU else "") as (runner, original):
+        offered = [
+            each for found in original.diagnoses for each in found.suggestions if kind_of(each) == kind
+        ]
+        shortfalls = []
+        for edit in fitting(suggested.edits(original, offered[0])):
+            with contextlib.closing(runner.start(original.files.but(edit.files)).wait()) as run:
+                shortfalls.append(gains.shortfall(original, run, gains.savings(original)))
+            if not shortfalls[-1]:
+                break
+
+    assert shortfalls[-1:] == [""], shortfalls

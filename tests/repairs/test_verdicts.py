@@ -1,0 +1,61 @@
+"""Wrong repairs of many kinds are rejected, and the sound twin of each is accepted."""
+
+import contextlib
+import functools
+
+import pytest
+
+from shapediag_server.trials.verdicts import Judge
+from tests.harness import write
+from tests.repairs.changes import CHANGES, PROGRAMS, changed
+from tests.repairs.trying import trials_of
+
+_QUICK = ("padded_data",)
+
+
+@pytest.fixture(scope="module")
+def verdict(tmp_path_factory):
+    with contextlib.ExitStack() as stack:
+
+        @functools.lru_cache(maxsize=1)
+        def judge_of(program):
+            stack.close()
+            script = tmp_path_factory.mktemp(program) / f"{program}.py"
+            write(script, PROGRAMS[program])
+            runner, original = stack.enter_context(trials_of(script))
+            return script, runner, Judge(runner, original)
+
+        @functools.cache
+        def verdict_on(program, pairs):
+            script, runner, judge = judge_of(program)
+            files = judge.original.files.but({str(script): changed(program, pairs).encode()})
+            with contextlib.closing(runner.start(files).wait()) as run:
+                return judge.verify(run, judge.original.problems)
+
+        yield verdict_on
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param(each, id=each.name, marks=() if each.name in _QUICK else pytest.mark.slow)
+        for each in CHANGES
+    ],
+)
+def test_a_wrong_repair_is_rejected_and_its_twin_accepted(verdict, change):
+    wrong, sound = verdict(change.program, change.wrong), verdict(change.program, change.sound)
+
+    assert wrong.verdict == change.verdict, wrong
+    assert change.words in wrong.reason
+    assert (sound.verdict, sound.safety) == ("verified", "safe"), sound
+    assert sound.calls_agreed > 10
+
+
+@pytest.mark.slow
+def test_a_repair_that_narrows_a_declared_range_is_unsafe_and_says_what_it_loses(verdict):
+    sound = next(each.sound for each in CHANGES if each.name == "odd_sizes")
+
+    found = verdict("scale", (*sound, "max=600", "max=100"))
+
+    assert (found.verdict, found.safety) == ("verified", "unsafe")
+    assert "x.shape[0] == " in found.losses[0]
