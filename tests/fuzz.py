@@ -15,11 +15,14 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["shapediag", "shapediag_server", "shapediag_proto"]):
+    from shapediag._patches import changes_of
     from shapediag._targets import _parse_input
     from shapediag.render.terminal import report_text
     from shapediag_proto.arguments import parse_argument
+    from shapediag_proto.diffs import unified
     from shapediag_proto.errors import Error
     from shapediag_proto.tracefile import Trace, TraceFormatError
+    from shapediag_proto.v1 import job_pb2
     from shapediag_proto.v1 import trace_pb2 as pb
     from shapediag_server.analysis import Program, QueryError, diagnose, why
     from shapediag_server.analysis.findings.pipeline import RULES
@@ -39,6 +42,9 @@ from tests.runner import run_programs
 
 _FIXTURE = Path(__file__).parent / "fixtures" / "format-1.sdtrace"
 _KNOWN = Trace.open(_FIXTURE)
+_SOURCE = b"import torch\n\ndef f(x):\n    n = len(x)\n\n    return x / n"
+_PROJECT = tempfile.TemporaryDirectory()
+Path(_PROJECT.name, "m.py").write_bytes(_SOURCE)
 
 
 def findings(trace):
@@ -134,6 +140,12 @@ def size_spec(data):
         try_sizes(Program.of(_KNOWN), [parse_argument(text)], "", 0.2)
 
 
+def patch(data):
+    with contextlib.suppress(Error):
+        for each in changes_of(data, "patch", [Path(_PROJECT.name)]):
+            unified(each, "m.py")
+
+
 def seeds(reader, folder):
     if reader in (trace_file, log, error_text):
         programs = [label.path for label in labels.corpus()[::2] if "lidar" not in label.path.name]
@@ -169,10 +181,17 @@ def seeds(reader, folder):
             b"| model | result |\n|-|-|\n| a | PASS |\n",
         ],
         size_spec: [b"x=4", b"x=4x3:float16", b"ring=6x4"],
+        patch: [
+            unified(job_pb2.FileChange(before=_SOURCE, after=_SOURCE.replace(b"len", b"size")), "m.py"),
+            unified(job_pb2.FileChange(before=_SOURCE), "m.py").decode().encode("utf-16"),
+            b'diff --git a/m.py "b/\\303\\251.py"\nrename from m.py\nrename to x\n\n-- \n',
+            b"diff --git a/n b/n\nnew file mode 100644\n--- /dev/null\n+++ b/n\n@@ -0,0 +1 @@\n+x\n",
+            b"--- o/m.py\t2024\n+++ n/m.py\t1970-01-01\n@@ -1 +0,0 @@\n-import torch\n",
+        ],
     }[reader]
 
 
-READERS = {each.__name__: each for each in (trace_file, log, guard_text, error_text, table, size_spec)}
+READERS = {each.__name__: each for each in (trace_file, log, guard_text, error_text, table, size_spec, patch)}
 
 if __name__ == "__main__":
     reader = READERS[sys.argv[1]]

@@ -27,28 +27,32 @@ def write_changes(changes: Sequence[job_pb2.FileChange]) -> None:
                 raise Error(f"{change.path} is read-only, so nothing was written", "PERMISSION_DENIED")
             staged.append(_beside(path, change.after))
         for path, change, new in zip(paths, changes, staged, strict=True):
-            new.replace(path)
+            new.replace(path) if change.HasField("after") else path.unlink()
             written.append((path, change))
+        written.clear()
     except OSError as error:
+        raise Error.from_os("apply the fix", error) from None
+    finally:
         for path, change in written:
             with contextlib.suppress(OSError):
                 _beside(path, change.before).replace(path) if change.HasField("before") else path.unlink()
-        raise Error.from_os("apply the fix", error) from None
-    finally:
         for each in staged:
             each.unlink(missing_ok=True)
 
 
 def _beside(path: Path, content: bytes) -> Path:
-    new = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    new = path.with_name(f".shapediag-{os.urandom(4).hex()}")
     try:
         with new.open("xb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
         if path.exists():
+            # In a container this runs as root, on files that belong to the user outside.
+            with contextlib.suppress(OSError):
+                os.chown(new, path.stat().st_uid, path.stat().st_gid)
             shutil.copymode(path, new)
-    except OSError:
+    except BaseException:
         new.unlink(missing_ok=True)
         raise
     return new

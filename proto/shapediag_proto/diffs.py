@@ -11,9 +11,15 @@ from shapediag_proto.v1 import job_pb2
 def unified(change: job_pb2.FileChange, name: str) -> bytes:
     """In the file's own encoding and line ends, so that `git apply` and `patch -p1` take it."""
     old, new = (io.BytesIO(each).readlines() for each in (change.before, change.after))
-    source = f"a/{name}" if change.HasField("before") else "/dev/null"
-    target = f"b/{name}" if change.HasField("after") else "/dev/null"
+    source = _header(f"a/{name}") if change.HasField("before") else "/dev/null"
+    target = _header(f"b/{name}") if change.HasField("after") else "/dev/null"
     lines = difflib.diff_bytes(difflib.unified_diff, old, new, source.encode(), target.encode())
     return b"".join(
         each if each.endswith(b"\n") else each + b"\n\\ No newline at end of file\n" for each in lines
     )
+
+
+def _header(path: str) -> str:
+    """As git writes it. Without the tab, `patch` would end the name at its first space."""
+    escaped = path.translate({ord(each): f"\\{ord(each):03o}" for each in '\t\n\r"\\'})
+    return (path if escaped == path else f'"{escaped}"') + "\t" * (" " in path)
