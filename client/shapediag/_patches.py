@@ -66,7 +66,9 @@ def parsed(patch: bytes, name: str) -> PatchSet:
         # A line in a file's own encoding passes through as the bytes that it is.
         text = patch.decode(json.detect_encoding(patch), errors="surrogateescape")
         # Blank lines of context at the very end are often trimmed away.
-        lines = [each.rstrip("\r") + "\n" for each in [*text.split("\n"), "", "", ""]]
+        lines = [
+            each.rstrip("\r") + "\n" for each in [*text.split("\n" if "\n" in text else "\r"), "", "", ""]
+        ]
         files = PatchSet(io.StringIO("".join(lines)))
     except (UnidiffParseError, ValueError, LookupError, AttributeError, UnboundLocalError) as error:
         raise _malformed(name, str(error)) from None

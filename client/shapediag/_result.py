@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from shapediag._baseline import read_baseline, write_baseline
+from shapediag._fixes import verified_fixes
 from shapediag._inputs import Inputs, Shape, arguments
 from shapediag.backends.embedded import Embedded, convert_log
 from shapediag_proto.errors import Error
-from shapediag_proto.tracefile import Trace, encode
-from shapediag_proto.v1 import annotations_pb2, diff_pb2, profile_pb2, report_pb2, sizes_pb2
+from shapediag_proto.tracefile import Trace, TraceFormatError, encode
+from shapediag_proto.v1 import annotations_pb2, diff_pb2, profile_pb2, repair_pb2, report_pb2, sizes_pb2
 from shapediag_proto.v1 import service_pb2 as pb
 
 
@@ -173,8 +174,21 @@ class Result:
         from shapediag.render.html import report_page
 
         return report_page(
-            self.report, self.annotations(), self.sizes(time_limit=time_limit), self.profile(top=10)
+            self.report,
+            self.annotations(),
+            self.sizes(time_limit=time_limit),
+            self.profile(top=10),
+            self._fixes(),
         )
+
+    def _fixes(self) -> list[repair_pb2.Fix]:
+        # A pipe cannot be read a second time.
+        wanted = self.report.findings and self.path.is_file()
+        try:
+            return verified_fixes(Trace.open(self.path)) if wanted else []
+        except (OSError, TraceFormatError):
+            # A .pt2 file is no trace.
+            return []
 
     def __str__(self) -> str:
         from shapediag.render.terminal import report_text
@@ -208,8 +222,6 @@ def encoded(text: str | bytes) -> bytes:
 
 def writable_place(output: str | os.PathLike[str]) -> Path:
     """Check, before any work is done, that a trace can go there and would replace only a trace."""
-    from shapediag_proto.tracefile import Trace, TraceFormatError
-
     path = Path(output).absolute()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -98,6 +98,7 @@ FORMS = {
     "as it is": lambda patch: patch,
     "in Markdown": lambda patch: b"Try:\n\n- this\n\n```diff\n" + patch + b"```\n\n- it keeps\n+ more\n",
     "with CRLF": lambda patch: patch.replace(b"\n", b"\r\n"),
+    "with CR": lambda patch: patch.replace(b"\n", b"\r"),
     "with a BOM": lambda patch: b"\xef\xbb\xbf" + patch,
     "from PowerShell": lambda patch: patch.decode().replace("\n", "\r\n").encode("utf-16"),
     "with blank lines stripped": lambda patch: patch.replace(b"\n \n", b"\n\n").replace(b"\n \n", b"\n\n"),

@@ -4,7 +4,7 @@ import pytest
 
 import shapediag
 from shapediag_proto.tracefile import Trace, encode
-from shapediag_proto.v1 import trace_pb2
+from shapediag_proto.v1 import repair_pb2, trace_pb2
 from tests.annotated import BRANCH, recorded
 from tests.browser import ENTER, TAB, Browser, find_chromium
 from tests.harness import assert_refused, run_cli
@@ -135,6 +135,62 @@ def test_any_words_of_a_trace_stay_text(browser, workdir, record):
     assert HOSTILE in browser.texts(".finding.error")[0]
     assert browser.run("return [document.images.length, document.scripts.length]") == [0, 1]
     assert browser.console() == []
+
+
+def unsafe_fix(words):
+    return repair_pb2.Fix(
+        safety="unsafe",
+        diff=f"--- a/model.py\n+++ b/model.py\n@@ -1 +1 @@\n-if seq > 4:\r\n+    {words}\r\n",
+        upstream_diff=f"--- a/lib.py\n+++ b/lib.py\n@@ -0,0 +1 @@\n+upstream {words}\n",
+        steps=[{"title": f"title {words}", "change": f"change {words}"}],
+        verification={
+            "verdict": "verified",
+            "gain": f"gain {words}",
+            "calls_agreed": 9,
+            "losses": [f"loss {words}"],
+            "checked": [f"sizes {words}"],
+            "unchecked": [f"data {words}"],
+            "remaining": [{"severity": "warning", "kind": "recompile", "title": words}],
+        },
+    )
+
+
+def test_a_fix_comes_first_and_its_words_stay_text(browser, workdir, record):
+    record.fixes.append(unsafe_fix(HOSTILE).SerializeToString())
+    (workdir / "page.html").write_text(load(workdir, record).to_html(), encoding="utf-8")
+
+    browser.open((workdir / "page.html").as_uri())
+
+    assert browser.texts("h2")[:2] == ["Verified fix", "Findings"]
+    (shown,) = browser.texts("#fix")
+    labels = (
+        "unsafe gain",
+        "loses loss",
+        "change",
+        "title",
+        "checked sizes",
+        "not checked data",
+        "[recompile]",
+    )
+    assert [each for each in labels if f"{each} {HOSTILE}" not in shown] == []
+    assert browser.texts("#fix .added") == [f"+    {HOSTILE}\n", f"+upstream {HOSTILE}\n"]
+    assert browser.texts("#fix .removed") == ["-if seq > 4:\n"]
+    assert browser.run("return [document.images.length, document.scripts.length]") == [0, 1]
+    assert browser.console() == []
+
+
+def test_only_a_verified_fix_is_shown_and_mentioned_by_show(workdir, record):
+    wrong = repair_pb2.Fix(diff="+wrong", verification={"verdict": "differs"})
+    record.fixes.extend([b"\xff damaged", wrong.SerializeToString()])
+    assert 'id="fix"' not in load(workdir, record).to_html()
+    without = run_cli("show", "run.sdtrace").stdout
+
+    record.fixes.append(unsafe_fix("words").SerializeToString())
+    page = load(workdir, record).to_html()
+
+    assert "change words" in page and "+wrong" not in page and "to try the help" not in page
+    last = "this trace holds a verified fix that loses inputs; `shapediag report` shows it\n"
+    assert run_cli("show", "run.sdtrace").stdout == without + last
 
 
 def test_a_trace_that_is_cut_short_or_simulated_says_so(workdir, record):

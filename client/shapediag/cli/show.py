@@ -22,4 +22,7 @@ def command(
     """Explain a trace that was recorded earlier."""
     result = open_trace(trace, server)
     _output.print_result(result, output_format, verbose)
+    for fix in result._fixes()[:1] if output_format is Format.text else ():
+        loss = "" if fix.safety == "safe" else " that loses inputs"
+        _output.print_text(f"this trace holds a verified fix{loss}; `shapediag report` shows it")
     _output.exit_for(result, strict)

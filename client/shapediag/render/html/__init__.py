@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import operator
+from collections.abc import Iterator, Sequence
 from importlib import resources
 
 import jinja2
@@ -13,7 +14,9 @@ from shapediag.render import shapes, words
 from shapediag.render.html import figures
 from shapediag.render.html.listing import Listing
 from shapediag.render.sizes import ORIGINS, clipped
-from shapediag_proto.v1 import annotations_pb2, profile_pb2, report_pb2, sizes_pb2
+from shapediag_proto.v1 import annotations_pb2, profile_pb2, repair_pb2, report_pb2, sizes_pb2
+
+_DIFF_CLASSES = {"+": "added", "-": "removed", "@": "dim", "\\": "dim"}
 
 
 def report_page(
@@ -21,6 +24,7 @@ def report_page(
     annotations: annotations_pb2.Annotations,
     sizes: sizes_pb2.Sizes,
     profile: profile_pb2.Profile,
+    fixes: Sequence[repair_pb2.Fix],
 ) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "assets"),
@@ -36,6 +40,8 @@ def report_page(
         "words": words,
         "origins": ORIGINS,
         "clipped": clipped,
+        "fixes": fixes,
+        "diff_lines": _diff_lines,
         "compile_ids": {each.id: f"compile-{number}" for number, each in enumerate(report.compiles)},
         "guards": {guard.id: guard for each in report.compiles for guard in each.guards},
         "statuses": {
@@ -53,6 +59,12 @@ def report_page(
     return templates.get_template("page.html").render(
         report=report, sizes=sizes, profile=profile, style=style, script=script, policy=policy
     )
+
+
+def _diff_lines(diff: str) -> Iterator[tuple[str, str]]:
+    for line in diff.removesuffix("\n").split("\n"):
+        is_header = line.startswith(("--- a/", "+++ b/", "--- /dev/null"))
+        yield "dim" if is_header else _DIFF_CLASSES.get(line[:1], ""), line.rstrip("\r")
 
 
 def _hash(content: str) -> str:
