@@ -2,16 +2,26 @@
 
 import itertools
 import json
+import re
 import subprocess
 import tempfile
 import threading
 
 from tests.harness import COMMAND, eventually
 
+ACTIONS = {
+    "textDocument": {
+        "codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}}}
+    }
+}
 RICH = {
-    "textDocument": {"hover": {"contentFormat": ["markdown"]}},
+    "textDocument": {"hover": {"contentFormat": ["markdown"]}, **ACTIONS["textDocument"]},
     "window": {"workDoneProgress": True},
-    "workspace": {"inlayHint": {"refreshSupport": True}, "codeLens": {"refreshSupport": True}},
+    "workspace": {
+        "inlayHint": {"refreshSupport": True},
+        "codeLens": {"refreshSupport": True},
+        "workspaceEdit": {"documentChanges": True, "resourceOperations": ["create"]},
+    },
 }
 
 
@@ -103,6 +113,7 @@ class Editor:
     def change(self, path, text):
         document = {"uri": path.as_uri(), "version": next(self._ids)}
         self.notify("textDocument/didChange", textDocument=document, contentChanges=[{"text": text}])
+        return document["version"]
 
     def diagnostics(self, path):
         """By code, once the server has caught up with what it was sent."""
@@ -120,3 +131,21 @@ class Editor:
         whole = {"start": {"line": 0, "character": 0}, "end": {"line": 999, "character": 0}}
         hints = self.about("inlayHint", path, range=whole)
         return {(each["position"]["line"], each["position"]["character"]): each["label"] for each in hints}
+
+    def actions(self, path, line, **context):
+        cursor = {"line": line, "character": 0}
+        span = {"start": cursor, "end": cursor}
+        return self.about("codeAction", path, range=span, context={"diagnostics": [], **context})
+
+
+def edited(text, edits, codec="utf-16-le"):
+    """Each edit's positions are in the text as it was."""
+    lines, width = re.findall(r"[^\n]*\n?", text), len("a".encode(codec))
+
+    def offset(position):
+        before = lines[position["line"]].encode(codec)[: position["character"] * width].decode(codec)
+        return len("".join(lines[: position["line"]]) + before)
+
+    for each in sorted(edits, key=lambda each: -offset(each["range"]["start"])):
+        text = text[: offset(each["range"]["start"])] + each["newText"] + text[offset(each["range"]["end"]) :]
+    return text

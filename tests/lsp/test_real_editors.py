@@ -1,4 +1,4 @@
-"""Diagnostics and hover in Neovim and in code-server. `make test-editors` runs these."""
+"""Diagnostics, hover and quick fixes in Neovim and in code-server. `make test-editors` runs these."""
 
 import json
 import os
@@ -13,6 +13,7 @@ import pytest
 from tests.annotated import BRANCH, PIN, make_workspace
 from tests.browser import BACKSPACE, ENTER, F1, Browser, find_chromium
 from tests.harness import ROOT, eventually, write
+from tests.lsp.test_fixes import DIFF, FIXED, diff_of, store
 
 pytestmark = pytest.mark.slow
 VSIX = ROOT / "editors/vscode/shapediag.vsix"
@@ -35,38 +36,53 @@ io.stdout:write(vim.json.encode(seen))
 vim.cmd("qall!")
 """
 
+FIX_IN_NEOVIM = """
+local function wait(condition) assert(vim.wait(120000, condition, 50), "it never happened") end
+wait(function() return #vim.diagnostic.get(0) > 0 end)
+vim.api.nvim_win_set_cursor(0, { tonumber(vim.env.FIX_LINE), 0 })
+vim.lsp.buf.code_action({ apply = true })
+wait(function() return vim.bo.modified end)
+vim.cmd("wqall")
+"""
+
 
 def private_environment(folder):
     homes = {f"XDG_{name}_HOME": str(folder / name.lower()) for name in ("CONFIG", "DATA", "STATE", "CACHE")}
     return os.environ | homes
 
 
-@pytest.mark.skipif(not shutil.which("nvim"), reason="there is no nvim on PATH")
-def test_neovim(workdir):
-    model = make_workspace(workdir / "project", trace=False)
-    script = write(workdir / "drive.lua", IN_NEOVIM)
+def neovim(workdir, model, script, **env):
+    if not shutil.which("nvim"):
+        pytest.skip("there is no nvim on PATH")
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-
+    options = ["-u", ROOT / "editors/neovim/shapediag.lua", "-S", write(workdir / "drive.lua", script)]
     run = subprocess.run(
-        [
-            "nvim",
-            "--headless",
-            "-u",
-            ROOT / "editors/neovim/shapediag.lua",
-            model,
-            "-S",
-            script,
-            "-c",
-            "cquit",
-        ],
-        env=private_environment(workdir) | {"PATH": path, "HOVER_LINE": str(BRANCH + 1)},
+        ["nvim", "--headless", model, *options, "-c", "cquit"],
+        env=private_environment(workdir) | {"PATH": path, **env},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
         timeout=600,
     )
-
     assert run.returncode == 0, run.stderr
+    return run
+
+
+def test_neovim_takes_a_quick_fix_with_a_new_file(workdir):
+    model = make_workspace(workdir / "project")
+    store(workdir / "project", {"diff": DIFF + diff_of("src/patches.py", None, "x = 1\n")})
+
+    neovim(workdir, model, FIX_IN_NEOVIM, FIX_LINE=str(PIN + 1))
+
+    assert model.read_text(encoding="utf-8") == FIXED
+    assert model.with_name("patches.py").read_text().strip() == "x = 1"
+
+
+def test_neovim(workdir):
+    model = make_workspace(workdir / "project", trace=False)
+
+    run = neovim(workdir, model, IN_NEOVIM, HOVER_LINE=str(BRANCH + 1))
+
     seen = json.loads(run.stdout)
     assert seen["diagnostics"] == {
         "recompile": "seq > 4",

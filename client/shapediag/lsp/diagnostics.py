@@ -56,6 +56,17 @@ def diagnostics(documents: Documents, view: View) -> Iterator[lsp.Diagnostic]:
                 )
 
 
+def diagnosed(
+    documents: Documents, view: View, span: lsp.Range
+) -> Iterator[tuple[out.Finding, lsp.Diagnostic]]:
+    """The findings on the lines of a span."""
+    for finding in view.trace.report.findings:
+        for step in _homes(view.trace, finding):
+            found = view.range(step.place) if step.place.file == view.file.path else None
+            if found and span.start.line <= found.start.line <= span.end.line:
+                yield finding, _diagnostic(documents, view, finding, step, found)
+
+
 def _diagnostic(
     documents: Documents, view: View, finding: out.Finding, home: out.Step, found: lsp.Range
 ) -> lsp.Diagnostic:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -71,7 +72,7 @@ class View:
 
 class Documents:
     def __init__(self, root: Path, codec: PositionCodec) -> None:
-        self._root, self._codec = root, codec
+        self._root, self.codec = root, codec
         self._real_root = real(root)
         self.traces: list[Shown] = []
         self._open: dict[Path, tuple[str, Text]] = {}
@@ -115,6 +116,26 @@ class Documents:
         """A store may be shared, and then holds other projects' traces too."""
         return not trace.files[recorded].library and trace.local[recorded].is_relative_to(self._real_root)
 
+    def own_path(self, trace: Shown, name: str) -> Path | None:
+        """The place in the workspace of a path from the folder where the trace's program ran."""
+        folder = trace.report.working_directory
+        if "\0" in folder + name:
+            return None
+        # The workspace may be a copy of that folder, and the trace may not name this file.
+        here = (
+            str(local).removesuffix(inside)
+            for recorded, local in trace.local.items()
+            if self.is_own(trace, recorded) and str(local).endswith(inside := recorded.removeprefix(folder))
+            if inside != recorded
+        )
+        known = trace.local.get(os.path.normpath(os.path.join(folder, name)))
+        path = known or real(Path(next(here, folder), name))
+        return path if path.is_relative_to(self._real_root) and "site-packages" not in path.parts else None
+
+    def latest(self, path: Path) -> tuple[str, Text | None]:
+        """A file's URI, and its text in the editor or else on disk at this moment."""
+        return self._open.get(path) or (self._uri(path), Text.read(path))
+
     def current(self) -> list[View]:
         """Of each of the workspace's own files, and any other that is open."""
         views: dict[Path, View | None] = {}
@@ -137,7 +158,7 @@ class Documents:
                 self._recorded[file.sha256] = version
         view = self._views.get((trace, recorded))
         if view is None or view.text is not text:
-            view = View(trace, file, uri, text, self._recorded.get(file.sha256), self._codec)
+            view = View(trace, file, uri, text, self._recorded.get(file.sha256), self.codec)
             self._views[trace, recorded] = view
         return view
 

@@ -20,6 +20,12 @@ def real(path: str | Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def as_typed(path: Path) -> Path:
+    """As `shapediag trace` at the root would name it, so that one run replaces the other."""
+    here = Path.cwd()
+    return path.relative_to(here) if path.is_relative_to(here) else path
+
+
 def _parts(path: str) -> list[str]:
     return [part for part in re.split(r"[\\/]", path) if part]
 

@@ -10,6 +10,7 @@ import asyncio
 import contextlib
 import os
 import sys
+from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from pathlib import Path
@@ -21,15 +22,19 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from shapediag._client import Client
+from shapediag._targets import make_spec
 from shapediag.lsp import inline
-from shapediag.lsp.diagnostics import diagnostics, homeless
+from shapediag.lsp.actions import FIX, Actions, conclusion, search_spec
+from shapediag.lsp.diagnostics import diagnosed, diagnostics, homeless
 from shapediag.lsp.documents import Documents, View, path_of
 from shapediag.lsp.hover import has_guards, hover
-from shapediag.lsp.paths import real
-from shapediag.lsp.traces import Traces
+from shapediag.lsp.paths import as_typed, real
+from shapediag.lsp.traces import Shown, Traces
 from shapediag.lsp.tracing import Tracing
 from shapediag.render.words import summary_line
 from shapediag_proto.errors import Error
+from shapediag_proto.v1 import repair_pb2
+from shapediag_proto.v1 import service_pb2 as pb
 
 _POLL_SECONDS = 1.0
 
@@ -47,7 +52,9 @@ class _Session:
         self.documents = Documents(root, server.workspace.position_codec)
         self._engine = ThreadPoolExecutor(1)
         self._published: dict[str, list[lsp.Diagnostic]] = {}
-        self._runs: dict[Path, Tracing] = {}
+        self._runs: dict[str, Tracing] = {}
+        self._actions = Actions(self.documents, server.workspace, self.supports)
+        self._withheld: dict[str, list[repair_pb2.Fix]] = {}
         self._loaded = asyncio.Event()
         self._watcher: asyncio.Task[None] | None = None
 
@@ -97,23 +104,74 @@ class _Session:
         markdown = lsp.MarkupKind.Markdown in (self.supports("text_document.hover.content_format") or ())
         return hover(self.documents, view, view.lines[number], markdown)
 
+    async def code_actions(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction | lsp.Command]:
+        uri, only = params.text_document.uri, params.context.only
+        if only and not {lsp.CodeActionKind.QuickFix, lsp.CodeActionKind.Empty} & set(only):
+            return []
+        view = await self.view(uri)
+        if view and any(diagnosed(self.documents, view, params.range)):
+            await self._read_fixes(view.trace)
+        # The buffer may have changed meanwhile.
+        if (view := self.documents.at(uri)) is None:
+            return []
+        fixes = [*(view.trace.fixes or ()), *self._withheld.get(view.trace.id, ())]
+        return list(self._actions.offered(view, list(diagnosed(self.documents, view, params.range)), fixes))
+
     async def trace(self, uri: object) -> None:
-        path = path_of(uri) if isinstance(uri, str) else None
-        if path is None or path.suffix != ".py" or not path.is_file():
-            raise Error("shapediag.trace takes the URI of a saved Python file")
-        if path in self._runs:
-            raise Error(f"{path.name} is being traced already")
+        path = _saved_file(uri, "shapediag.trace")
         self.documents.forget_disk()
         if self.documents.is_unsaved(path):
             self.tell(f"{path.name} has unsaved changes, so it is traced as it was last saved")
-        self._runs[path] = Tracing(self._server, self._client, _as_typed(path))
-        try:
-            trace_id, result = await self._runs[path].run()
-        finally:
-            del self._runs[path]
-        await self._refresh(trace_id)
+        ended = await self._run(make_spec(str(as_typed(path)), {}), f"Tracing {path.name}")
+        result = await asyncio.wrap_future(self._engine.submit(self._client.download, ended.trace_id))
         kind = lsp.MessageType.Warning if result.failed or not result.complete else lsp.MessageType.Info
         self.tell(f"{path.name}: {summary_line(result.report)}", kind)
+
+    async def fix(self, uri: object) -> None:
+        """Of the target whose trace the file shows, or else of the file."""
+        path = _saved_file(uri, FIX)
+        if view := await self.view(path.as_uri()):
+            await self._read_fixes(view.trace)
+        spec = search_spec(self.documents, view.trace) if view else make_spec(str(as_typed(path)), {})
+        if spec is None:
+            raise Error("this trace cannot be run again from here; use `shapediag fix` in a terminal")
+        spec.fix.SetInParent()
+        self.documents.forget_disk()
+        for each in {path, *(view.trace.local.values() if view else ())}:
+            if self.documents.is_unsaved(each):
+                self.tell(f"{each.name} has unsaved changes, so it is run as it was last saved")
+        self.tell(
+            f"running {spec.label} once for each edit that is tried. "
+            "Files that it writes go to a scratch folder; its other side effects are real.",
+            lsp.MessageType.Info,
+        )
+        ended = await self._run(spec, f"Searching for a fix of {spec.label}")
+        repair = ended.repair
+        # A trace holds only the fixes that were asked for.
+        self._withheld[ended.trace_id] = list(repair.withheld)
+        is_offered = any(
+            self._actions.edit(trace, fix)
+            for trace in self.documents.traces
+            for fix in [*repair.fixes, *repair.withheld][:1]
+            if trace.id == ended.trace_id
+        )
+        kind = lsp.MessageType.Info if repair.fixes and is_offered else lsp.MessageType.Warning
+        self.tell(f"{spec.label}: {conclusion(repair, is_offered)}", kind)
+
+    async def _run(self, spec: pb.JobSpec, title: str) -> pb.Job:
+        if spec.label in self._runs:
+            raise Error(f"{spec.label} is running already")
+        self._runs[spec.label] = Tracing(self._server, title, lambda: self._client._submit(spec, {}))
+        try:
+            ended = await self._runs[spec.label].run(needs_answer=spec.HasField("fix"))
+        finally:
+            del self._runs[spec.label]
+        await self._refresh(ended.trace_id)
+        return ended
+
+    async def _read_fixes(self, trace: Shown) -> None:
+        if trace.fixes is None:
+            await asyncio.wrap_future(self._engine.submit(self._traces.add_fixes, trace))
 
     async def _watch(self) -> None:
         failure = ""
@@ -158,10 +216,21 @@ class _Session:
         self._published = now
 
 
-def _as_typed(path: Path) -> Path:
-    """As `shapediag trace` at the root would name it, so that one run replaces the other."""
-    here = Path.cwd()
-    return path.relative_to(here) if path.is_relative_to(here) else path
+def _saved_file(uri: object, command: str) -> Path:
+    path = path_of(uri) if isinstance(uri, str) else None
+    if path is None or path.suffix != ".py" or not path.is_file():
+        raise Error(f"{command} takes the URI of a saved Python file")
+    return path
+
+
+async def _answered(command: Awaitable[None]) -> None:
+    try:
+        await command
+    except Error as error:
+        raise JsonRpcException(f"shapediag: {error}", lsp.LSPErrorCodes.RequestFailed) from None
+    except asyncio.CancelledError:
+        # The editor has gone, and pygls would print anything raised here as a traceback.
+        return
 
 
 def serve(address: str | None) -> int:
@@ -241,15 +310,17 @@ def _add_features(server: LanguageServer, sessions: list[_Session]) -> None:
     async def declaration(params: lsp.DeclarationParams) -> list[lsp.Location] | None:
         return await births(params.text_document.uri, params.position, whole_line=True)
 
+    @server.feature(lsp.TEXT_DOCUMENT_CODE_ACTION)
+    async def code_actions(params: lsp.CodeActionParams) -> list[lsp.CodeAction | lsp.Command]:
+        return await sessions[0].code_actions(params)
+
     @server.command("shapediag.trace")
     async def trace(*arguments: Any) -> None:
-        try:
-            await sessions[0].trace(arguments[0] if arguments else None)
-        except Error as error:
-            raise JsonRpcException(f"shapediag: {error}", lsp.LSPErrorCodes.RequestFailed) from None
-        except asyncio.CancelledError:
-            # The editor has gone, and pygls would print anything raised here as a traceback.
-            return
+        await _answered(sessions[0].trace(arguments[0] if arguments else None))
+
+    @server.command(FIX)
+    async def fix(*arguments: Any) -> None:
+        await _answered(sessions[0].fix(arguments[0] if arguments else None))
 
     @server.command(inline.SHOW_COMPILES)
     def show_compiles(*arguments: Any) -> None:

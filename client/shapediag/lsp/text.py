@@ -33,6 +33,7 @@ class Text:
 
     def __init__(self, content: str, saved: bytes | None = None) -> None:
         self.lines = _LINE_END.split(content)
+        self.ending = first[0] if (first := _LINE_END.search(content)) else "\n"
         self._saved = saved
 
     @classmethod

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from shapediag._client import Client
+from shapediag._fixes import verified_fixes
 from shapediag.lsp.paths import Finder
 from shapediag_proto.errors import Error
-from shapediag_proto.v1 import annotations_pb2, report_pb2, service_pb2, sizes_pb2
+from shapediag_proto.tracefile import Trace, TraceFormatError
+from shapediag_proto.v1 import annotations_pb2, job_pb2, repair_pb2, report_pb2, service_pb2, sizes_pb2
 
 _MAX_TRACES = 8
 _MAX_TRIED = 24
@@ -27,6 +30,9 @@ class Shown:
     local: dict[str, Path]
     # Worked out on the first hover, since it takes the solver.
     sizes: sizes_pb2.Sizes | None = None
+    # Read when a code action is first asked for, since they take the whole file.
+    fixes: list[repair_pb2.Fix] | None = None
+    job: job_pb2.JobSpec = field(default_factory=job_pb2.JobSpec)
 
     @cached_property
     def guards(self) -> dict[str, report_pb2.GuardSummary]:
@@ -69,6 +75,15 @@ class Traces:
     def add_sizes(self, shown: Shown) -> None:
         if shown.sizes is None:
             shown.sizes = self._client.sizes(shown.id, time_limit=_SOLVER_SECONDS)
+
+    def add_fixes(self, shown: Shown) -> None:
+        if shown.fixes is None:
+            request = service_pb2.TraceRef(id=shown.id)
+            chunks = self._client._backend.stream("DownloadTrace", request, service_pb2.TraceChunk)
+            with contextlib.suppress(Error, TraceFormatError):
+                trace = Trace.from_bytes(b"".join(each.data for each in chunks))
+                shown.job.CopyFrom(trace.header.job)
+                shown.fixes = verified_fixes(trace)
 
     def _choose(
         self, listing: Sequence[service_pb2.TraceInfo], finished: str, news: list[str]

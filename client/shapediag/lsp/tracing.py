@@ -1,4 +1,4 @@
-"""The command that traces a file: the only part of the language server that runs the user's code."""
+"""A job that a command starts: the only part of the language server that runs the user's code."""
 
 from __future__ import annotations
 
@@ -6,15 +6,13 @@ import asyncio
 import codecs
 import contextlib
 import uuid
-from pathlib import Path
+from collections.abc import Callable
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
-from shapediag._client import Client
 from shapediag._job import Job
-from shapediag._result import Result
 from shapediag.render.words import counted
 from shapediag_proto.errors import Error
 from shapediag_proto.v1 import service_pb2 as pb
@@ -23,19 +21,19 @@ from shapediag_proto.v1 import service_pb2 as pb
 class Tracing:
     """One run, with its progress and its output shown in the editor."""
 
-    def __init__(self, server: LanguageServer, client: Client, path: Path) -> None:
-        self._server, self._client, self._path = server, client, path
+    def __init__(self, server: LanguageServer, title: str, start: Callable[[], Job]) -> None:
+        self._server, self._title, self._start = server, title, start
         self._token: str | None = None
         self._job: Job | None = None
         self._cancelled = False
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
 
-    async def run(self) -> tuple[str, Result]:
-        """The trace's id, and the result. Raises `Error` if the file could not be started."""
+    async def run(self, needs_answer: bool) -> pb.Job:
+        """The job as it ended. Raises `Error` if the file could not be started."""
         loop, progress = asyncio.get_running_loop(), self._server.work_done_progress
         await self._begin()
         try:
-            job = self._job = await asyncio.to_thread(self._client.start, self._path)
+            job = self._job = await asyncio.to_thread(self._start)
             if self._cancelled:
                 self.cancel()
 
@@ -44,7 +42,7 @@ class Tracing:
                 with contextlib.suppress(RuntimeError):
                     loop.call_soon_threadsafe(self._report, event)
 
-            return job.id, await asyncio.to_thread(job.wait, on_event)
+            return await asyncio.to_thread(job._ended, on_event, needs_answer)
         except asyncio.CancelledError:
             self.cancel()
             raise
@@ -66,13 +64,12 @@ class Tracing:
             with contextlib.suppress(JsonRpcException):
                 await progress.create_async(token)
                 self._token = token
-        title = f"Tracing {self._path.name}"
         if self._token:
-            progress.begin(token, lsp.WorkDoneProgressBegin(title, cancellable=True))
+            progress.begin(token, lsp.WorkDoneProgressBegin(self._title, cancellable=True))
             progress.tokens[token].add_done_callback(lambda _: self.cancel())
         else:
             self._server.window_show_message(
-                lsp.ShowMessageParams(lsp.MessageType.Info, f"shapediag: {title}")
+                lsp.ShowMessageParams(lsp.MessageType.Info, f"shapediag: {self._title}")
             )
 
     def _report(self, event: pb.JobEvent) -> None:
@@ -82,4 +79,6 @@ class Tracing:
             done = event.progress
             message = f"{done.seconds:.0f} s, {counted(done.compiles, 'compile')}"
             message += f", {done.function} in {done.phase}" if done.phase else ""
+            if done.activity:
+                message = f"{done.seconds:.0f} s, run {done.trials}: {done.activity}"
             self._server.work_done_progress.report(self._token, lsp.WorkDoneProgressReport(message=message))
