@@ -37,6 +37,7 @@ def candidates(run: TrialRun, diagnosis: Diagnosis, root: str) -> Iterator[Edit]
     in_library = diagnosis.cause and diagnosis.cause.place and diagnosis.cause.place.library
     groups = [
         guesses.for_compiles(run, diagnosis),
+        guesses.at_conversion(run, diagnosis),
         *(suggested.edits(run, each) for each in others),
         *([*around, *in_source] if in_library else [*in_source, *around]),
         guesses.last_resorts(run, diagnosis),

@@ -24,6 +24,8 @@ class Edit:
     files: Mapping[str, bytes]
     # What it is known to lose, whether or not a trial comes upon such an input.
     loss: str = ""
+    # It resizes an export's example, which is worth doing only once.
+    is_example: bool = False
 
 
 def expression(text: str) -> cst.BaseExpression:

@@ -175,7 +175,7 @@ class Export:
                 bound = "max" if wanted[key] > self.sizes[key] else "min"
                 bounded = f"{bound}({self._source.code(node)}, {wanted[key]})"
                 draft.replace(node, str(wanted[key]) if isinstance(node, cst.Integer) else bounded)
-            yield draft.edit(words)
+            yield replace(draft.edit(words), is_example=True)
         draft = Draft(self._source)
         for name, leaf in changed.items():
             old = [max(self.sizes[name, at], 1) for at in range(len(leaf.sizes))]
@@ -188,7 +188,7 @@ class Export:
             ]
             draft.replace(nodes[name], text + "".join(cuts) + ".contiguous()" * bool(cuts))
         if changed:
-            yield draft.edit(words)
+            yield replace(draft.edit(words), is_example=True)
 
     def with_distinct_inputs(self) -> Iterator[Edit]:
         draft, twice = Draft(self._source), [each.name for each in self.example.leaves if each.same_as]

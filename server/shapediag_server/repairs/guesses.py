@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
+
+import libcst as cst
 
 from shapediag_server.analysis.findings.catalog import pins
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
@@ -56,6 +59,15 @@ def in_source(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
         yield from _applied(
             [each for each in idioms if each in (*_AT_ORIGINS, numbers.positive_divisor)], related
         )
+
+
+def at_conversion(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
+    """Where the user's own line makes a number of a size, a narrower declaration would only hide that."""
+    place = diagnosis.cause and diagnosis.cause.place
+    if diagnosis.kind in ("constraint_violation", "narrowed") and place and not place.library:
+        spot = Spot.at(run.files, place)
+        if spot and isinstance(spot.node, cst.Call):
+            yield from itertools.islice(numbers.symbolic(spot), 1)
 
 
 def _applied(idioms: Sequence[spots.Idiom], where: Sequence[Spot]) -> Iterator[Edit]:

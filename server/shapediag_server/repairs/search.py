@@ -82,10 +82,6 @@ class Search:
         try:
             with contextlib.suppress(_Enough):
                 self._explore(self.start)
-            if self._unsafe and self.lossy and self.goes_further:
-                self._since_gain = 0
-                with contextlib.suppress(_Enough):
-                    self._explore(self.lossy)
             self._pare()
         except Stopped as reason:
             self.stopped = str(reason)
@@ -97,7 +93,7 @@ class Search:
             for edit in candidates(state.run, diagnosis, self._root):
                 if (new := self._try(state, diagnosis, edit)) is None:
                     continue
-                if new.verification is not None:
+                if new is self.safe:
                     self._explore(new)
                     return True
                 if new.sidesteps:
@@ -109,7 +105,8 @@ class Search:
     def _try(self, state: State, diagnosis: Diagnosis, edit: Edit) -> State | None:
         """The state to go on from, if there is one."""
         files = state.run.files.but(edit.files)
-        if files.key in self._seen or not files.changes_from(state.run.files):
+        repeated = edit.is_example and any(each.edit.is_example for each in state.steps)
+        if repeated or files.key in self._seen or not files.changes_from(state.run.files):
             return None
         self._seen.add(files.key)
         if self._trials >= self._most_trials:
@@ -123,7 +120,7 @@ class Search:
             verdict, reason = "not_fixed", gains.shortfall(state.run, run, gains.savings(state.run))
             if not reason:
                 new = replace(new, verification=(found := self._verify(new)))
-                if found.verdict == "verified" and self._keep(new, state):
+                if found.verdict == "verified" and self._keep(new):
                     return new
                 verdict, reason = found.verdict, found.reason or next(iter(found.losses), "")
         self.tried.append(
@@ -147,17 +144,17 @@ class Search:
             found.safety, found.losses[:] = "unsafe", [*known, *found.losses]
         return found
 
-    def _keep(self, new: State, parent: State) -> bool:
-        """Whether to go on from it: it is safe, or it loses nothing that was not given up before."""
+    def _keep(self, new: State) -> bool:
+        """Whether to go on from it. A later edit may win back the inputs that a finding still costs."""
         assert new.verification is not None
         if new.verification.safety == "safe":
             self.safe, self._since_gain = new, 0
             return True
-        losses = len(new.verification.losses)
-        held = self.lossy and self.lossy.verification
+        losses, held = len(new.verification.losses), self.lossy and self.lossy.verification
         if not self.lossy or not held or (new.cost, losses) < (self.lossy.cost, len(held.losses)):
-            self.lossy = new
-        return parent.verification is not None and parent.verification.safety == "unsafe"
+            self.lossy, self._since_gain = new, 0
+        for_good = any(each.edit.loss for each in new.steps)
+        return (self._unsafe and new is self.lossy) or (bool(new.run.problems) and not for_good)
 
     def _onward(self, state: State, new: State) -> State | None:
         """An edit that repairs nothing by itself may still have cleared the way."""
@@ -208,9 +205,15 @@ def _without(steps: tuple[Step, ...], position: int) -> tuple[Step, ...]:
 
 
 def _is_elsewhere(error: Diagnosis, state: State) -> bool:
-    """Whether it is neither one that was met on the way, nor at a line that the last edit wrote."""
-    if any(each.diagnosis.id == error.id for each in state.steps):
+    """Whether it is neither at a line that was blamed on the way, nor at one that the last edit wrote."""
+    if any(_line(each.diagnosis) == _line(error) for each in state.steps):
         return False
     place, last = error.cause and error.cause.place, state.steps[-1]
     changes = last.after.files.changes_from(last.before.files)
     return not place or not any(each.is_at(place.file) and each.wrote(place.line) for each in changes)
+
+
+def _line(diagnosis: Diagnosis) -> tuple[str, str]:
+    """By its text, since edits move lines."""
+    place = diagnosis.cause and diagnosis.cause.place
+    return (place.file, place.source) if place else ("", diagnosis.title)
