@@ -72,7 +72,7 @@ class Rejected(_message.Message):
     def __init__(self, finding: _Optional[str] = ..., change: _Optional[str] = ..., verdict: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
 
 class Verification(_message.Message):
-    __slots__ = ("verdict", "reason", "safety", "losses", "difference", "gain", "before", "after", "calls_agreed", "checked", "unchecked", "remaining", "working_directory")
+    __slots__ = ("verdict", "reason", "safety", "losses", "difference", "gain", "before", "after", "calls_agreed", "checked", "unchecked", "remaining", "working_directory", "calls_lost")
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     SAFETY_FIELD_NUMBER: _ClassVar[int]
@@ -86,6 +86,7 @@ class Verification(_message.Message):
     UNCHECKED_FIELD_NUMBER: _ClassVar[int]
     REMAINING_FIELD_NUMBER: _ClassVar[int]
     WORKING_DIRECTORY_FIELD_NUMBER: _ClassVar[int]
+    CALLS_LOST_FIELD_NUMBER: _ClassVar[int]
     verdict: str
     reason: str
     safety: str
@@ -99,7 +100,8 @@ class Verification(_message.Message):
     unchecked: _containers.RepeatedScalarFieldContainer[str]
     remaining: _containers.RepeatedCompositeFieldContainer[_report_pb2.Finding]
     working_directory: str
-    def __init__(self, verdict: _Optional[str] = ..., reason: _Optional[str] = ..., safety: _Optional[str] = ..., losses: _Optional[_Iterable[str]] = ..., difference: _Optional[_Union[Difference, _Mapping]] = ..., gain: _Optional[str] = ..., before: _Optional[_Union[Tally, _Mapping]] = ..., after: _Optional[_Union[Tally, _Mapping]] = ..., calls_agreed: _Optional[int] = ..., checked: _Optional[_Iterable[str]] = ..., unchecked: _Optional[_Iterable[str]] = ..., remaining: _Optional[_Iterable[_Union[_report_pb2.Finding, _Mapping]]] = ..., working_directory: _Optional[str] = ...) -> None: ...
+    calls_lost: int
+    def __init__(self, verdict: _Optional[str] = ..., reason: _Optional[str] = ..., safety: _Optional[str] = ..., losses: _Optional[_Iterable[str]] = ..., difference: _Optional[_Union[Difference, _Mapping]] = ..., gain: _Optional[str] = ..., before: _Optional[_Union[Tally, _Mapping]] = ..., after: _Optional[_Union[Tally, _Mapping]] = ..., calls_agreed: _Optional[int] = ..., checked: _Optional[_Iterable[str]] = ..., unchecked: _Optional[_Iterable[str]] = ..., remaining: _Optional[_Iterable[_Union[_report_pb2.Finding, _Mapping]]] = ..., working_directory: _Optional[str] = ..., calls_lost: _Optional[int] = ...) -> None: ...
 
 class Difference(_message.Message):
     __slots__ = ("call", "detail", "place")

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
-from shapediag_server.analysis.findings.suggestions import Rewrite
+from shapediag_server.analysis.findings.suggestions import Declaration, Declarations, Rewrite
 from shapediag_server.repairs import guesses, suggested
 from shapediag_server.repairs.drafts import Edit
 from shapediag_server.repairs.spots import fitting
@@ -32,6 +32,9 @@ def candidates(run: TrialRun, diagnosis: Diagnosis, root: str) -> Iterator[Edit]
     """Those that are known to lose inputs come last. The user's own files are all under `root`."""
     rewrites = [each for each in diagnosis.suggestions if isinstance(each, Rewrite)]
     others = [each for each in diagnosis.suggestions if not isinstance(each, Rewrite)]
+    if diagnosis.kind == "narrowed":
+        # Declaring less ends the warning, and wins no size back.
+        others = [each for each in others if not isinstance(each, (Declaration, Declarations))]
     in_source = [*(suggested.edits(run, each) for each in rewrites), guesses.in_source(run, diagnosis)]
     around = [guesses.for_exports(run, diagnosis), guesses.for_compiles_later(run, diagnosis)]
     in_library = diagnosis.cause and diagnosis.cause.place and diagnosis.cause.place.library

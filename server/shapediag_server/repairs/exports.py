@@ -176,6 +176,10 @@ class Export:
                 bounded = f"{bound}({self._source.code(node)}, {wanted[key]})"
                 draft.replace(node, str(wanted[key]) if isinstance(node, cst.Integer) else bounded)
             yield replace(draft.edit(words), is_example=True)
+            if not any(each.same_as for each in self.example.leaves) and all(
+                isinstance(each, cst.Integer) for each in places.values()
+            ):
+                return
         draft = Draft(self._source)
         for name, leaf in changed.items():
             old = [max(self.sizes[name, at], 1) for at in range(len(leaf.sizes))]

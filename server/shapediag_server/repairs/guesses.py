@@ -112,7 +112,8 @@ def _of_declaration(run: TrialRun, export: Export, diagnosis: Diagnosis) -> Iter
             yield from fitting(export.redeclared(named))
             yield from options.option(run, True, "prefer_deferred_runtime_asserts_over_guards", "True")
     is_narrow = diagnosis.kind in ("constraint_violation", "runtime_assert", "narrowed")
-    if is_narrow and diagnosis.mechanism not in _CONVERSIONS:
+    by_example = diagnosis.kind != "narrowed" or diagnosis.mechanism in ("branch", "equality")
+    if is_narrow and by_example and diagnosis.mechanism not in _CONVERSIONS:
         yield from fitting(export.with_example(export.afresh(list(export.declared))))
     if export.site.options.get("strict") == "True" and diagnosis.severity == "error":
         yield from options.option(run, True, "strict", "False")

@@ -44,6 +44,18 @@ class State:
     def cost(self) -> tuple[int, ...]:
         return gains.cost(self.run)
 
+    @property
+    def loss(self) -> tuple[float, ...]:
+        """Orders the unsafe ones. The share of calls that is lost counts for more than warnings do."""
+        found = self.verification or out.Verification()
+        share = found.calls_lost / max(found.calls_lost + found.calls_agreed, 1)
+        return (
+            *self.cost[:2],
+            round(share, 2),
+            sum(bool(each.edit.loss) for each in self.steps),
+            *self.cost[2:],
+        )
+
 
 class _Enough(Exception):
     """Further trials are unlikely to pay."""
@@ -118,7 +130,7 @@ class Search:
         with contextlib.closing(self._run(files, f"trying: {edit.words}")) as run:
             new = State(run, (*state.steps, Step(diagnosis, edit, state.run, run)))
             verdict, reason = "not_fixed", gains.shortfall(state.run, run, gains.savings(state.run))
-            if not reason:
+            if not reason or _may_accept_more(state, diagnosis, run):
                 new = replace(new, verification=(found := self._verify(new)))
                 if found.verdict == "verified" and self._keep(new):
                     return new
@@ -150,11 +162,10 @@ class Search:
         if new.verification.safety == "safe":
             self.safe, self._since_gain = new, 0
             return True
-        losses, held = len(new.verification.losses), self.lossy and self.lossy.verification
-        if not self.lossy or not held or (new.cost, losses) < (self.lossy.cost, len(held.losses)):
+        if not self.lossy or new.loss < self.lossy.loss:
             self.lossy, self._since_gain = new, 0
         for_good = any(each.edit.loss for each in new.steps)
-        return (self._unsafe and new is self.lossy) or (bool(new.run.problems) and not for_good)
+        return new is self.lossy and (self._unsafe or (bool(new.run.problems) and not for_good))
 
     def _onward(self, state: State, new: State) -> State | None:
         """An edit that repairs nothing by itself may still have cleared the way."""
@@ -190,11 +201,17 @@ class Search:
                 if less.cost > best.cost:
                     continue
                 less = replace(less, verification=(found := self._verify(less)))
-            if found.verdict == "verified" and len(found.losses) <= len(best.verification.losses):
+            if found.verdict == "verified" and less.loss <= best.loss:
                 if found.safety == "safe":
                     self.safe = less
                 else:
                     self.lossy = less
+
+
+def _may_accept_more(state: State, diagnosis: Diagnosis, run: TrialRun) -> bool:
+    """Behind a guard that narrows an export there is often a milder one, and only calls can tell."""
+    is_gone = all(_line(each) != _line(diagnosis) for each in run.problems)
+    return diagnosis.kind == "narrowed" and state.verification is not None and not run.failed and is_gone
 
 
 def _without(steps: tuple[Step, ...], position: int) -> tuple[Step, ...]:

@@ -109,9 +109,8 @@ class _Weighing:
             objections, key=lambda each: order.index(each[0]), default=("verified", "")
         )
         if found.verdict == "verified":
-            found.losses.extend(
-                wording.losses([(each.call, each.variant, each.outcome.detail) for each in self._lost()])
-            )
+            lost = [(each.call, each.variant, each.outcome.detail) for each in self._lost()]
+            found.calls_lost, found.losses[:] = len(lost), wording.losses(lost)
         self._tell_extent()
 
     def _differs(self, call: pb.ObservedCall, variant: Variant | None, detail: str) -> tuple[str, str]:
