@@ -36,8 +36,15 @@ def candidates(run: TrialRun, diagnosis: Diagnosis, root: str) -> Iterator[Edit]
         # Declaring less ends the warning, and wins no size back.
         others = [each for each in others if not isinstance(each, (Declaration, Declarations))]
     in_source = [*(suggested.edits(run, each) for each in rewrites), guesses.in_source(run, diagnosis)]
-    around = [guesses.for_exports(run, diagnosis), guesses.for_compiles_later(run, diagnosis)]
     in_library = diagnosis.cause and diagnosis.cause.place and diagnosis.cause.place.library
+    if (
+        in_library
+        and (diagnosis.kind == "recompile" or diagnosis.mechanism in ("comparison", "bounds"))
+        and not any(each.is_export for each in run.sites.values())
+    ):
+        # A graph saved is not worth patching a library's logic.
+        in_source = []
+    around = [guesses.for_exports(run, diagnosis), guesses.for_compiles_later(run, diagnosis)]
     groups = [
         guesses.for_compiles(run, diagnosis),
         guesses.at_conversion(run, diagnosis),
