@@ -65,6 +65,7 @@ def declaration(generator, example):
         ]
         if value % 2 == 0 and value > 2:
             choices.append((2 * Dim(f"half_{name}", min=2, max=high), range(4, 2 * high + 1, 2)))
+            choices.append((2 * Dim(f"half_{name}", max=high), range(2, 2 * high + 1, 2)))
         dim, values = generator.choice(choices)
         dims.append(dim)
         declared.append(values)

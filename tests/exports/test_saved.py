@@ -107,6 +107,26 @@ def test_inputs_inside_containers_have_their_names(tmp_path):
     }  # fmt: skip
 
 
+@pytest.mark.parametrize("least", [None, 2])
+@pytest.mark.parametrize("has_root", [False, True])
+def test_a_derived_size_is_checked_against_its_declaration(tmp_path, least, has_root):
+    class Both(torch.nn.Module):
+        def forward(self, x, y):
+            return x + 1, y + 1
+
+    rows = Dim("rows", min=least, max=30)
+    shapes = {0: rows if has_root else Dim.DYNAMIC}, {0: 3 * rows + 1}
+    with shapediag.record(tmp_path / "trace.sdtrace") as recording:
+        path = saved(tmp_path / "derived.pt2", Both(), torch.ones(6), torch.ones(19), dynamic_shapes=shapes)
+
+    real = outcome(torch.export.load(path).module(), torch.ones(1), torch.ones(4))
+
+    assert real == ("refused" if least else "runs")
+    for source in (recording, shapediag.load(path)):
+        trial = source.try_sizes(x=(1,), y=(4,))
+        assert (trial.verdict, trial.unchecked) == (("rejected", False) if least else ("unknown", True))
+
+
 def test_nothing_but_the_json_is_read(narrow, tmp_path):
     marker = tmp_path / "ran"
     command = f"__import__('pathlib').Path({str(marker)!r}).touch()"

@@ -97,11 +97,14 @@ def input_checks(compiled: Compile) -> list[Condition]:
     checks: list[Condition] = []
     first: dict[Expr, str] = {}
     hidden = _hidden_dims(compiled)
-    for source, size in input_sizes(compiled).items():
+    sizes, stated = input_sizes(compiled), _stated_lower_bounds(compiled.env)
+    for source, size in sizes.items():
         if not size.symbols or size in first:
             texts = [f"{source} == {first.get(size) or show(size)}"]
         else:
             first[size], (lower, upper) = source, range_of(compiled.env, size, compiled.end_event)
+            if size.op != "Symbol" and all(each in stated for each in sizes if sizes[each] is size):
+                lower = max(stated[each] for each in sizes if sizes[each] is size)
             texts = [f"{lower} <= {source}"] if lower is not None and lower >= _LEAST_CHECKED else []
             texts += [] if upper is None else [f"{source} <= {upper}"]
             # It checks that sizes derived from one Dim agree, and not that the Dim is a whole number.
@@ -112,6 +115,18 @@ def input_checks(compiled: Compile) -> list[Condition]:
             for text in texts
         ]
     return [*checks, *(as_condition(compiled, each) for each in input_guards(compiled))]
+
+
+def _stated_lower_bounds(env: Environment) -> dict[str, int]:
+    """By source. A derived Dim is checked against its declaration: 2*d is traced for 4 or more, and lets 2 in."""
+    facts = (env.symbol(name) for name in env.births)
+    # A saved program has the bound, and does not say how it was declared.
+    return {
+        each.source: lower
+        for each in facts
+        if each.declaration.how in ("Dim", "")
+        and (lower := bound(env.trace, each.declaration.lower)) is not None
+    }
 
 
 def range_of(env: Environment, size: Expr, before: int) -> tuple[int | None, int | None]:

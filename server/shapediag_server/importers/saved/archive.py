@@ -36,7 +36,7 @@ class SavedProgram:
     function: str
     torch_version: str
     arguments: list[Argument]
-    # By symbol.
+    # By symbol, or by the text of a size that is derived from one.
     ranges: dict[str, tuple[int | None, int | None]]
     # Python, on sources. None if this torch saved none.
     guards: list[str] | None

@@ -47,7 +47,7 @@ class _Writer:
             self._add_symbol(symbol)
         for source, size in self._sizes.items():
             if size.expr.symbols and (target := self._owned(size.expr)) is not Expr.symbol(source):
-                self._event(symbol=pb.Symbol(name=source, source=source, backed=True))
+                self._event(symbol=self._follower(source, size))
                 event = self._event(replacement=pb.Replacement(symbol=source, target=rows.expr(target)))
                 self._install(f"{source} == {_text(target)}", "replacement", [event], source)
         for argument in program.arguments:
@@ -84,6 +84,17 @@ class _Writer:
             self._install(f"{lower} <= {source}", "range", [event if lower <= 2 else 0], source)
         if upper is not None:
             self._install(f"{source} <= {upper}", "range", [], source)
+
+    def _follower(self, source: str, size: Size) -> pb.Symbol:
+        """The symbol of a size that follows from another. A derived one has a range of its own."""
+        fact, derived = pb.Symbol(name=source, source=source, backed=True), Derived.of(source, size.expr)
+        for text, (lower, _) in self._program.ranges.items():
+            same = (formula := read(text)).symbols == size.expr.symbols and Derived.of(
+                source, formula
+            ) == derived
+            if derived and same and lower is not None:
+                fact.declaration.lower = self._rows.expr(lower)
+        return fact
 
     def _add_input(self, argument: Argument) -> None:
         real = [self._rows.expr(size.example) for size in argument.sizes]
