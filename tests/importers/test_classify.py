@@ -83,6 +83,7 @@ WORDINGS = [
     ("autograd", "RuntimeError: Trying to backward through the graph a second time"),
     ("device_or_dtype", "RuntimeError: Expected all tensors to be on the same device"),
     ("unsupported_feature", "NotImplementedError: Cannot access storage of SparseTensorImpl"),
+    ("unregistered_class", "RuntimeError: Found <class 'Cache'> in output, which is not a known type."),
     ("torchscript", "RuntimeError: The following operation failed in the TorchScript interpreter."),
     ("distributed", "torch.distributed.DistBackendError: NCCL error in: a.cpp:1"),
     ("accuracy", "AssertionError: Tensor-likes are not close!"),

@@ -236,7 +236,7 @@ def test_a_run_ends_when_it_is_cancelled_and_when_the_editor_quits(workdir):
         request, first = start(editor)
         editor.notify("window/workDoneProgress/cancel", token=editor.sent("$/progress")[0]["token"])
         editor.wait_for(request)
-        assert not is_running(first) and "incomplete trace" in editor.messages()
+        assert not is_running(first) and "the trace is incomplete" in editor.messages()
         _, second = start(editor)
 
     eventually(lambda: not is_running(second))

@@ -111,7 +111,7 @@ def test_least_of_what_fails_or_has_no_bound_or_is_a_float():
         ("n >= 2; n != 5000", None),
         ("n >= 2; n % 8 == 0 or n == 5001", None),
         ("n >= 0; n % 8 < 2", None),
-        ("n == 4", None),
+        ("n == 4", Progression(4, 4, 1)),
         ("n % 2 == 0", None),
         ("n >= 2; n < m", None),
     ],

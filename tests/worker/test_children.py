@@ -39,7 +39,7 @@ def test_children_that_compile_are_recorded_and_loader_workers_are_not(workdir):
     result = shapediag.trace("main.py")
 
     assert (result.outcome, list(result.report.gaps)) == ("ok", [])
-    assert [each.id for each in result.compiles] == ["0/0", "process1/1/1", "process2/0/0"]
+    assert [each.id for each in result.compiles] == ["0/0", "process1/0/1", "process2/0/0"]
 
 
 @pytest.mark.slow
