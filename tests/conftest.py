@@ -1,11 +1,19 @@
 """Fixtures for every suite. The probe's tests load this with only torch, protobuf and pytest installed."""
 
+import compileall
 import contextlib
 import os
 
 import pytest
 
-from tests.harness import PINNED, Server, run_cli, write
+from tests.harness import PINNED, ROOT, Server, run_cli, write
+
+
+def pytest_configure(config):
+    # Under PYTHONDONTWRITEBYTECODE, each of the hundreds of processes that tests start would compile the source.
+    if not hasattr(config, "workerinput"):
+        for package in ("client", "proto", "server"):
+            compileall.compile_dir(ROOT / package, quiet=2)
 
 
 @pytest.fixture

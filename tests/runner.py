@@ -5,6 +5,9 @@
 Each leaves NAME.log, and NAME.sdtrace unless --plain. The parent compiles nothing, so all start alike.
 """
 
+import contextlib
+import gc
+import importlib
 import os
 import subprocess
 import sys
@@ -19,6 +22,18 @@ _SETTINGS = {
     "OMP_NUM_THREADS": "1",
     "PYTHONHASHSEED": "0",
 }
+
+# A first compile imports these, which takes longer than most of the programs do.
+_PRELOADED = (
+    "torch._dynamo",
+    "torch._inductor.compile_fx",
+    "torch.export._trace",
+    "sympy.tensor.tensor",
+    "sympy.physics.units",
+    "sympy.sets.setexpr",
+    "torch.fx.experimental.validator",
+    "shapediag_server.probe.recorder",
+)
 
 
 def run_programs(folder, programs, *options, env=None):
@@ -52,12 +67,9 @@ def _run(program, folder, plain):
 
 
 def main():
-    import gc
-
-    import torch._dynamo
-    import torch._inductor.compile_fx
-    import torch.export._trace  # noqa: F401
-
+    for name in _PRELOADED:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(name)
     gc.freeze()
     folder, *programs = (Path(arg).resolve() for arg in sys.argv[1:] if arg != "--plain")
     folder.mkdir(exist_ok=True)
