@@ -53,7 +53,7 @@ bench: $(SETUP)
 
 fuzz: $(SETUP)
 	$(BIN)/python -m pip install --quiet atheris
-	for reader in trace_file log guard_text error_text table size_spec; do \
+	for reader in trace_file log saved_program guard_text error_text table size_spec; do \
 		$(BIN)/python -m tests.fuzz $$reader -max_total_time=300 || exit 1; done
 
 lint: $(SETUP)

@@ -7,9 +7,11 @@ A reader may refuse its input with its own error. Anything else, a hang or runaw
 
 import contextlib
 import io
+import json
 import random
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 import atheris
@@ -27,6 +29,7 @@ with atheris.instrument_imports(include=["shapediag", "shapediag_server", "shape
     from shapediag_server.analysis.queries.profile import profile
     from shapediag_server.analysis.queries.sizes.summary import sizes
     from shapediag_server.analysis.queries.sizes.trial import try_sizes
+    from shapediag_server.importers.saved import open_saved
     from shapediag_server.importers.tables import TableError, triage
     from shapediag_server.importers.torch_trace.logs import convert
     from shapediag_server.symbolic import ParseError, parse, show, value_of
@@ -39,6 +42,20 @@ from tests.runner import run_programs
 
 _FIXTURE = Path(__file__).parent / "fixtures" / "format-1.sdtrace"
 _KNOWN = Trace.open(_FIXTURE)
+_SAVE = """\
+import torch
+from torch.export import Dim
+
+class Model(torch.nn.Module):
+    def forward(self, x, rest, n):
+        return (x * n if x.shape[0] % 4 else x), rest["y"] + 1
+
+args = torch.ones(6, 3), {{"y": torch.ones(8)}}, 5
+shapes = {{0: Dim.DYNAMIC}}, {{"y": {{0: 2 * Dim("half", max=40)}}}}, Dim.DYNAMIC
+for defer in (False, True):
+    options = dict(dynamic_shapes=shapes, prefer_deferred_runtime_asserts_over_guards=defer)
+    torch.export.save(torch.export.export(Model(), args, **options), {folder!r} + f"/{{defer}}.pt2")
+"""
 
 
 def findings(trace):
@@ -109,6 +126,71 @@ def log(data):
         report_text(diagnose(Trace(record)))
 
 
+def saved_program(data):
+    # Nearly every change to an archive breaks a checksum, so the data is also read as the JSON inside one.
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("model/models/model.json", data)
+        archive.writestr("model/data/sample_inputs/model.pt", b"unread")
+    for content in (data, packed.getvalue()):
+        with tempfile.NamedTemporaryFile(suffix=".pt2") as file, contextlib.suppress(TraceFormatError):
+            Path(file.name).write_bytes(content)
+            trace = open_saved(Path(file.name))
+            analyse(trace)
+            with contextlib.suppress(QueryError):
+                try_sizes(Program.of(trace), [parse_argument("x=50x3")], "", 0.2)
+
+
+def mutate_json(data, max_size, seed):
+    """Change values and not bytes, so that the reader meets documents that parse."""
+    generator = random.Random(seed)
+    try:
+        slots = list(_slots(document := json.loads(data)))
+    except (ValueError, RecursionError):
+        slots = []
+    if not slots or generator.random() < 0.1:
+        return atheris.Mutate(data, max_size)
+    for holder, key in generator.choices(slots, k=generator.randint(1, 3)):
+        other, other_key = generator.choice(slots)
+        choices = [
+            None,
+            0,
+            -1,
+            2**70,
+            1.5,
+            float("inf"),
+            "",
+            [],
+            {},
+            json.loads(json.dumps(other[other_key])),
+        ]
+        if isinstance(holder[key], str) and generator.random() < 0.7:
+            text = holder[key].encode(errors="replace")
+            choices = [atheris.Mutate(text, len(text) + 20).decode(errors="replace")]
+        holder[key] = generator.choice(choices)
+    return json.dumps(document).encode()[:max_size]
+
+
+def _slots(value):
+    if isinstance(value, (dict, list)):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from _slots(value[key])
+
+
+def saved_seeds(folder):
+    script = folder / "save.py"
+    script.write_text(_SAVE.format(folder=str(folder)))
+    run_programs(folder, [script], "--plain")
+    for path in folder.glob("*.pt2"):
+        yield path.read_bytes()
+        with zipfile.ZipFile(path) as archive:
+            document = json.loads(archive.read(f"{path.stem}/models/model.json"))
+        for node in document["graph_module"]["graph"]["nodes"]:
+            del node["metadata"]
+        yield json.dumps(document).encode()
+
+
 def guard_text(data):
     with contextlib.suppress(ParseError):
         expr = parse(data.decode(errors="replace"))
@@ -135,6 +217,8 @@ def size_spec(data):
 
 
 def seeds(reader, folder):
+    if reader is saved_program:
+        return list(saved_seeds(folder))
     if reader in (trace_file, log, error_text):
         programs = [label.path for label in labels.corpus()[::2] if "lidar" not in label.path.name]
         run_programs(folder, programs, env={"TORCH_TRACE": str(folder / "torch")})
@@ -172,7 +256,10 @@ def seeds(reader, folder):
     }[reader]
 
 
-READERS = {each.__name__: each for each in (trace_file, log, guard_text, error_text, table, size_spec)}
+READERS = {
+    each.__name__: each for each in (trace_file, log, saved_program, guard_text, error_text, table, size_spec)
+}
+MUTATORS = {trace_file: mutate_record, saved_program: mutate_json}
 
 if __name__ == "__main__":
     reader = READERS[sys.argv[1]]
@@ -182,6 +269,6 @@ if __name__ == "__main__":
         for number, seed in enumerate(seeds(reader, Path(scratch))):
             (corpus / str(number)).write_bytes(seed)
         options = ["-timeout=60", "-rss_limit_mb=1500", "-verbosity=0", "-print_final_stats=1", *sys.argv[2:]]
-        mutator = {"custom_mutator": mutate_record} if reader is trace_file else {}
+        mutator = {"custom_mutator": MUTATORS[reader]} if reader in MUTATORS else {}
         atheris.Setup([sys.argv[0], str(corpus), *options], reader, **mutator)
         atheris.Fuzz()

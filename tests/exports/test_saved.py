@@ -164,6 +164,8 @@ def test_without_its_example_inputs_torch_checks_no_guard(tmp_path):
         ),
         (lambda name, data: data[:-9], "damaged"),
         (lambda name, data: b"[]", "damaged"),
+        (lambda name, data: data.replace(b'"as_int": 64', b'"as_int": 1e999'), "is no size"),
+        (lambda name, data: data.replace(b'"min_val": 49', b'"min_val": -1' + b"0" * 20), "is no size"),
     ],
 )
 def test_a_bad_archive_is_refused(narrow, tmp_path, change, words):
@@ -174,3 +176,10 @@ def test_an_archive_that_is_cut_short_is_refused(narrow, tmp_path):
     (tmp_path / "cut.pt2").write_bytes(narrow.read_bytes()[:500])
 
     assert_refused(run_cli("sizes", tmp_path / "cut.pt2"), "cut.pt2", "cannot be read")
+
+
+def test_an_archive_that_has_lost_its_start_is_refused(narrow, tmp_path):
+    data = rewritten(narrow, tmp_path / "whole.pt2", lambda name, data: data if "models/" in name else None)
+    (tmp_path / "cut.pt2").write_bytes(data.read_bytes()[:20] + data.read_bytes()[60:])
+
+    assert_refused(run_cli("sizes", tmp_path / "cut.pt2"), "cut.pt2", "cut short or damaged")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import zipfile
 import zlib
 from pathlib import Path
+from typing import BinaryIO
 
 from shapediag_proto.tracefile import Trace, TraceFormatError
 from shapediag_proto.v1 import trace_pb2 as pb
@@ -19,13 +20,20 @@ def open_saved(path: Path) -> Trace:
     rows.record.MergeFrom(
         pb.Record(header=pb.Header(target=path.name, origin="saved"), end=pb.End(outcome="ok"))
     )
+    with path.open("rb") as file:
+        _add_programs(rows, file)
+    return Trace(rows.record)
+
+
+def _add_programs(rows: Rows, file: BinaryIO) -> None:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(file) as archive:
             for program in read_programs(archive):
                 add_program(rows, program)
     except TraceFormatError:
         raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    # A damaged offset makes zipfile seek before the start of the file, which is an OSError.
+    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError) as error:
         raise TraceFormatError(
             f"an archive that cannot be read; it may be cut short or damaged ({error})"
         ) from None
@@ -33,4 +41,3 @@ def open_saved(path: Path) -> Trace:
         raise TraceFormatError(
             f"a saved program that is damaged, or of an unknown schema: {error!r}"
         ) from None
-    return Trace(rows.record)

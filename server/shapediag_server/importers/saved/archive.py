@@ -63,7 +63,9 @@ def read_programs(archive: zipfile.ZipFile) -> Iterator[SavedProgram]:
             function="forward" if name == "model" else name,
             torch_version=document.get("torch_version", ""),
             arguments=list(_arguments(document["graph_module"])),
-            ranges={symbol: (each["min_val"], each["max_val"]) for symbol, each in ranges.items()},
+            ranges={
+                symbol: (_end(each["min_val"]), _end(each["max_val"])) for symbol, each in ranges.items()
+            },
             guards=document.get("guards_code"),
             checks_guards=bool(sizes.get(f"{model['root']}data/sample_inputs/{name}.pt")),
             asserts=list(_asserts(document["graph_module"]["graph"])),
@@ -119,10 +121,21 @@ def _leaves(path: str, tree: Any, tuple_fields: Any) -> Iterator[str]:
 
 def _size(value: Any) -> Size:
     if "as_int" in value:
-        return Size(Expr.integer(int(value["as_int"])), int(value["as_int"]))
+        return Size(Expr.integer(number := _int64(value["as_int"])), number)
     # A size that was declared unbacked has no example.
     hint = value["as_expr"].get("hint") or {"as_int": 2}
-    return Size(_expr(value), int(hint["as_int"]))
+    return Size(_expr(value), _int64(hint["as_int"]))
+
+
+def _int64(value: Any) -> int:
+    if not isinstance(value, int) or not -(2**63) <= value < 2**63:
+        raise ValueError(f"{value!r:.40} is no size")
+    return value
+
+
+def _end(value: Any) -> int | None:
+    # A derived Dim's upper end can lie beyond every size.
+    return None if value is None or (isinstance(value, int) and value >= 2**63) else _int64(value)
 
 
 def _expr(value: Any) -> Expr:
