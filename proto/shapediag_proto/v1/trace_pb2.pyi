@@ -177,7 +177,7 @@ class Expression(_message.Message):
     def __init__(self, op: _Optional[str] = ..., args: _Optional[_Iterable[int]] = ..., atom: _Optional[str] = ...) -> None: ...
 
 class Compile(_message.Message):
-    __slots__ = ("label", "entry", "function", "definition", "caller", "code_name", "aliases", "backend", "parent", "start_ns", "retried_by", "settings", "arguments")
+    __slots__ = ("label", "entry", "function", "definition", "caller", "code_name", "aliases", "backend", "parent", "start_ns", "retried_by", "settings", "arguments", "repeated_inputs")
     class AliasesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -199,6 +199,13 @@ class Compile(_message.Message):
         key: str
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class RepeatedInputsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     LABEL_FIELD_NUMBER: _ClassVar[int]
     ENTRY_FIELD_NUMBER: _ClassVar[int]
     FUNCTION_FIELD_NUMBER: _ClassVar[int]
@@ -212,6 +219,7 @@ class Compile(_message.Message):
     RETRIED_BY_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
+    REPEATED_INPUTS_FIELD_NUMBER: _ClassVar[int]
     label: str
     entry: str
     function: str
@@ -225,7 +233,8 @@ class Compile(_message.Message):
     retried_by: str
     settings: _containers.ScalarMap[str, str]
     arguments: _containers.ScalarMap[str, str]
-    def __init__(self, label: _Optional[str] = ..., entry: _Optional[str] = ..., function: _Optional[str] = ..., definition: _Optional[int] = ..., caller: _Optional[int] = ..., code_name: _Optional[str] = ..., aliases: _Optional[_Mapping[str, str]] = ..., backend: _Optional[str] = ..., parent: _Optional[int] = ..., start_ns: _Optional[int] = ..., retried_by: _Optional[str] = ..., settings: _Optional[_Mapping[str, str]] = ..., arguments: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    repeated_inputs: _containers.ScalarMap[str, str]
+    def __init__(self, label: _Optional[str] = ..., entry: _Optional[str] = ..., function: _Optional[str] = ..., definition: _Optional[int] = ..., caller: _Optional[int] = ..., code_name: _Optional[str] = ..., aliases: _Optional[_Mapping[str, str]] = ..., backend: _Optional[str] = ..., parent: _Optional[int] = ..., start_ns: _Optional[int] = ..., retried_by: _Optional[str] = ..., settings: _Optional[_Mapping[str, str]] = ..., arguments: _Optional[_Mapping[str, str]] = ..., repeated_inputs: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Environment(_message.Message):
     __slots__ = ("compile", "attempt")

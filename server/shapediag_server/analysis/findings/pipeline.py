@@ -37,6 +37,7 @@ _ORDER = (
     "unenforced_guard",
     "unenforced_static",
     "narrowed",
+    "taken_from_example",
     "specialization",
     "changed_sizes",
     "failed_guard",

@@ -22,14 +22,21 @@ class Promise(NamedTuple):
     condition: Expr
 
 
-def broken_promise(failure: Failure) -> Promise | None:
+def asserted_by(failure: Failure) -> Expr | None:
+    """The condition of an assertion that failed in a running graph, as its message states it."""
     if failure.in_compile or not (failure.in_graph or failure.says("runtime_assert")):
         return None
     try:
         asserted = parse(errors.asserted_condition(failure.root.message))
     except ParseError:
         return None
-    for env in failure.environments() if asserted.op in CONDITIONS else ():
+    return asserted if asserted.op in CONDITIONS else None
+
+
+def broken_promise(failure: Failure) -> Promise | None:
+    if (asserted := asserted_by(failure)) is None:
+        return None
+    for env in failure.environments():
         condition = _in_symbols(env, asserted)
         if event := _first_stated(env, condition):
             return Promise(

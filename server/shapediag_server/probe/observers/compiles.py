@@ -236,20 +236,32 @@ def _refused(session: Session, entries: Any, frame: Any, *_: Any, **__: Any) -> 
         yield from _compile(session, "compile", f"{compat.frame_id(entries)}/refused", real, aliases=aliases)
 
 
-def _flat_names(code: types.CodeType | None, args: Any, kwargs: Any, skip: int) -> list[str]:
-    """A name for each leaf of a call's arguments, in the order in which torch flattens them."""
+def _leaves(code: types.CodeType | None, args: Any, kwargs: Any, skip: int) -> dict[str, Any]:
+    """The leaves of a call's arguments by name, in the order in which torch flattens them."""
     parameters = _positional(code)[skip:]
     named = [(parameters[i] if i < len(parameters) else f"args[{i}]", value) for i, value in enumerate(args)]
-    names = []
+    leaves: dict[str, Any] = {}
     for name, value in [*named, *(kwargs or {}).items()]:
         # Flattening a registered class runs its owner's code.
         if type(value) in (list, tuple, dict) and all(type(leaf) is torch.Tensor for leaf in _shallow(value)):
-            names += [name + pytree.keystr(path) for path, _ in pytree.tree_flatten_with_path(value)[0]]
+            leaves |= {
+                name + pytree.keystr(path): leaf for path, leaf in pytree.tree_flatten_with_path(value)[0]
+            }
         elif isinstance(value, (torch.Tensor, int, float, str, type(None))):
-            names.append(name)
+            leaves[name] = value
         else:
             break
-    return names
+    return leaves
+
+
+def _repeated(leaves: dict[str, Any]) -> dict[str, str]:
+    first: dict[int, str] = {}
+    owners = {
+        name: first.setdefault(id(leaf), name)
+        for name, leaf in leaves.items()
+        if isinstance(leaf, torch.Tensor)
+    }
+    return {as_text(name): as_text(owner) for name, owner in owners.items() if name != owner}
 
 
 def _shallow(container: Any) -> Any:
@@ -264,9 +276,16 @@ def _export(
     scopes = session.thread().scopes
     if not scopes or scopes[-1].entry != "export":
         code = _code_of(mod)
-        aliases = {f"L['flat_args'][{i}]": name for i, name in enumerate(_flat_names(code, args, kwargs, 1))}
+        leaves = _leaves(code, args, kwargs, 1)
+        aliases = {f"L['flat_args'][{i}]": name for i, name in enumerate(leaves)}
         yield from _compile(
-            session, "export", session.label("export"), code, strict_export=bool(strict), aliases=aliases
+            session,
+            "export",
+            session.label("export"),
+            code,
+            strict_export=bool(strict),
+            aliases=aliases,
+            repeated_inputs=_repeated(leaves),
         )
 
 
@@ -277,7 +296,7 @@ def _make_fx(session: Session, tracer: Any, f: Any, *args: Any) -> Observation:
     if not thread.scopes and not thread.markers:
         code = _code_of(f)
         skip = int(isinstance(f, (torch.nn.Module, types.MethodType)))
-        aliases = {f"input{i}": name for i, name in enumerate(_flat_names(code, args, None, skip))}
+        aliases = {f"input{i}": name for i, name in enumerate(_leaves(code, args, None, skip))}
         yield from _compile(session, "make_fx", session.label("make_fx"), code, aliases=aliases)
 
 

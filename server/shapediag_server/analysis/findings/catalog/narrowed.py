@@ -30,6 +30,7 @@ torch.export.export(Grid(), (torch.ones(64),), dynamic_shapes=({0: torch.export.
             "equality",
             "An operator tied the sizes of two inputs. Eager mode mostly needs that too, so it is a note.",
         ),
+        Mechanism("zero_one", "The example of a `Dim.AUTO` is 0 or 1, which torch makes a constant."),
         *CONVERSIONS,
     ),
 )

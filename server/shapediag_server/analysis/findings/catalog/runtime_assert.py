@@ -29,6 +29,10 @@ top(torch.tensor([1.0, -1.0, -2.0]))
         ),
         Mechanism("cond_leak", "A check in one branch of `torch.cond` fires whichever branch runs."),
         Mechanism("export_guard", "An exported program was called outside its guards."),
+        Mechanism(
+            "export_example",
+            "It was called outside what its example fixed: a size of 0 or 1, or one tensor for two inputs.",
+        ),
         Mechanism("declared_range", "An exported program was called outside its `Dim`."),
         Mechanism("unrecorded", "No recorded check matches the assertion."),
         Mechanism(

@@ -49,5 +49,9 @@ fast(torch.ones(64))
             " It is a warning if the code reads a size.",
         ),
         Mechanism("duck_sizing", "Two sizes were equal in the first call, and got one symbol. It is a note."),
+        Mechanism(
+            "same_tensor",
+            "One tensor was the example of two inputs, so the export reads one in place of the other.",
+        ),
     ),
 )

@@ -7,13 +7,16 @@ from collections.abc import Iterator
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Part, Step, compose
 from shapediag_server.analysis.findings.offers import sifted
-from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite
+from shapediag_server.analysis.findings.suggestions import Advice, Example, Idiom, Rewrite
 from shapediag_server.analysis.model import origins, places
+from shapediag_server.analysis.model.compiles import Compile
 from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model.examples import constant_examples, export_call, repeated_examples
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.promises import Promise, broken_promise
+from shapediag_server.analysis.model.promises import Promise, asserted_by, broken_promise
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import listed
+from shapediag_server.symbolic import show
 from shapediag_server.torchtext import frames
 
 KIND = "runtime_assert"
@@ -26,6 +29,8 @@ def rule(program: Program) -> Iterator[Diagnosis]:
             yield _broken(failure, promise)
         elif failure.in_compile and _is_users_check(failure):
             yield _false_while_tracing(failure)
+        elif found := next(_outside_example(program, failure), None):
+            yield found
         elif not failure.in_compile and failure.says(KIND):
             yield compose(
                 KIND,
@@ -34,6 +39,38 @@ def rule(program: Program) -> Iterator[Diagnosis]:
                 parts.explaining(failure),
                 Step(failure.call, failure.headline),
                 "no recorded check matches this assertion, so the line that promised it is unknown",
+            )
+
+
+def _outside_example(program: Program, failure: Failure) -> Iterator[Diagnosis]:
+    """An exported program refused a call for what it took from its example. The newest export comes first."""
+    if (asserted := asserted_by(failure)) is None:
+        return
+    limits: list[tuple[Compile, set[str], str, Part]] = []
+    for size in constant_examples(program):
+        note = f"{size.size} is {size.value} here, and torch treats sizes 0 and 1 as constants"
+        limits.append(
+            (size.compile, {size.size}, note, Example(f"{size.size} >= 2", export_call(size.compile)))
+        )
+    for pair in repeated_examples(program):
+        note = f"the example has one tensor for {pair.first} and {pair.later}, so torch traced them as one"
+        remedy = Advice(f"give {pair.later} its own example, as with .clone()")
+        limits.append((pair.compile, {pair.first, pair.later}, note, remedy))
+    for compiled, about, note, help_ in reversed(limits):
+        env = compiled.env
+        sizes = {env.spell(each) for each in asserted.symbols}
+        if compiled.trace is failure.trace and about in (
+            sizes,
+            {each.rpartition(".shape[")[0] for each in sizes},
+        ):
+            yield compose(
+                KIND,
+                "export_example",
+                f"the exported program accepts only {show(asserted, env.spell)}",
+                parts.explaining(failure, compiled.id),
+                Cause(export_call(compiled), note),
+                Step(failure.call, "this call breaks it"),
+                help_,
             )
 
 
