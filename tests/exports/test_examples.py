@@ -59,5 +59,5 @@ def test_a_call_that_is_refused_is_blamed_on_the_example(tmp_path, strict, examp
     with pytest.raises(AssertionError), shapediag.record(tmp_path / "trace.sdtrace") as recording:
         exported(example, strict)(torch.ones(5), torch.ones(9))
 
-    assert told(recording)[0] == ("error", "export_example")
+    assert told(recording) == [("error", "export_example")]
     assert recording.findings[0].cause.function == "exported"

@@ -12,7 +12,11 @@ def less_repeated(
     """The diagnoses of errors and the rest, less those that one on the other side stands for."""
     # A call that an exported program refused shows the same narrowing as an error.
     blamed = {places.line_key(each.cause.place) for each in errors if each.cause}
-    others = [each for each in others if each.kind != "narrowed" or each.root[1] not in blamed]
+    others = [
+        each
+        for each in others
+        if each.root[1] not in blamed or (each.kind != "narrowed" and each.mechanism != "same_tensor")
+    ]
     return _one_for_each_break(errors, others)
 
 

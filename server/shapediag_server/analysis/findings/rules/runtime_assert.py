@@ -53,7 +53,7 @@ def _outside_example(program: Program, failure: Failure) -> Iterator[Diagnosis]:
             (size.compile, {size.size}, note, Example(f"{size.size} >= 2", export_call(size.compile)))
         )
     for pair in repeated_examples(program):
-        note = f"the example has one tensor for {pair.first} and {pair.later}, so torch traced them as one"
+        note = f"the example has one tensor for {pair.first} and {pair.later}, so the program reads one for the other"
         remedy = Advice(f"give {pair.later} its own example, as with .clone()")
         limits.append((pair.compile, {pair.first, pair.later}, note, remedy))
     for compiled, about, note, help_ in reversed(limits):
