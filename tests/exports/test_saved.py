@@ -127,6 +127,27 @@ def test_a_derived_size_is_checked_against_its_declaration(tmp_path, least, has_
         assert (trial.verdict, trial.unchecked) == (("rejected", False) if least else ("unknown", True))
 
 
+@pytest.mark.parametrize("strict", [False, True])
+def test_deferred_asserts_lose_a_bound_on_a_derived_size(tmp_path, strict):
+    class Step(torch.nn.Module):
+        def forward(self, x):
+            return x * 2 if x.shape[0] > 12 else x
+
+    options = {"prefer_deferred_runtime_asserts_over_guards": True, "strict": strict}
+    with shapediag.record(tmp_path / "trace.sdtrace") as recording:
+        shapes = ({0: 2 * Dim("half", max=20)},)
+        path = saved(tmp_path / "step.pt2", Step(), torch.ones(12), dynamic_shapes=shapes, **options)
+    program, (finding,) = torch.export.load(path).module(), recording.findings
+    size = finding.witness["x.shape[0]"]
+
+    assert (finding.kind, finding.mechanism) == ("unenforced_guard", "derived_dim")
+    assert not torch.equal(program(torch.ones(size)), Step()(torch.ones(size)))
+    assert outcome(program, torch.ones(42)) == "refused"
+    for source in (recording, shapediag.load(path)):
+        assert source.try_sizes(x=(size,)).unchecked
+        assert source.try_sizes(x=(42,)).verdict == "rejected"
+
+
 def test_nothing_but_the_json_is_read(narrow, tmp_path):
     marker = tmp_path / "ran"
     command = f"__import__('pathlib').Path({str(marker)!r}).touch()"

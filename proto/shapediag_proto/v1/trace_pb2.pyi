@@ -237,12 +237,14 @@ class Compile(_message.Message):
     def __init__(self, label: _Optional[str] = ..., entry: _Optional[str] = ..., function: _Optional[str] = ..., definition: _Optional[int] = ..., caller: _Optional[int] = ..., code_name: _Optional[str] = ..., aliases: _Optional[_Mapping[str, str]] = ..., backend: _Optional[str] = ..., parent: _Optional[int] = ..., start_ns: _Optional[int] = ..., retried_by: _Optional[str] = ..., settings: _Optional[_Mapping[str, str]] = ..., arguments: _Optional[_Mapping[str, str]] = ..., repeated_inputs: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Environment(_message.Message):
-    __slots__ = ("compile", "attempt")
+    __slots__ = ("compile", "attempt", "defers_guards")
     COMPILE_FIELD_NUMBER: _ClassVar[int]
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    DEFERS_GUARDS_FIELD_NUMBER: _ClassVar[int]
     compile: int
     attempt: int
-    def __init__(self, compile: _Optional[int] = ..., attempt: _Optional[int] = ...) -> None: ...
+    defers_guards: bool
+    def __init__(self, compile: _Optional[int] = ..., attempt: _Optional[int] = ..., defers_guards: bool = ...) -> None: ...
 
 class Value(_message.Message):
     __slots__ = ("is_tensor", "sizes", "strides", "storage_offset", "dtype", "device", "scalar", "environment", "type")

@@ -101,9 +101,13 @@ class Session:
                     caller=self.stacks.users(wrapper_frame()),
                     start_ns=self.now(),
                 )
+            settings = getattr(shape_env, "settings", None)
             torch_context = torch._guards.CompileContext.try_get()
             row = self.log.add(
-                "environments", compile=compile_id, attempt=getattr(torch_context, "attempt", 0)
+                "environments",
+                compile=compile_id,
+                attempt=getattr(torch_context, "attempt", 0),
+                defers_guards=bool(getattr(settings, "prefer_deferred_runtime_asserts_over_guards", False)),
             )
             state = self.envs[shape_env] = EnvState(row, compile_id)
         return state

@@ -97,14 +97,15 @@ def input_checks(compiled: Compile) -> list[Condition]:
     checks: list[Condition] = []
     first: dict[Expr, str] = {}
     hidden = _hidden_dims(compiled)
-    sizes, stated = input_sizes(compiled), _stated_lower_bounds(compiled.env)
+    sizes, stated = input_sizes(compiled), _stated_ranges(compiled.env)
     for source, size in sizes.items():
         if not size.symbols or size in first:
             texts = [f"{source} == {first.get(size) or show(size)}"]
         else:
             first[size], (lower, upper) = source, range_of(compiled.env, size, compiled.end_event)
             if size.op != "Symbol" and all(each in stated for each in sizes if sizes[each] is size):
-                lower = max(stated[each] for each in sizes if sizes[each] is size)
+                lowers, uppers = zip(*(stated[each] for each in sizes if sizes[each] is size), strict=True)
+                lower, upper = max(lowers), min((each for each in uppers if each is not None), default=None)
             texts = [f"{lower} <= {source}"] if lower is not None and lower >= _LEAST_CHECKED else []
             texts += [] if upper is None else [f"{source} <= {upper}"]
             # It checks that sizes derived from one Dim agree, and not that the Dim is a whole number.
@@ -114,18 +115,35 @@ def input_checks(compiled: Compile) -> list[Condition]:
             Condition(compiled, text, "equality" if " == " in text else "range", 0, 0, source)
             for text in texts
         ]
-    return [*checks, *(as_condition(compiled, each) for each in input_guards(compiled))]
+    lost = lost_guards(compiled)
+    return [*checks, *(as_condition(compiled, each) for each in input_guards(compiled) if each not in lost)]
 
 
-def _stated_lower_bounds(env: Environment) -> dict[str, int]:
+def _stated_ranges(env: Environment) -> dict[str, tuple[int, int | None]]:
     """By source. A derived Dim is checked against its declaration: 2*d is traced for 4 or more, and lets 2 in."""
     facts = (env.symbol(name) for name in env.births)
-    # A saved program has the bound, and does not say how it was declared.
+    # A saved program has the range, and does not say how it was declared.
     return {
-        each.source: lower
+        each.source: (lower, bound(env.trace, each.declaration.upper))
         for each in facts
         if each.declaration.how in ("Dim", "")
         and (lower := bound(env.trace, each.declaration.lower)) is not None
+    }
+
+
+def lost_guards(compiled: Compile) -> set[int]:
+    """With deferred asserts, torch leaves a bound to the Dim's range. That of a hidden Dim is never checked."""
+    env = compiled.env
+    if not env.id or not env.trace.record.environments[env.id - 1].defers_guards:
+        return set()
+    hidden, guards = _hidden_dims(compiled).keys(), input_guards(compiled)
+    asserted = {env.condition(each) for each in guards if env.trace.event(each).guard.runtime_assert}
+    return {
+        each
+        for each in guards
+        if (condition := env.condition(each)) not in asserted
+        and (symbols := env.resolve(condition, compiled.end_event).symbols)
+        and symbols <= hidden
     }
 
 

@@ -88,12 +88,13 @@ class _Writer:
     def _follower(self, source: str, size: Size) -> pb.Symbol:
         """The symbol of a size that follows from another. A derived one has a range of its own."""
         fact, derived = pb.Symbol(name=source, source=source, backed=True), Derived.of(source, size.expr)
-        for text, (lower, _) in self._program.ranges.items():
+        for text, (lower, upper) in self._program.ranges.items():
             same = (formula := read(text)).symbols == size.expr.symbols and Derived.of(
                 source, formula
             ) == derived
             if derived and same and lower is not None:
                 fact.declaration.lower = self._rows.expr(lower)
+                fact.declaration.upper = 0 if upper is None else self._rows.expr(upper)
         return fact
 
     def _add_input(self, argument: Argument) -> None:

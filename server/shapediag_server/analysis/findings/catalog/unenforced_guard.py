@@ -53,5 +53,9 @@ fast(torch.ones(64))
             "same_tensor",
             "One tensor was the example of two inputs, so the export reads one in place of the other.",
         ),
+        Mechanism(
+            "derived_dim",
+            "With deferred asserts, an export drops a bound on a derived `Dim` whose root no input has.",
+        ),
     ),
 )

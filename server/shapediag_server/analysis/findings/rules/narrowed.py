@@ -12,7 +12,7 @@ from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite
 from shapediag_server.analysis.model import origins, places
 from shapediag_server.analysis.model.constructs import Construct, construct_of
-from shapediag_server.analysis.model.exports import input_guards
+from shapediag_server.analysis.model.exports import input_guards, lost_guards
 from shapediag_server.analysis.model.narrowings import Narrowing, declared_sizes, narrowings
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.requirements import ties_inputs
@@ -29,6 +29,9 @@ def rule(program: Program) -> Iterator[Diagnosis]:
     by_line: dict[object, list[Narrowing]] = {}
     for each in program.view(narrowings).found:
         trace = each.compile.trace
+        if each.guard in lost_guards(each.compile):
+            yield _lost(each)
+            continue
         if ties_inputs(each.compile.env, each.guard):
             yield _tied(each)
             continue
@@ -56,6 +59,25 @@ def rule(program: Program) -> Iterator[Diagnosis]:
             declaration,
             severity="warning",
         )
+
+
+def _lost(narrowing: Narrowing) -> Diagnosis:
+    env, guard, caller = narrowing.compile.env, narrowing.guard, narrowing.compile.row.caller
+    text, asker = names.guard(env, guard), names.asker(env.trace, env.trace.event(guard))
+    return compose(
+        "unenforced_guard",
+        "derived_dim",
+        f"the export holds only for {text}, and nothing checks that",
+        parts.concerning(env.trace, env.compile),
+        parts.blame_event(env.trace, guard, f"{asker} needs {text}", caller),
+        parts.born(env, env.condition(guard).symbols, 1),
+        f"it runs when {names.point(env, narrowing.refused, guard)}, and its result may be wrong",
+        "with deferred asserts, torch checks a size like 2 * Dim(...) only against the range that was declared",
+        parts.witness(env, narrowing.refused),
+        Advice(f"give the Dim a min and a max within which {text}"),
+        severity="warning",
+        subject=text,
+    )
 
 
 def _tied(narrowing: Narrowing) -> Diagnosis:
