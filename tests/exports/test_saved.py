@@ -107,6 +107,47 @@ def test_inputs_inside_containers_have_their_names(tmp_path):
     }  # fmt: skip
 
 
+@pytest.mark.parametrize("least", [None, 2])
+@pytest.mark.parametrize("has_root", [False, True])
+def test_a_derived_size_is_checked_against_its_declaration(tmp_path, least, has_root):
+    class Both(torch.nn.Module):
+        def forward(self, x, y):
+            return x + 1, y + 1
+
+    rows = Dim("rows", min=least, max=30)
+    shapes = {0: rows if has_root else Dim.DYNAMIC}, {0: 3 * rows + 1}
+    with shapediag.record(tmp_path / "trace.sdtrace") as recording:
+        path = saved(tmp_path / "derived.pt2", Both(), torch.ones(6), torch.ones(19), dynamic_shapes=shapes)
+
+    real = outcome(torch.export.load(path).module(), torch.ones(1), torch.ones(4))
+
+    assert real == ("refused" if least else "runs")
+    for source in (recording, shapediag.load(path)):
+        trial = source.try_sizes(x=(1,), y=(4,))
+        assert (trial.verdict, trial.unchecked) == (("rejected", False) if least else ("unknown", True))
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_deferred_asserts_lose_a_bound_on_a_derived_size(tmp_path, strict):
+    class Step(torch.nn.Module):
+        def forward(self, x):
+            return x * 2 if x.shape[0] > 12 else x
+
+    options = {"prefer_deferred_runtime_asserts_over_guards": True, "strict": strict}
+    with shapediag.record(tmp_path / "trace.sdtrace") as recording:
+        shapes = ({0: 2 * Dim("half", max=20)},)
+        path = saved(tmp_path / "step.pt2", Step(), torch.ones(12), dynamic_shapes=shapes, **options)
+    program, (finding,) = torch.export.load(path).module(), recording.findings
+    size = finding.witness["x.shape[0]"]
+
+    assert (finding.kind, finding.mechanism) == ("unenforced_guard", "derived_dim")
+    assert not torch.equal(program(torch.ones(size)), Step()(torch.ones(size)))
+    assert outcome(program, torch.ones(42)) == "refused"
+    for source in (recording, shapediag.load(path)):
+        assert source.try_sizes(x=(size,)).unchecked
+        assert source.try_sizes(x=(42,)).verdict == "rejected"
+
+
 def test_nothing_but_the_json_is_read(narrow, tmp_path):
     marker = tmp_path / "ran"
     command = f"__import__('pathlib').Path({str(marker)!r}).touch()"
@@ -144,6 +185,8 @@ def test_without_its_example_inputs_torch_checks_no_guard(tmp_path):
         ),
         (lambda name, data: data[:-9], "damaged"),
         (lambda name, data: b"[]", "damaged"),
+        (lambda name, data: data.replace(b'"as_int": 64', b'"as_int": 1e999'), "is no size"),
+        (lambda name, data: data.replace(b'"min_val": 49', b'"min_val": -1' + b"0" * 20), "is no size"),
     ],
 )
 def test_a_bad_archive_is_refused(narrow, tmp_path, change, words):
@@ -154,3 +197,10 @@ def test_an_archive_that_is_cut_short_is_refused(narrow, tmp_path):
     (tmp_path / "cut.pt2").write_bytes(narrow.read_bytes()[:500])
 
     assert_refused(run_cli("sizes", tmp_path / "cut.pt2"), "cut.pt2", "cannot be read")
+
+
+def test_an_archive_that_has_lost_its_start_is_refused(narrow, tmp_path):
+    data = rewritten(narrow, tmp_path / "whole.pt2", lambda name, data: data if "models/" in name else None)
+    (tmp_path / "cut.pt2").write_bytes(data.read_bytes()[:20] + data.read_bytes()[60:])
+
+    assert_refused(run_cli("sizes", tmp_path / "cut.pt2"), "cut.pt2", "cut short or damaged")
