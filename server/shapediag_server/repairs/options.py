@@ -49,7 +49,9 @@ def set_in(draft: Draft, settings: Mapping[str, str]) -> str:
             draft.replace(assigned[-1].value, value)
         else:
             draft.at_top(f"{draft.name(name, needed)} = {value}")
-    return "set " + " and ".join(f"{name} = {value}" for name, value in settings.items())
+    return "set " + " and ".join(
+        f"{name} = {value}" if len(value) < 40 else name for name, value in settings.items()
+    )
 
 
 def setting(run: TrialRun, settings: Mapping[str, str]) -> Iterator[Edit]:

@@ -42,7 +42,9 @@ def shortfall(before: TrialRun, after: TrialRun, goals: list[Diagnosis]) -> str:
     # Calls on both sides of these judge them better than the warning does.
     counted_after = [each for each in after.problems if each.mechanism != "shortcut"]
     if before.failed:
-        stays = [each for each in counted_after if each.id in {goal.id for goal in goals[:1]}]
+        # What passed the recompile limit may well remain as a warning.
+        gravest = {goal.id for goal in goals[:1] if goal.kind not in ("recompile", "specialization")}
+        stays = [each for each in counted_after if each.id in gravest]
         stays += [each for each in counted_after if each.kind == "unenforced_guard"]
         if _abandoned(after) and _abandoned(after) >= _abandoned(before):
             return "a compile still fails or reaches the recompile limit"
