@@ -53,8 +53,15 @@ class Observation(_message.Message):
     def __init__(self, sites: _Optional[_Iterable[_Union[ObservedSite, _Mapping]]] = ..., calls: _Optional[_Iterable[_Union[ObservedCall, _Mapping]]] = ..., stopped_early: bool = ..., graphs: _Optional[int] = ..., graph_breaks: _Optional[int] = ..., allowances: _Optional[_Mapping[str, int]] = ..., entry: _Optional[str] = ...) -> None: ...
 
 class ObservedSite(_message.Message):
-    __slots__ = ("key", "function", "is_export", "caller", "options", "declared", "shapes_outline", "exported", "dynamic_sizes")
+    __slots__ = ("key", "function", "is_export", "caller", "options", "declared", "shapes_outline", "exported", "dynamic_sizes", "written")
     class OptionsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class WrittenEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -70,6 +77,7 @@ class ObservedSite(_message.Message):
     SHAPES_OUTLINE_FIELD_NUMBER: _ClassVar[int]
     EXPORTED_FIELD_NUMBER: _ClassVar[int]
     DYNAMIC_SIZES_FIELD_NUMBER: _ClassVar[int]
+    WRITTEN_FIELD_NUMBER: _ClassVar[int]
     key: str
     function: str
     is_export: bool
@@ -79,7 +87,8 @@ class ObservedSite(_message.Message):
     shapes_outline: str
     exported: bool
     dynamic_sizes: int
-    def __init__(self, key: _Optional[str] = ..., function: _Optional[str] = ..., is_export: bool = ..., caller: _Optional[_Union[Caller, _Mapping]] = ..., options: _Optional[_Mapping[str, str]] = ..., declared: _Optional[_Iterable[_Union[DeclaredSize, _Mapping]]] = ..., shapes_outline: _Optional[str] = ..., exported: bool = ..., dynamic_sizes: _Optional[int] = ...) -> None: ...
+    written: _containers.ScalarMap[str, str]
+    def __init__(self, key: _Optional[str] = ..., function: _Optional[str] = ..., is_export: bool = ..., caller: _Optional[_Union[Caller, _Mapping]] = ..., options: _Optional[_Mapping[str, str]] = ..., declared: _Optional[_Iterable[_Union[DeclaredSize, _Mapping]]] = ..., shapes_outline: _Optional[str] = ..., exported: bool = ..., dynamic_sizes: _Optional[int] = ..., written: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Caller(_message.Message):
     __slots__ = ("file", "line", "discards", "end_line", "end_column")
@@ -166,7 +175,7 @@ class Leaf(_message.Message):
     def __init__(self, name: _Optional[str] = ..., kind: _Optional[str] = ..., sizes: _Optional[_Iterable[int]] = ..., same_as: _Optional[str] = ..., position: _Optional[int] = ..., keyword: _Optional[str] = ..., root: _Optional[str] = ...) -> None: ...
 
 class Variant(_message.Message):
-    __slots__ = ("id", "call", "resized", "data", "data_leaf", "at_edge", "other_weights")
+    __slots__ = ("id", "call", "resized", "data", "data_leaf", "at_edge", "other_weights", "apart")
     ID_FIELD_NUMBER: _ClassVar[int]
     CALL_FIELD_NUMBER: _ClassVar[int]
     RESIZED_FIELD_NUMBER: _ClassVar[int]
@@ -174,6 +183,7 @@ class Variant(_message.Message):
     DATA_LEAF_FIELD_NUMBER: _ClassVar[int]
     AT_EDGE_FIELD_NUMBER: _ClassVar[int]
     OTHER_WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+    APART_FIELD_NUMBER: _ClassVar[int]
     id: int
     call: int
     resized: _containers.RepeatedCompositeFieldContainer[Leaf]
@@ -181,7 +191,8 @@ class Variant(_message.Message):
     data_leaf: str
     at_edge: bool
     other_weights: bool
-    def __init__(self, id: _Optional[int] = ..., call: _Optional[int] = ..., resized: _Optional[_Iterable[_Union[Leaf, _Mapping]]] = ..., data: _Optional[str] = ..., data_leaf: _Optional[str] = ..., at_edge: bool = ..., other_weights: bool = ...) -> None: ...
+    apart: bool
+    def __init__(self, id: _Optional[int] = ..., call: _Optional[int] = ..., resized: _Optional[_Iterable[_Union[Leaf, _Mapping]]] = ..., data: _Optional[str] = ..., data_leaf: _Optional[str] = ..., at_edge: bool = ..., other_weights: bool = ..., apart: bool = ...) -> None: ...
 
 class TrialRequest(_message.Message):
     __slots__ = ("variants", "branches", "reference", "pairs", "most_compiles")

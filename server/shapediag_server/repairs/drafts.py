@@ -103,6 +103,9 @@ class Draft(cst.CSTTransformer):
         self._before.setdefault(statement, []).extend(_statements(text))
         return self
 
+    def append(self, statement: cst.BaseStatement, text: str) -> Draft:
+        return self.splice(statement, [statement.with_changes(leading_lines=()), *_statements(text)])
+
     def keyword(self, call: cst.Call, name: str, value: str | None) -> Draft:
         """Pass it, or with None no longer."""
         if value is not None and (old := argument(call, name)) is not None:

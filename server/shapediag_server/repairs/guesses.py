@@ -139,7 +139,9 @@ def for_compiles_later(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
     for site in sites:
         varying = marks.varying(run, site.key)
         small = {key: seen for key, seen in varying.items() if {0, 1} & set(seen)}
-        if diagnosis.mechanism == "zero_one":
+        if diagnosis.mechanism == "other_guard":
+            yield from fitting(options.written_ahead(run, site, diagnosis.title))
+        elif diagnosis.mechanism == "zero_one":
             yield from fitting(marks.marked(run, site.key, "mark_unbacked", small))
         elif diagnosis.mechanism == "automatic_dynamic" or diagnosis.kind == "constraint_violation":
             yield from fitting(marks.marked(run, site.key, "maybe_mark_dynamic", varying))

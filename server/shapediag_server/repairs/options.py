@@ -11,6 +11,7 @@ import libcst as cst
 
 from shapediag_proto.v1 import trace_pb2, trial_pb2
 from shapediag_server.analysis.model.places import Place
+from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.repairs.drafts import Draft, Edit, Unfit
 from shapediag_server.repairs.source import Source, argument, method, source_of, walk
 from shapediag_server.repairs.spots import Spot
@@ -158,4 +159,27 @@ def rates_as_tensors(run: TrialRun, name: str) -> Iterator[Edit]:
                 draft = Draft(source)
                 yield draft.replace(rate, f"{draft.name('torch.tensor')}({source.code(rate)})").edit(
                     f"pass {name} as a tensor"
+                )
+
+
+def written_ahead(run: TrialRun, site: trial_pb2.ObservedSite, guard: str) -> Iterator[Edit]:
+    """Where the model is made, give it what its first call would write, and a guard would then see change."""
+    wanted = {
+        name: value for name, value in site.written.items() if f".{name.rpartition('.')[2]} " in f"{guard} "
+    }
+    for source in own_sources(run) if wanted else ():
+        for assign in walk(source.module, cst.Assign):
+            if any(
+                source.qualified(each).split(".").count(site.function)
+                for each in walk(assign.value, cst.Call)
+            ):
+                statement, model = source.statement(assign), source.code(assign.targets[0].target)
+                lines = [
+                    model + re.sub(r"\.(\d+)\b", r"[\1]", name) + f" = {value}"
+                    for name, value in wanted.items()
+                ]
+                yield (
+                    Draft(source)
+                    .append(statement, "\n".join(lines))
+                    .edit(f"set {listed(lines)} ahead, as the first call would")
                 )

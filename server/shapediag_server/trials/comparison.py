@@ -94,7 +94,9 @@ class Comparison:
         partners = [own_calls.counterpart(call, run.observation) for call, _ in calls]
         for partner, (_, message) in zip(partners, calls, strict=True):
             if partner is not None:
-                request.variants.add(id=message.id, call=partner, at_edge=message.at_edge)
+                request.variants.add(
+                    id=message.id, call=partner, at_edge=message.at_edge, apart=message.apart
+                )
         outcomes = iter(run.ask(request).variants)
         unmatched = Outcome(status=Outcome.NOT_COMPARABLE, detail="the change gives it other arguments")
         return [unmatched if partner is None else next(outcomes) for partner in partners]

@@ -61,5 +61,6 @@ class Reference:
             data=variant.data,
             data_leaf=variant.data_leaf,
             at_edge=variant.at_edge,
+            apart=variant.apart,
             other_weights=other_weights,
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -28,6 +29,8 @@ class Variant:
     at_edge: bool = False
     # Whether the user can expect it to be accepted.
     is_promised: bool = True
+    # As in the message of the same name.
+    apart: bool = False
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -99,8 +102,17 @@ class Template:
         empty = 0 in changed.values()
         promised = is_promised and not (empty and self.site.is_export)
         return Variant(
-            self.position, tuple(sorted(changed.items())), at_edge=at_edge and not empty, is_promised=promised
+            self.position,
+            tuple(sorted(changed.items())),
+            at_edge=at_edge and not empty,
+            is_promised=promised,
+            apart=self._parts_inputs(changed),
         )
+
+    def _parts_inputs(self, changed: Sizes) -> bool:
+        now = self.sizes | dict(changed)
+        pairs = (pair for group in self.groups for pair in itertools.combinations(group, 2))
+        return any(a[0] != b[0] and self.sizes[a] == self.sizes[b] and now[a] != now[b] for a, b in pairs)
 
     def _following(self, dimension: Dimension, leader: Dimension, size: int) -> int:
         ours, theirs = self.declared.get(dimension), self.declared.get(leader)

@@ -27,11 +27,8 @@ def added(spot: Spot) -> Iterator[Edit]:
 
 def followed_by(spot: Spot) -> Iterator[Edit]:
     """The argument is a statement, which puts to use what the check at the spot states."""
-    text = spot.source.code(spot.statement.with_changes(leading_lines=())).rstrip()
     yield (
-        spot.draft()
-        .replace(spot.statement, f"{text}\n{spot.argument}")
-        .edit(f"give the tensor that size: {spot.argument}")
+        spot.draft().append(spot.statement, spot.argument).edit(f"give the tensor that size: {spot.argument}")
     )
 
 

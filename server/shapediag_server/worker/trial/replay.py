@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import logging
 import math
 import random
@@ -27,6 +28,7 @@ Outcome = pb.Outcome
 _CALL_SECONDS, _REQUEST_SECONDS = 10, 60
 # The program's own calls come with no measure of their rounding, and training magnifies it.
 _OWN_SLACK, _TRAINED_SLACK = 10, 50
+_ILL_FORMED = "compiled and eager kernels disagree where inputs that were always equal in size are not"
 
 
 class Replayer:
@@ -122,10 +124,22 @@ class Replayer:
             outcome = _judged(expected, actual)
             if outcome.status == Outcome.DIFFERS and actual.random_after != expected.random_after:
                 outcome = Outcome(status=Outcome.NOT_COMPARABLE, detail="it draws other random numbers")
+            elif (
+                outcome.status == Outcome.DIFFERS
+                and variant.apart
+                and self._agrees_eagerly(kept, inputs, expected)
+            ):
+                outcome = Outcome(status=Outcome.NOT_COMPARABLE, detail=_ILL_FORMED)
         except _Raised as raised:
             outcome = Outcome(status=Outcome.RAISED, detail=str(raised))
         outcome.MergeFrom(how)
         return outcome
+
+    def _agrees_eagerly(self, kept: Kept, inputs: dict[str, Any], expected: Results) -> bool:
+        """Some kernels, such as attention's on the CPU, read out of bounds where sizes disagree, and raise nothing."""
+        site = dataclasses.replace(kept.site, run=kept.site.holder) if kept.site.row.is_export else kept.site
+        with torch.compiler.set_stance("force_eager"):
+            return not results.difference(expected, self._run(dataclasses.replace(kept, site=site), inputs))
 
     def _run_compiled(self, kept: Kept, inputs: dict[str, Any], at_edge: bool, how: pb.Outcome) -> Results:
         """Compiling is dear, so most calls that no graph serves test the edited code in eager mode."""

@@ -25,6 +25,8 @@ class State:
         self._roots = roots
         # Parameters, buffers and free tensors. A module's other attributes are its own business.
         self.tensors: dict[str, Any] = {}
+        # Attributes that hold a text, a number or None.
+        self.constants: dict[str, Any] = {}
         self.modules: list[Any] = []
         self._undo: list[Callable[[], Any]] = []
         self._seen: set[int] = set()
@@ -73,6 +75,9 @@ class State:
             self.tensors.update({name.lstrip("."): value} if public else {})
             self._private += [] if public else [value]
             return
+        if value is None or type(value) in (str, bool, int, float):
+            self.constants[name] = value
+            return
         if id(value) in self._seen or len(self._seen) > _MOST_OBJECTS or isinstance(value, (str, int, float)):
             return
         self._seen.add(id(value))
@@ -86,7 +91,8 @@ class State:
     def _visit_module(self, module: Any, name: str, public: bool) -> None:
         self.modules.append(module)
         self._remember(vars(module))
-        for attribute, held in vars(module).items():
+        # What a module shares with its parts is named from the module.
+        for attribute, held in sorted(vars(module).items(), key=lambda each: each[0] == "_modules"):
             if attribute in ("_parameters", "_buffers", "_modules"):
                 self._remember(held)
                 for key, each in held.items():

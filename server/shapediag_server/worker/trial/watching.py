@@ -43,6 +43,7 @@ class Site:
     holder: Any
     # Runs a call unwatched.
     run: Callable[..., Any] | None = None
+    was_called: bool = False
     kept: set[bytes] = field(default_factory=set)
     versions: dict[str, int] = field(default_factory=dict)
 
@@ -194,6 +195,12 @@ class Watcher:
             row.compiled = _counters("frames").get("total", 0) != frames
             self._quiet = 0 if row.compiled else self._quiet + 1
         row.raised, row.random_after = False, random_digest()
+        if not site.was_called:
+            site.was_called, now = True, site.state(arguments).constants
+            written = (
+                name for name, old in state.constants.items() if name[:1] == "." and now.get(name, old) != old
+            )
+            site.row.written.update({name: repr(now[name]) for name in written})
         if effects:
             self._saved_bytes += effects.results(output).save(self.scratch / f"call-{position}.pt")
             row.saved = True
