@@ -186,7 +186,7 @@ def test_without_its_example_inputs_torch_checks_no_guard(tmp_path):
         (lambda name, data: data[:-9], "damaged"),
         (lambda name, data: b"[]", "damaged"),
         (lambda name, data: data.replace(b'"as_int": 64', b'"as_int": 1e999'), "is no size"),
-        (lambda name, data: data.replace(b'"min_val": 49', b'"min_val": -1' + b"0" * 20), "is no size"),
+        (lambda name, data: data.replace(b'"min_val": ', b'"min_val": -1' + b"0" * 20), "is no size"),
     ],
 )
 def test_a_bad_archive_is_refused(narrow, tmp_path, change, words):
