@@ -1,9 +1,12 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.harness import ROOT
 
 
+@pytest.mark.slow
 def test_the_example_tests_pass(workdir):
     example = ROOT / "examples/test_with_client.py"
 
@@ -13,6 +16,7 @@ def test_the_example_tests_pass(workdir):
     assert "3 passed" in run.stdout
 
 
+@pytest.mark.slow
 def test_the_remote_client_explains_its_default_target(serve):
     command = [sys.executable, ROOT / "examples/remote_client.py", serve().address]
 

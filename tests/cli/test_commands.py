@@ -89,6 +89,7 @@ def test_why_takes_a_file_an_id_or_the_newest(workdir, pinned_trace):
     assert_refused(run_cli("why", pinned_trace), "SUBJECT")
 
 
+@pytest.mark.slow
 def test_the_commands_work_through_a_server(serve, pinned_trace):
     server = ("--server", serve().address)
 

@@ -120,6 +120,7 @@ def test_attention_trains_with_one_graph_and_names_its_backend(several):
     assert any("bfloat16 attention takes the cuDNN backend" in each for each in several.report.assumptions)
 
 
+@pytest.mark.slow
 def test_only_the_simulations_own_failures_are_excused(workdir):
     program = write(
         "faults.py",

@@ -186,6 +186,7 @@ def total(x):
     return doubled.sum()
 
 
+@pytest.mark.slow
 def test_inductor_guards_get_a_line_and_a_warm_cache_marks_them_replayed(
     record, device, tmp_path, monkeypatch
 ):
