@@ -156,10 +156,12 @@ def rates_as_tensors(run: TrialRun, name: str) -> Iterator[Edit]:
         for call in (each for each in calls if "scheduler" not in source.qualified(each)):
             rate = argument(call, name, 1 if name == "lr" else None)
             if rate and "tensor" not in source.code(rate):
-                draft = Draft(source)
-                yield draft.replace(rate, f"{draft.name('torch.tensor')}({source.code(rate)})").edit(
-                    f"pass {name} as a tensor"
-                )
+                draft, words = Draft(source), f"pass {name} as a tensor"
+                draft.replace(rate, f"{draft.name('torch.tensor')}({source.code(rate)})")
+                if (foreach := argument(call, "foreach")) and source.code(foreach) == "True":
+                    draft.keyword(call, "capturable", "True")
+                    words += ", and capturable=True, which foreach then needs"
+                yield draft.edit(words)
 
 
 def written_ahead(run: TrialRun, site: trial_pb2.ObservedSite, guard: str) -> Iterator[Edit]:

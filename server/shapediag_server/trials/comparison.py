@@ -53,6 +53,10 @@ class Comparison:
         )
         self.edges = Edges(templates, sizes)
         at_edges = self.edges.of([each.program for each in (run, *earlier)])
+        witnesses = [each.witness for each in run.problems if each.witness]
+        at_edges += filter(
+            None, (plans.witnessed(one, each.sizes) for one in templates for each in witnesses)
+        )
         data = [each for one in templates for each in plans.other_data(one, decisive)]
         # Other data goes first: it needs no compile, and a compile changes which graph serves it.
         self._make(

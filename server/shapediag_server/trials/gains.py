@@ -41,11 +41,13 @@ def shortfall(before: TrialRun, after: TrialRun, goals: list[Diagnosis]) -> str:
     old, new = before.observation.graphs, after.observation.graphs
     # Calls on both sides of these judge them better than the warning does.
     counted_after = [each for each in after.problems if each.mechanism != "shortcut"]
+    known = {each.id for each in before.problems if not before.failed}
+    for each in (each for each in counted_after if each.kind == "unenforced_guard" and each.id not in known):
+        return f"it adds a problem: {each.title}"
     if before.failed:
         # What passed the recompile limit may well remain as a warning.
         gravest = {goal.id for goal in goals[:1] if goal.kind not in ("recompile", "specialization")}
         stays = [each for each in counted_after if each.id in gravest]
-        stays += [each for each in counted_after if each.kind == "unenforced_guard"]
         if _abandoned(after) and _abandoned(after) >= _abandoned(before):
             return "a compile still fails or reaches the recompile limit"
         return f"it runs, but {stays[0].title}" if stays else ""

@@ -75,6 +75,12 @@ def _apart(template: Template, group: list[Dimension]) -> Iterator[Variant | Non
             yield template.variant({each: new}, is_promised=promised)
 
 
+def witnessed(template: Template, sizes: Sequence[tuple[str, int]]) -> Variant | None:
+    """The call by which a finding shows its problem."""
+    known = {template.names[name]: size for name, size in sizes if name in template.names}
+    return template.variant(template.moved(known), at_edge=True)
+
+
 def other_data(template: Template, decisive: bool) -> Iterator[Variant]:
     return _with_data(template, _DECISIVE if decisive else _ORDINARY)
 

@@ -250,7 +250,8 @@ class Idiom(enum.Enum):
     FIXED_SIZE = "give the tensor that size outright, just after the check: {}"
     TENSOR_FOR_FLOAT = "pass {} as a 0-d tensor"
     TENSOR_HYPERPARAMETER = (
-        "build the optimizer with {}=torch.tensor(...), which a scheduler updates in place"
+        "build the optimizer with {}=torch.tensor(...), which a scheduler updates in place; "
+        "foreach=True then needs capturable=True"
     )
 
 
