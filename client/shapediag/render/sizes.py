@@ -61,9 +61,7 @@ def _add_limits(text: Text, indent: str, limits: Sequence[pb.Limit], verbose: bo
     groups = [list(group) for _, group in itertools.groupby(limits, _blame)]
     for group in groups[: None if verbose else _MAX_LIMITS]:
         for limit in group[: None if verbose else 2]:
-            doubt = {"sampled": " (implied in every sample)", "unknown": " (may be implied)"}.get(
-                limit.basis, ""
-            )
+            doubt = " (may be implied)" if limit.basis == "unknown" else ""
             values = f", but {limit.values}" if limit.values else ""
             add_line(text, indent, limit.text if verbose else clipped(limit.text), values, (doubt, "dim"))
         _add_source(text, indent + "  ", group[0])
@@ -133,21 +131,17 @@ def _add_graph(text: Text, graph: pb.GraphSizes, verbose: bool) -> None:
         _add_limits(text, "    ", sorted(graph.conditions, key=lambda each: each.basis != "proved"), verbose)
     for note in graph.notes:
         add_line(text, ("  note", "bold"), f": {note}")
-    counts = Counter(_status(each) for each in graph.guards)
+    counts = Counter(each.status for each in graph.guards)
     if counts:
         tally = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
         add_line(text, (f"  guards: {tally}", "dim"))
     for guard in graph.guards if verbose else ():
         add_line(
             text,
-            (f"  {guard.id:<9} {_status(guard):<8} ", "dim"),
+            (f"  {guard.id:<9} {guard.status:<8} ", "dim"),
             clipped(guard.text),
             (f"  {_blame(guard)}", "dim"),
         )
-
-
-def _status(guard: pb.LabelledGuard) -> str:
-    return f"{guard.status} (sampled)" if guard.basis == "sampled" else guard.status
 
 
 def sizes_text(sizes: pb.Sizes, *, verbose: bool = False) -> Text:

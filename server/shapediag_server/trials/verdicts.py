@@ -228,6 +228,7 @@ class _Weighing:
         why = doubtful[0].outcome.detail if doubtful else ""
         can_vary = any(each.declared or not each.is_export for each in self._run.sites.values())
         gaps = {
+            f"the GPU's own kernels: it ran on a simulated {self._runner.spec.simulate}": self._runner.spec.simulate,
             "other sizes: eager mode accepted none that could be built": can_vary and not sized,
             f"the compiled form of {counted(uncompiled, 'call')} that no graph served": uncompiled,
             f"{counted(len(doubtful), 'call')}, since {why}": doubtful,

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from shapediag_proto.tracefile import Expr
 from shapediag_server.symbolic.solving.intervals import Box, interval, narrowed, simplified
 from shapediag_server.symbolic.solving.logic import FALSE, TRUE, passes, relation
-from shapediag_server.torchtext.symbols import is_float
 
 if TYPE_CHECKING:
     from shapediag_server.symbolic.solving.smt import Smt
@@ -30,11 +29,6 @@ _FIRST_SAMPLES, _LAST_SAMPLES = 12, 400
 
 class Undecided(Exception):
     """No solution turned up, and nothing proves that there is none."""
-
-    def __init__(self, sampled: bool) -> None:
-        super().__init__()
-        # Whether the conditions were at least tried on many values.
-        self.sampled = sampled
 
 
 class Solver:
@@ -78,7 +72,7 @@ class Solver:
             else:
                 point.update(found)
         if undecided:
-            raise Undecided(undecided.sampled)
+            raise Undecided
         return point
 
     def least(
@@ -147,18 +141,18 @@ class Solver:
                 for name in box
             ]
             found = first(dict(zip(box, values, strict=True)) for values in itertools.product(*ranges))
-            return Undecided(sampled=False) if found is None and unevaluable else found
+            return Undecided() if found is None and unevaluable else found
         samples = _samples(conditions, box, near)
         if found := first(itertools.islice(samples, _FIRST_SAMPLES)):
             return found
         if self.out_of_time:
-            return Undecided(sampled=False)
+            return Undecided()
         answer = self._ask_z3(conditions, box)
         if answer is False:
             return None
         inside = [] if answer is True else [{name: _clamp(answer[name], box[name]) for name in box}]
         found = first(itertools.chain(inside, itertools.islice(samples, _LAST_SAMPLES)))
-        return found or Undecided(sampled=not unevaluable and not any(map(is_float, box)))
+        return found or Undecided()
 
     def _ask_z3(self, conditions: list[Expr], box: Box) -> Point | bool:
         if self._smt is None:
@@ -175,7 +169,7 @@ def _value(expr: Expr, point: Point) -> int:
     found = interval(expr, {name: (value, value) for name, value in point.items()})
     # The search steps by whole numbers.
     if found is None or type(found[0]) is not int:
-        raise Undecided(sampled=False)
+        raise Undecided
     return found[0]
 
 

@@ -141,9 +141,8 @@ class _Comparison:
         rivals = self._rivals(region, self._after)
         try:
             lost = self._lost(region, rivals)
-        except Undecided as undecided:
-            tried = "no sample found one" if undecided.sampled else "none was looked for in full"
-            yield self._change("unknown", f"the solver could not rule out a size that is lost; {tried}")
+        except Undecided:
+            yield self._change("unknown", "the solver could not rule out a size that is lost")
             return
         if lost is None:
             return

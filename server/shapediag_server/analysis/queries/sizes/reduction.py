@@ -104,8 +104,8 @@ class Reduction:
             return Label("unknown", "unknown")
         try:
             refused = self._solver.find([*facts, fails(self.exprs[condition])], self.recorded)
-        except Undecided as undecided:
-            return Label("implied", "sampled") if undecided.sampled else Label("unknown", "unknown")
+        except Undecided:
+            return Label("unknown", "unknown")
         return IMPLIED if refused is None else BINDING
 
     def _sift(self, conditions: list[Condition]) -> None:
