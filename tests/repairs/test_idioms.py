@@ -31,6 +31,7 @@ def edits(idiom, content, line, argument=""):
         (numbers.symbolic, "return max(n, 1, 2)", "return torch.sym_max(torch.sym_max(n, 1), 2)"),
         (numbers.symbolic, "return torch.div(n, 2, rounding_mode='trunc')", "return n // 2"),
         (numbers.symbolic, "return torch.tensor(n).item()", "return n"),
+        (numbers.as_item, "return int(x.max())", "return x.max().item()"),
         (numbers.unformatted, "check(n, f'got {n} rows')", "check(n, 'got n rows')"),
         (numbers.positive_divisor, "return 7 % (n - 1)", "return 7 % (torch.sym_max(n - 1, 1))"),
         (branches.as_check, "assert 0 < n < 9", "torch._check(0 < n)\ntorch._check(n < 9)"),

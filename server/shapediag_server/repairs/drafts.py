@@ -26,6 +26,8 @@ class Edit:
     loss: str = ""
     # It resizes an export's example, which is worth doing only once.
     is_example: bool = False
+    # It drops one way of a branch, so it is the suspect when results differ some edits later.
+    is_gamble: bool = False
 
 
 def expression(text: str) -> cst.BaseExpression:

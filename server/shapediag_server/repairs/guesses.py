@@ -27,8 +27,8 @@ _IDIOMS: dict[str, tuple[spots.Idiom, ...]] = {
     "graph_break": (*_NUMBER, numbers.unformatted, *_BRANCH),
     "recompile": (*_BRANCH, numbers.symbolic, calls.unmarked),
     "data_dependent": (
-        *_BRANCH, numbers.symbolic, numbers.unpacked, loops.every_candidate, loops.vectorized, checks.not_negative,
-        calls.explicit_items, calls.reshaped, calls.stated_causality,
+        *_BRANCH, numbers.as_item, numbers.symbolic, numbers.unpacked, loops.every_candidate, loops.vectorized,
+        checks.not_negative, calls.explicit_items, calls.reshaped, calls.stated_causality,
     ),
     "symbolic_unsupported": (calls.without_out, calls.plain_flags, *_NUMBER, numbers.unformatted),
     "unknown_symbol": (calls.explicit_items, calls.derived_item),
@@ -37,12 +37,13 @@ _IDIOMS: dict[str, tuple[spots.Idiom, ...]] = {
     "shape_mismatch": (calls.reshaped,),
 }  # fmt: skip
 # Those that also help at the line where a value was computed.
-_AT_ORIGINS = (numbers.symbolic, numbers.unpacked, loops.one_piece)
+_AT_ORIGINS = (numbers.as_item, numbers.symbolic, numbers.unpacked, loops.one_piece)
 # A guard that these leave behind is about which graph serves a call, and their cause is the call.
 _OF_CALLS = ("automatic_dynamic", "zero_one", "duck_sizing", "strides", "cuda_graphs")
 _COSTS_COMPILES = ("recompile", "specialization")
 # No declaration or example helps against these.
 _CONVERSIONS = {each.slug for each in pins.CONVERSIONS}
+_PINS = {each.slug for each in pins.PINS}
 _MOST_RELATED = 3
 
 
@@ -108,7 +109,7 @@ def _of_declaration(run: TrialRun, export: Export, diagnosis: Diagnosis) -> Iter
     if diagnosis.kind == "constraint_violation":
         yield from fitting(export.with_partners())
         named = {key: export.loosened(key) for key, each in export.declared.items() if each.name}
-        if named and diagnosis.mechanism not in _CONVERSIONS:
+        if named and diagnosis.mechanism not in _PINS:
             yield from fitting(export.redeclared(named))
             yield from options.option(run, True, "prefer_deferred_runtime_asserts_over_guards", "True")
     is_narrow = diagnosis.kind in ("constraint_violation", "runtime_assert", "narrowed")
@@ -128,6 +129,16 @@ def for_compiles(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
         yield from fitting(options.of_library(run, diagnosis.cause.place))
     if diagnosis.kind in _COSTS_COMPILES and diagnosis.mechanism in ("automatic_dynamic", "static_size"):
         yield from _all_dynamic(run)
+    if diagnosis.kind in _COSTS_COMPILES and diagnosis.mechanism == "static_size":
+        yield from fitting(
+            options.option(run, False, "dynamic", "True", {settings.STATIC_PARAMETERS: "False"})
+        )
+    if (
+        diagnosis.kind == "not_shape"
+        and diagnosis.cause
+        and (spot := Spot.at(run.files, diagnosis.cause.place))
+    ):
+        yield from fitting(marks.moved_out(run, spot, sites[-1].key))
 
 
 def for_compiles_later(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
@@ -147,7 +158,7 @@ def for_compiles_later(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
             yield from fitting(marks.marked(run, site.key, "maybe_mark_dynamic", varying))
     if diagnosis.mechanism == "zero_one":
         yield from _set(run, {settings.SIZE_OBLIVIOUS: "True"})
-    if diagnosis.mechanism == "parameter_size":
+    if diagnosis.mechanism in ("parameter_size", "static_size"):
         yield from _set(run, {settings.STATIC_PARAMETERS: "False"})
     if run.observation.graph_breaks:
         yield from fitting(options.option(run, False, "fullgraph", "True"))

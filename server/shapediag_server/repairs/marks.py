@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import libcst as cst
 
@@ -36,12 +37,14 @@ def varying(run: TrialRun, site: str) -> dict[Dimension, History]:
     return {key: seen for key, seen in histories(run, site).items() if len(set(seen) - {None}) > 1}
 
 
-def marked(run: TrialRun, site: str, how: str, sizes: Mapping[Dimension, History]) -> Iterator[Edit]:
+def marked(
+    run: TrialRun, site: str, how: str, sizes: Mapping[Dimension, History], begun: Draft | None = None
+) -> Iterator[Edit]:
     """Before each of the user's calls. Sizes that were always equal get one unbacked symbol."""
     calls = {
         (each.caller.file, each.caller.line): each for each in run.observation.calls if each.site == site
     }
-    drafts: dict[str, Draft] = {}
+    drafts = {begun.source.path: begun} if begun else {}
     shared = [seen for seen in dict.fromkeys(sizes.values()) if list(sizes.values()).count(seen) > 1]
     for (file, line), call in calls.items() if sizes else ():
         if paths.installed_package(file) or (source := source_of(file, run.files.read(file))) is None:
@@ -65,6 +68,22 @@ def marked(run: TrialRun, site: str, how: str, sizes: Mapping[Dimension, History
     words = f"mark {names} as {'unbacked' if how == 'mark_unbacked' else 'dynamic'}"
     if drafts:
         yield Edit(words, {path: draft.edit(words).files[path] for path, draft in drafts.items()})
+
+
+def moved_out(run: TrialRun, spot: Spot, site: str) -> Iterator[Edit]:
+    """Marks that stand inside the compiled function, where torch forbids them."""
+    source, draft, seen = spot.source, spot.draft(), histories(run, site)
+    how = next((method(each) for each in spot.nearby(cst.Call) if method(each) in _MARKS), "")
+    inside = [each for each in walk(source.scope(spot.node), cst.Call) if how and method(each) == how]
+    sizes = {}
+    for call in inside:
+        given = [source.code(each.value) for each in call.args]
+        if len(given) != 2 or not given[1].isdecimal() or (key := (given[0], int(given[1]))) not in seen:
+            raise Unfit
+        sizes[key] = seen[key]
+        draft.splice(source.statement(call), [])
+    for each in marked(run, site, how, sizes, draft) if sizes else ():
+        yield replace(each, words="move the marks out of the compiled code, to just before its call")
 
 
 def as_given(run: TrialRun, declarations: Sequence[Declaration]) -> Iterator[Edit]:

@@ -77,6 +77,7 @@ class Search:
         self.tried: list[out.Rejected] = []
         self.stopped = ""
         self._seen = {self.start.run.files.key}
+        self._lost_gambles: list[Edit] = []
         self._trials = self._since_gain = 0
 
     @property
@@ -116,6 +117,8 @@ class Search:
 
     def _try(self, state: State, diagnosis: Diagnosis, edit: Edit) -> State | None:
         """The state to go on from, if there is one."""
+        if any(each.edit in self._lost_gambles for each in state.steps):
+            return None
         files = state.run.files.but(edit.files)
         repeated = edit.is_example and any(each.edit.is_example for each in state.steps)
         if repeated or files.key in self._seen or not files.changes_from(state.run.files):
@@ -129,16 +132,22 @@ class Search:
         self._trials, self._since_gain = self._trials + 1, self._since_gain + 1
         with contextlib.closing(self._run(files, f"trying: {edit.words}")) as run:
             new = State(run, (*state.steps, Step(diagnosis, edit, state.run, run)))
+            goes_on = False
             verdict, reason = "not_fixed", gains.shortfall(state.run, run, gains.savings(state.run))
             if not reason or _may_accept_more(state, diagnosis, run):
                 new = replace(new, verification=(found := self._verify(new)))
-                if found.verdict == "verified" and self._keep(new):
+                goes_on = found.verdict == "verified" and self._keep(new)
+                if new is self.safe:
                     return new
+                if found.verdict == "differs":
+                    self._lost_gambles += [each.edit for each in new.steps if each.edit.is_gamble][-1:]
                 verdict, reason = found.verdict, found.reason or next(iter(found.losses), "")
         self.tried.append(
             out.Rejected(finding=diagnosis.id, change=edit.words, verdict=verdict, reason=reason)
         )
-        return self._onward(state, new) if new.verification is None else None
+        if new.verification is None:
+            return self._onward(state, new)
+        return new if goes_on else None
 
     def _run(self, files: Files, activity: str) -> TrialRun:
         self._runner.activity = activity

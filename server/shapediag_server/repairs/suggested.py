@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from shapediag_server.analysis.findings import suggestions as offered
 from shapediag_server.analysis.findings.suggestions import Declaration, Idiom, Suggestion
@@ -81,7 +82,16 @@ def _declared(run: TrialRun, declarations: Sequence[Declaration]) -> Iterator[Ed
                 for key, each in wanted.items()
                 if each.how == "Dim.AUTO" and key in export.declared
             }
-            yield from fitting(export.redeclared(wanted | loose))
+            # torch traces from 2 up, and still accepts 0 and 1 unless they are declared away.
+            unbounded = {
+                key: replace(each, min=None)
+                for key, each in wanted.items()
+                if each.min
+                and each.min * each.multiple + each.offset <= 2
+                and key in export.declared
+                and export.declared[key].min < 2
+            }
+            yield from fitting(export.redeclared(wanted | unbounded | loose))
 
 
 def _marked(run: TrialRun, declarations: Sequence[Declaration]) -> Iterator[Edit]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
 import textwrap
 from collections.abc import Iterator, Sequence
 
@@ -78,6 +79,10 @@ def _conjuncts(text: str) -> list[str]:
 
 def one_way(spot: Spot) -> Iterator[Edit]:
     """For a branch that only skips needless work: padding by nothing, or a shortcut."""
+    return (dataclasses.replace(each, is_gamble=True) for each in _one_way(spot))
+
+
+def _one_way(spot: Spot) -> Iterator[Edit]:
     source, branch = spot.source, branch_at(spot)
     if branch is None or (isinstance(branch, cst.If) and any(walk(branch, cst.Raise))):
         return

@@ -139,6 +139,15 @@ def _looks_whole(value: cst.BaseExpression) -> bool:
     return is_size or method(value) in ("size", "numel", "ceil", "floor")
 
 
+def as_item(spot: Spot) -> Iterator[Edit]:
+    """int() of a tensor needs its value now, and item() does not."""
+    for call in spot.own(cst.Call)[:1]:
+        if spot.source.qualified(call) in ("int", "float") and len(call.args) == 1:
+            value = spot.source.atom(call.args[0].value)
+            text = value if method(call.args[0].value) == "item" else f"{value}.item()"
+            yield spot.draft().replace(call, text).edit(f"read it with .item(), without {method(call)}()")
+
+
 def unpacked(spot: Spot) -> Iterator[Edit]:
     """Numbers that go into a tensor only to be read back."""
     for call in (
