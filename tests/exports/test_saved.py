@@ -148,6 +148,25 @@ def test_deferred_asserts_lose_a_bound_on_a_derived_size(tmp_path, strict):
         assert source.try_sizes(x=(42,)).verdict == "rejected"
 
 
+def test_a_deferred_guard_that_goes_through_floats_is_unenforced(tmp_path):
+    class Step(torch.nn.Module):
+        def forward(self, x):
+            return x * 2 if torch.sym_int(x.shape[0] * 0.3) % 2 else x
+
+    options = {
+        "dynamic_shapes": ({0: Dim("n", max=40)},),
+        "prefer_deferred_runtime_asserts_over_guards": True,
+    }
+    with shapediag.record(tmp_path / "trace") as recording:
+        program = torch.export.export(Step(), (torch.ones(10),), **options).module()
+
+    (finding,) = recording.findings
+    size = finding.witness["x.shape[0]"]
+    assert (finding.kind, finding.mechanism) == ("unenforced_guard", "float_assert")
+    assert not torch.equal(program(torch.ones(size)), Step()(torch.ones(size)))
+    assert recording.try_sizes(x=(size,)).unchecked
+
+
 def test_nothing_but_the_json_is_read(narrow, tmp_path):
     marker = tmp_path / "ran"
     command = f"__import__('pathlib').Path({str(marker)!r}).touch()"

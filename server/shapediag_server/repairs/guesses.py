@@ -9,6 +9,7 @@ import libcst as cst
 
 from shapediag_server.analysis.findings.catalog import pins
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
+from shapediag_server.analysis.model.places import Place
 from shapediag_server.repairs import marks, options, spots
 from shapediag_server.repairs.drafts import Edit
 from shapediag_server.repairs.exports import Export, exports_of
@@ -71,6 +72,11 @@ def at_conversion(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
             yield from itertools.islice(numbers.symbolic(spot), 1)
 
 
+def _where(diagnosis: Diagnosis) -> Place | None:
+    """A failure that is not about sizes has no cause, only the line at which it surfaced."""
+    return next((each.place for each in (diagnosis.cause, *diagnosis.related) if each), None)
+
+
 def _applied(idioms: Sequence[spots.Idiom], where: Sequence[Spot]) -> Iterator[Edit]:
     for spot in where:
         for idiom in idioms:
@@ -100,7 +106,7 @@ def _of_example(export: Export, diagnosis: Diagnosis) -> Iterator[Edit]:
 
 
 def _of_declaration(run: TrialRun, export: Export, diagnosis: Diagnosis) -> Iterator[Edit]:
-    place, call = diagnosis.cause and diagnosis.cause.place, export.site.caller
+    place, call = _where(diagnosis), export.site.caller
     refused_outright = (
         diagnosis.kind == "not_shape" and place and (place.file, place.line) == (call.file, call.line)
     )
@@ -133,11 +139,7 @@ def for_compiles(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
         yield from fitting(
             options.option(run, False, "dynamic", "True", {settings.STATIC_PARAMETERS: "False"})
         )
-    if (
-        diagnosis.kind == "not_shape"
-        and diagnosis.cause
-        and (spot := Spot.at(run.files, diagnosis.cause.place))
-    ):
+    if diagnosis.kind == "not_shape" and (spot := Spot.at(run.files, _where(diagnosis))):
         yield from fitting(marks.moved_out(run, spot, sites[-1].key))
 
 

@@ -62,7 +62,7 @@ def marked(
                     else ""
                 )
                 text = f"{draft.name(_MARKS[how])}({tensor}, {dimension}{link})"
-                if not _is_there(source, node, how, tensor, dimension):
+                if begun or not _is_there(source, node, how, tensor, dimension):
                     draft.insert(node, text)
     names = ", ".join(f"{leaf}.shape[{at}]" for leaf, at in list(sizes)[:4]) + ", ..." * (len(sizes) > 4)
     words = f"mark {names} as {'unbacked' if how == 'mark_unbacked' else 'dynamic'}"

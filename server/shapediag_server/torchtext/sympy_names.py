@@ -12,6 +12,8 @@ RELATIONS = {
     "GreaterThan": "Ge",
     "StrictGreaterThan": "Gt",
 }
+# torch makes no runtime assert of a condition that has one of these.
+NEVER_ASSERTED = ("ToFloat", "TruncToInt", "CeilToInt")
 _LEAF = re.compile(r"\b(?:Symbol|Integer|Float)\('?([-+\w.]+)'?[^()]*\)")
 _RATIONAL = re.compile(r"\bRational\((-?\d+), (\d+)\)")
 _RELATION = re.compile(rf"\b(?:{'|'.join(RELATIONS)})\b")

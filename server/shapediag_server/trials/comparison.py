@@ -65,6 +65,25 @@ class Comparison:
         )
         if self.one_way:
             self._make([each for one in templates for each in plans.extreme_data(one)], 0)
+        self._excuse_ill_formed(earlier[0] if code_changed else None)
+
+    def _excuse_ill_formed(self, original: TrialRun | None) -> None:
+        """Garbage differs from process to process, so the unchanged code must give the reference's result twice."""
+        suspect = [each for each in self.with_status(Outcome.DIFFERS) if each.variant.apart]
+        if suspect and original and original.is_alive:
+            again = self._ask(original, [(each.call, each.message) for each in suspect], 0)
+            suspect = [
+                each
+                for each, old in zip(suspect, again, strict=True)
+                if old.status not in (Outcome.PASSED, Outcome.RAISED)
+            ]
+        elif original:
+            suspect = []
+        for each in suspect:
+            each.outcome.status, each.outcome.detail = (
+                Outcome.NOT_COMPARABLE,
+                "eager mode gives two results for it",
+            )
 
     def with_status(self, status: int) -> list[Made]:
         return [each for each in self.made if each.outcome.status == status]

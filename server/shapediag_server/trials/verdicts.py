@@ -90,7 +90,8 @@ class _Weighing:
             found,
         )
         self._eager = reference.run.observation
-        self._own_agreed = 0
+        self._own_agreed, self._own_mutated = 0, False
+        self._agreed_sites: set[str] = set()
 
     def weigh(self) -> None:
         found, eager = self._found, self._reference.run
@@ -126,6 +127,10 @@ class _Weighing:
         pairing, calls = self._comparison.pairing, self._eager.calls
         outcomes = list(zip(pairing.alike, self._comparison.own(pairing.alike), strict=True))
         self._own_agreed = sum(outcome.status == Outcome.PASSED for _, outcome in outcomes)
+        self._agreed_sites = {
+            calls[pair.reference].site for pair, outcome in outcomes if outcome.status == Outcome.PASSED
+        }
+        self._own_mutated = any(outcome.had_mutations for _, outcome in outcomes)
         for pair, outcome in [each for each in outcomes if each[1].status == Outcome.DIFFERS][:1]:
             if self._is_steady(pair):
                 yield self._differs(calls[pair.reference], None, outcome.detail)
@@ -186,7 +191,7 @@ class _Weighing:
         doubtful = comparison.with_status(Outcome.NOT_COMPARABLE)
         for key, site in self._run.sites.items():
             why = [each.outcome.detail for each in doubtful if each.call.site == key]
-            if not any(each.call.site == key for each in agreed):
+            if key not in self._agreed_sites and not any(each.call.site == key for each in agreed):
                 yield (
                     "unknown",
                     f"no call of {site.function} could be compared: {next(iter(why), 'eager mode refuses each')}",
@@ -214,7 +219,9 @@ class _Weighing:
         own = max(self._own_agreed, len(agreed) - len(sized) - with_data)
         found.calls_agreed = own + len(sized) + with_data
         compared = ["outputs", *["gradients"] * any(each.outcome.had_gradients for each in agreed)]
-        compared += ["mutated tensors"] * any(each.outcome.had_mutations for each in agreed)
+        compared += ["mutated tensors"] * (
+            self._own_mutated or any(each.outcome.had_mutations for each in agreed)
+        )
         found.checked.append(f"{listed(compared)} of {own} of the program's own calls")
         found.checked.extend(
             [f"{counted(len(sized), 'call')} at other sizes: {wording.ranges(sized)}"] * bool(sized)

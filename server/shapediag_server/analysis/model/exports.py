@@ -15,7 +15,7 @@ from shapediag_server.analysis.model.compiles import Compile, Condition, propert
 from shapediag_server.analysis.model.shape_envs import Environment, bound
 from shapediag_server.symbolic import show, value_of
 from shapediag_server.symbolic.derived import Derived
-from shapediag_server.torchtext import sources
+from shapediag_server.torchtext import sources, sympy_names
 
 RUNTIME_ASSERT = "runtime_assert"
 _WHOLE_TEXT = 1_000_000
@@ -132,19 +132,23 @@ def _stated_ranges(env: Environment) -> dict[str, tuple[int, int | None]]:
 
 
 def lost_guards(compiled: Compile) -> set[int]:
-    """With deferred asserts, torch leaves a bound to the Dim's range. That of a hidden Dim is never checked."""
+    """With deferred asserts: those that torch cannot assert, and bounds that it leaves to a hidden Dim's range."""
     env = compiled.env
     if not env.id or not env.trace.record.environments[env.id - 1].defers_guards:
         return set()
     hidden, guards = _hidden_dims(compiled).keys(), input_guards(compiled)
     asserted = {env.condition(each) for each in guards if env.trace.event(each).guard.runtime_assert}
-    return {
+    return {each for each in guards if has_floats(env, each)} | {
         each
         for each in guards
         if (condition := env.condition(each)) not in asserted
         and (symbols := env.resolve(condition, compiled.end_event).symbols)
         and symbols <= hidden
     }
+
+
+def has_floats(env: Environment, guard: int) -> bool:
+    return any(each.op in sympy_names.NEVER_ASSERTED for each in env.condition(guard).walk())
 
 
 def range_of(env: Environment, size: Expr, before: int) -> tuple[int | None, int | None]:

@@ -196,11 +196,13 @@ class Watcher:
             self._quiet = 0 if row.compiled else self._quiet + 1
         row.raised, row.random_after = False, random_digest()
         if not site.was_called:
-            site.was_called, now = True, site.state(arguments).constants
+            site.was_called, held = True, site.state(arguments).constants
             written = (
-                name for name, old in state.constants.items() if name[:1] == "." and now.get(name, old) != old
+                name
+                for name, old in state.constants.items()
+                if name[:1] == "." and held.get(name, old) != old
             )
-            site.row.written.update({name: repr(now[name]) for name in written})
+            site.row.written.update({name: repr(held[name]) for name in written})
         if effects:
             self._saved_bytes += effects.results(output).save(self.scratch / f"call-{position}.pt")
             row.saved = True

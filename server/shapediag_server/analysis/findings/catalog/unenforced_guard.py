@@ -57,5 +57,8 @@ fast(torch.ones(64))
             "derived_dim",
             "With deferred asserts, an export drops a bound on a derived `Dim` whose root no input has.",
         ),
+        Mechanism(
+            "float_assert", "With deferred asserts, an export drops a guard that is computed through floats."
+        ),
     ),
 )

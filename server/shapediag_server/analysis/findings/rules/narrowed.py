@@ -12,7 +12,7 @@ from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite
 from shapediag_server.analysis.model import origins, places
 from shapediag_server.analysis.model.constructs import Construct, construct_of
-from shapediag_server.analysis.model.exports import input_guards, lost_guards
+from shapediag_server.analysis.model.exports import has_floats, input_guards, lost_guards
 from shapediag_server.analysis.model.narrowings import Narrowing, declared_sizes, narrowings
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.requirements import ties_inputs
@@ -64,17 +64,22 @@ def rule(program: Program) -> Iterator[Diagnosis]:
 def _lost(narrowing: Narrowing) -> Diagnosis:
     env, guard, caller = narrowing.compile.env, narrowing.guard, narrowing.compile.row.caller
     text, asker = names.guard(env, guard), names.asker(env.trace, env.trace.event(guard))
+    by_floats = has_floats(env, guard)
     return compose(
         "unenforced_guard",
-        "derived_dim",
+        "float_assert" if by_floats else "derived_dim",
         f"the export holds only for {text}, and nothing checks that",
         parts.concerning(env.trace, env.compile),
         parts.blame_event(env.trace, guard, f"{asker} needs {text}", caller),
         parts.born(env, env.condition(guard).symbols, 1),
         f"it runs when {names.point(env, narrowing.refused, guard)}, and its result may be wrong",
-        "with deferred asserts, torch checks a size like 2 * Dim(...) only against the range that was declared",
+        "with deferred asserts, torch drops a condition that is computed through floats"
+        if by_floats
+        else "with deferred asserts, torch checks a size like 2 * Dim(...) only against the range that was declared",
         parts.witness(env, narrowing.refused),
-        Advice(f"give the Dim a min and a max within which {text}"),
+        Advice("compute the size with whole numbers, or export without deferred asserts")
+        if by_floats
+        else Advice(f"give the Dim a min and a max within which {text}"),
         severity="warning",
         subject=text,
     )
