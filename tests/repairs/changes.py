@@ -258,7 +258,7 @@ CHANGES = [
         "float32",
     ),
     Change("made_static", "scale", (_LOOSE[0], "Dim.AUTO"), _SYMBOLIC, "not_fixed", "static"),
-    Change("next_blocker", "scale", (_HALF, "x.shape[0] // 2"), _SYMBOLIC, "not_fixed", "len()"),
+    Change("next_blocker", "scale", (_HALF, "x.shape[0] // 2"), _SYMBOLIC, "not_fixed", "scale.py:8"),
     Change("new_error", "scale", (*_SYMBOLIC, "ids + half", "ids + halve"), _SYMBOLIC, "not_fixed", "halve"),
 ]
 

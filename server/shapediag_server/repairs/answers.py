@@ -13,7 +13,6 @@ from shapediag_server.analysis.findings.messages import finding
 from shapediag_server.analysis.wording.phrases import counted
 from shapediag_server.analysis.wording.places import located
 from shapediag_server.repairs import libraries, options
-from shapediag_server.repairs.candidates import targets
 from shapediag_server.repairs.search import Search, State
 from shapediag_server.torchtext import paths
 from shapediag_server.trials import gains
@@ -123,10 +122,8 @@ def _message(change: Change) -> job_pb2.FileChange:
 def _notes(search: Search, found: bool) -> Iterator[str]:
     last = (search.best or search.start).run
     if not found and (steps := search.furthest.steps):
-        error = targets(search.furthest.run)[0]
-        place = error.cause and error.cause.place
-        where = f" ({os.path.basename(place.file)}:{place.line})" if place else ""
-        yield f"{counted(len(steps), 'edit')} got as far as another error, so none is verified: {error.title}{where}"
+        edits, error = counted(len(steps), "edit"), search.furthest.run.failure
+        yield f"{edits} got as far as another error, so none is verified: {error}"
     if not last.failed and last.observation.graphs > 1 and gains.savings(last) and not search.stopped:
         yield f"no edit that was tried takes it below {counted(last.observation.graphs, 'graph')}"
     if not last.failed and not last.sites:

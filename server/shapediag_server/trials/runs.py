@@ -109,7 +109,10 @@ class TrialRun:
         if self.refusal or not errors:
             return self.refusal or self.program.main.record.end.detail or "it failed"
         fatal = next((each for each in self.program.failures if each.fatal), None)
-        return fatal.headline if fatal and errors[0].kind == "not_shape" else errors[0].title
+        if fatal and errors[0].kind == "not_shape":
+            return fatal.headline
+        place = errors[0].cause and errors[0].cause.place
+        return errors[0].title + (f" ({os.path.basename(place.file)}:{place.line})" if place else "")
 
     @property
     def tally(self) -> repair_pb2.Tally:

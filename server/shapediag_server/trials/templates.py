@@ -103,7 +103,7 @@ class Template:
         promised = is_promised and not (empty and self.site.is_export)
         return Variant(
             self.position,
-            tuple(sorted(changed.items())),
+            tuple((each, changed[each]) for each in self.sizes if each in changed),
             at_edge=at_edge and not empty,
             is_promised=promised,
             apart=self._parts_inputs(changed),

@@ -126,6 +126,14 @@ class Replayer:
                 outcome = Outcome(status=Outcome.NOT_COMPARABLE, detail="it draws other random numbers")
             elif (
                 outcome.status == Outcome.DIFFERS
+                and _is_emptied(inputs, kept)
+                and results.is_degenerate(expected, actual)
+            ):
+                outcome = Outcome(
+                    status=Outcome.NOT_COMPARABLE, detail="eager mode has no real result for an empty input"
+                )
+            elif (
+                outcome.status == Outcome.DIFFERS
                 and variant.apart
                 and self._agrees_eagerly(kept, inputs, expected)
             ):
@@ -192,6 +200,11 @@ class _Raised(Exception):
 
 def _extent(leaf: Any) -> int:
     return int(leaf.numel() if isinstance(leaf, torch.Tensor) else leaf)
+
+
+def _is_emptied(inputs: dict[str, Any], kept: Kept) -> bool:
+    own = kept.arguments.leaves()
+    return any(is_plain(each) and not each.numel() and _extent(own[name]) for name, each in inputs.items())
 
 
 def _seed() -> None:

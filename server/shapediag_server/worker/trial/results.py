@@ -128,6 +128,16 @@ def noise(first: Results, second: Results) -> dict[str, float] | None:
     return found
 
 
+def is_degenerate(expected: Results, actual: Results) -> bool:
+    """Whether it is what comes of reducing nothing: a NaN, or the bare number that a loop's total began as."""
+    pairs = zip(expected.outputs.values(), actual.outputs.values(), strict=False)
+    return any(
+        bool(ours.isnan().any() or (not ours.ndim and (theirs == ours).all() and _unlike(ours, theirs)))
+        for ours, theirs in pairs
+        if not isinstance(ours, str) and not isinstance(theirs, str)
+    )
+
+
 def difference(expected: Results, actual: Results, slack: float = 1, overlap: bool = False) -> str:
     """The first way in which they differ, or nothing."""
     return next(_differences(expected, actual, slack, overlap), "")
