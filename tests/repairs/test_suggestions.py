@@ -22,6 +22,14 @@ class Model(torch.nn.Module):
         return {}
 torch.export.export(Model(), (torch.ones(6, 3),), dynamic_shapes=({{0: torch.export.Dim.DYNAMIC}},))
 """
+_RATE = """\
+import torch
+@torch.compile(backend="aot_eager")
+def scale(x, rate):
+    return torch.add(x, x, alpha=rate)
+for rate in (0.1, 0.2, 0.3, 0.4):
+    scale(torch.ones(3), rate)
+"""
 # A program of another suite, or its text.
 PROGRAMS = {
     suggestions.Declaration: "corpus/cases/frame_stacker.py",
@@ -39,7 +47,7 @@ PROGRAMS = {
     Idiom.TRACED_BRANCH: _EXPORTED.format("x.sin() if x.sum() > 0 else x.cos()"),
     Idiom.UNFORMATTED_SIZE: "corpus/cases/keyword_spotter.py",
     Idiom.POSITIVE_DIVISOR: "corpus/cases/ring_cache_decoder.py",
-    Idiom.CHECK: "corpus/cases/token_router.py",
+    Idiom.CHECK: _EXPORTED.format("x[x > 0].max() if x[x > 0].shape[0] > 0 else None"),
     Idiom.LATER_CHECK: "corpus/cases/shard_planner.py",
     Idiom.NO_CHECK: "corpus/cases/phase_shifter.py",
     Idiom.UNPACKED_NUMBERS: "corpus/cases/pyramid_decoder.py",
@@ -49,7 +57,7 @@ PROGRAMS = {
     Idiom.NO_CONSTEXPR: "cuda/programs/triton_constexpr.py",
     Idiom.NO_OUT: "corpus/cases/beam_reorder.py",
     Idiom.FIXED_SIZE: "help/programs/check_already_there.py",
-    Idiom.TENSOR_FOR_FLOAT: "programs/changing_float.py",
+    Idiom.TENSOR_FOR_FLOAT: _RATE,
     Idiom.TENSOR_HYPERPARAMETER: "help/programs/scheduled_rate.py",
 }
 _FOR_GPU = (Idiom.NO_CONSTEXPR, Idiom.TENSOR_HYPERPARAMETER)

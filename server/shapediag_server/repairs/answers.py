@@ -5,15 +5,16 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 from shapediag_proto.diffs import unified
-from shapediag_proto.v1 import job_pb2
+from shapediag_proto.v1 import job_pb2, report_pb2
 from shapediag_proto.v1 import repair_pb2 as out
 from shapediag_server.analysis.findings.messages import finding
 from shapediag_server.analysis.wording.phrases import counted
 from shapediag_server.analysis.wording.places import located
 from shapediag_server.repairs import libraries, options
-from shapediag_server.repairs.search import Search, State
+from shapediag_server.repairs.search import Search, State, Step
 from shapediag_server.torchtext import paths
 from shapediag_server.trials import gains
 from shapediag_server.trials.files import Change, Files
@@ -80,7 +81,7 @@ def _deliver(runner: Runner, judge: Judge, state: State, answer: out.Repair) -> 
         out.FixStep(
             finding=each.diagnosis.id,
             title=each.before.failure if each.diagnosis.kind == "not_shape" else each.diagnosis.title,
-            cause=located(each.diagnosis.cause.place) if each.diagnosis.cause else None,
+            cause=_cause(each, original),
             change=each.edit.words,
         )
         for each in state.steps
@@ -113,6 +114,15 @@ def _doubt_of_module(runner: Runner, judge: Judge, state: State, files: Files) -
             return judge.verify(run, gains.savings(judge.original)).reason
     except Stopped:
         return _UNTRIED
+
+
+def _cause(step: Step, original: Files) -> report_pb2.Place | None:
+    """At its line in the unchanged file."""
+    place = step.diagnosis.cause and step.diagnosis.cause.place
+    for change in step.before.files.changes_from(original):
+        if place and change.is_at(place.file):
+            place = replace(place, line=change.old_line(place.line))
+    return located(place)
 
 
 def _message(change: Change) -> job_pb2.FileChange:
