@@ -118,7 +118,7 @@ def _doubt_of_module(runner: Runner, judge: Judge, state: State, files: Files) -
 
 def _cause(step: Step, original: Files) -> report_pb2.Place | None:
     """At its line in the unchanged file."""
-    place = step.diagnosis.cause and step.diagnosis.cause.place
+    place = step.diagnosis.cause.place if step.diagnosis.cause else None
     for change in step.before.files.changes_from(original):
         if place and change.is_at(place.file):
             place = replace(place, line=change.old_line(place.line))
