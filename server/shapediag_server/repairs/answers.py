@@ -136,5 +136,7 @@ def _notes(search: Search, found: bool) -> Iterator[str]:
         yield f"{edits} got as far as another error, so none is verified: {error}"
     if not last.failed and last.observation.graphs > 1 and gains.savings(last) and not search.stopped:
         yield f"no edit that was tried takes it below {counted(last.observation.graphs, 'graph')}"
+    for fault in search.faults[:1]:
+        yield f"some edits were not tried, through a bug in shapediag: {fault}"
     if not last.failed and not last.sites:
         yield "it made no call to torch.compile or torch.export.export that a trial can watch"

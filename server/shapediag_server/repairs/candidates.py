@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
 from shapediag_server.analysis.findings.suggestions import Declaration, Declarations, Rewrite
@@ -28,7 +28,7 @@ def targets(run: TrialRun) -> list[Diagnosis]:
     )
 
 
-def candidates(run: TrialRun, diagnosis: Diagnosis, root: str) -> Iterator[Edit]:
+def candidates(run: TrialRun, diagnosis: Diagnosis, root: str, faults: list[str]) -> Iterator[Edit]:
     """Those that are known to lose inputs come last. The user's own files are all under `root`."""
     rewrites = [each for each in diagnosis.suggestions if isinstance(each, Rewrite)]
     others = [each for each in diagnosis.suggestions if not isinstance(each, Rewrite)]
@@ -53,13 +53,21 @@ def candidates(run: TrialRun, diagnosis: Diagnosis, root: str) -> Iterator[Edit]
         guesses.last_resorts(run, diagnosis),
     ]
     lossy = []
-    for edit in itertools.chain.from_iterable(map(fitting, groups)):
+    for edit in itertools.chain.from_iterable(_guarded(each, faults) for each in groups):
         if all(_is_editable(each, root) for each in edit.files):
             if edit.loss:
                 lossy.append(edit)
             else:
                 yield edit
     yield from lossy
+
+
+def _guarded(edits: Iterable[Edit], faults: list[str]) -> Iterator[Edit]:
+    """A fault in making one kind of edit must not cost the others, nor what has been found."""
+    try:
+        yield from fitting(edits)
+    except Exception as error:
+        faults.append(f"{type(error).__name__}: {error}"[:200])
 
 
 def _is_editable(path: str, root: str) -> bool:

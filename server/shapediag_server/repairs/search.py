@@ -76,6 +76,7 @@ class Search:
         self.lossy: State | None = None
         self.tried: list[out.Rejected] = []
         self.stopped = ""
+        self.faults: list[str] = []
         self._seen = {self.start.run.files.key}
         self._lost_gambles: list[Edit] = []
         self._trials = self._since_gain = 0
@@ -89,7 +90,7 @@ class Search:
 
     @property
     def goes_further(self) -> bool:
-        return bool(self.lossy and (not self.safe or self.lossy.cost[:-2] < self.safe.cost[:-2]))
+        return bool(self.lossy and self.lossy.cost[:-2] < (self.safe or self.start).cost[:-2])
 
     def run(self) -> None:
         try:
@@ -103,7 +104,7 @@ class Search:
         """Whether it came to a safe fix. That is then bettered, and nothing beside it is tried."""
         doubtful = []
         for diagnosis in targets(state.run):
-            for edit in candidates(state.run, diagnosis, self._root):
+            for edit in candidates(state.run, diagnosis, self._root, self.faults):
                 if (new := self._try(state, diagnosis, edit)) is None:
                     continue
                 if new is self.safe:
