@@ -1,4 +1,4 @@
-"""The wall time of a repair against that of one trace, for each labelled program that `fix` repairs."""
+"""The wall time of a repair against that of one trace, over every second labelled program."""
 
 import tempfile
 import time
@@ -15,7 +15,7 @@ def timed(function, *arguments, **options):
 
 
 def main():
-    programs, rows = sorted((ROOT / "tests/corpus/cases").glob("*.py")), []
+    programs, rows = sorted((ROOT / "tests/corpus/cases").glob("*.py"))[::2], []
     with tempfile.TemporaryDirectory() as scratch, shapediag.Client() as client:
         trace = Path(scratch, "trace")
         for program in programs:
