@@ -7,11 +7,11 @@ import pytest
 
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.repairs import paring
-from shapediag_server.repairs.idioms import branches, calls, checks, loops, numbers
+from shapediag_server.repairs.idioms import arrays, branches, calls, checks, loops, numbers
 from shapediag_server.repairs.spots import Spot, fitting
 from shapediag_server.trials.files import Files
 
-_HEAD = "import math\nimport torch\n\ndef f(x, n):\n"
+_HEAD = "import math\nimport torch\nimport numpy as np\ndef f(x, n):\n"
 
 
 def edits(idiom, content, line, argument=""):
@@ -34,6 +34,11 @@ def edits(idiom, content, line, argument=""):
         (numbers.as_item, "return int(x.max())", "return x.max().item()"),
         (numbers.unformatted, "check(n, f'got {n} rows')", "check(n, 'got n rows')"),
         (numbers.positive_divisor, "return 7 % (n - 1)", "return 7 % (torch.sym_max(n - 1, 1))"),
+        (
+            arrays.as_tensors,
+            "return torch.from_numpy(np.triu(np.ones((n, n)), k=1).astype(bool))",
+            "return torch.triu(torch.ones((n, n), dtype=torch.float64), diagonal=1).to(torch.bool)",
+        ),
         (branches.as_check, "assert 0 < n < 9", "torch._check(0 < n)\ntorch._check(n < 9)"),
         (branches.as_check, "if n != 3:\n    raise ValueError('no')", "torch._check(n == 3, lambda: 'no')"),
         (branches.one_way, "if n:\n    x = pad(x, n)  # why\nreturn x", "x = pad(x, n)  # why\nreturn x"),

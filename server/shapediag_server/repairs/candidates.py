@@ -72,7 +72,7 @@ def _guarded(edits: Iterable[Edit], faults: list[str]) -> Iterator[Edit]:
 
 def _is_editable(path: str, root: str) -> bool:
     if package := paths.installed_package(path):
-        return package not in ("torch", "triton", "sympy")
+        return package not in ("torch", "triton", "sympy", "numpy")
     return (
         path.startswith(root)
         and not path.startswith(f"{sys.base_prefix}/lib/")

@@ -208,8 +208,8 @@ class Export:
     def _code(self, draft: Draft, new: Declaration) -> str:
         if new.equals:
             variables = {
-                each.name: each.variable or each.name
-                for each in self.declared.values()
+                each.name: each.variable or self._code(draft, self.as_declared(key))
+                for key, each in self.declared.items()
                 if (each.multiple, each.offset) == (1, 0)
             }
             return re.sub(r"[A-Za-z_]\w*", lambda name: variables.get(name[0], name[0]), new.equals)

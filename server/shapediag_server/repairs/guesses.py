@@ -13,13 +13,13 @@ from shapediag_server.analysis.model.places import Place
 from shapediag_server.repairs import marks, options, spots
 from shapediag_server.repairs.drafts import Edit
 from shapediag_server.repairs.exports import Export, exports_of
-from shapediag_server.repairs.idioms import branches, calls, checks, loops, numbers
+from shapediag_server.repairs.idioms import arrays, branches, calls, checks, loops, numbers
 from shapediag_server.repairs.spots import Spot, fitting
 from shapediag_server.torchtext import settings
 from shapediag_server.trials.runs import TrialRun
 
 _BRANCH = (branches.as_check, branches.one_way, branches.both_ways)
-_NUMBER = (numbers.symbolic, numbers.unpacked, loops.vectorized, loops.one_piece)
+_NUMBER = (numbers.symbolic, arrays.as_tensors, numbers.unpacked, loops.vectorized, loops.one_piece)
 _IDIOMS: dict[str, tuple[spots.Idiom, ...]] = {
     "constraint_violation": (*_NUMBER, *_BRANCH),
     "specialization": (*_NUMBER, *_BRANCH, calls.unmarked),
@@ -38,7 +38,7 @@ _IDIOMS: dict[str, tuple[spots.Idiom, ...]] = {
     "shape_mismatch": (calls.reshaped,),
 }  # fmt: skip
 # Those that also help at the line where a value was computed.
-_AT_ORIGINS = (numbers.as_item, numbers.symbolic, numbers.unpacked, loops.one_piece)
+_AT_ORIGINS = (arrays.as_tensors, numbers.as_item, numbers.symbolic, numbers.unpacked, loops.one_piece)
 # A guard that these leave behind is about which graph serves a call, and their cause is the call.
 _OF_CALLS = ("automatic_dynamic", "zero_one", "duck_sizing", "strides", "cuda_graphs")
 _COSTS_COMPILES = ("recompile", "specialization")
