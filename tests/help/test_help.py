@@ -315,3 +315,10 @@ def test_no_kernel_option_is_offered_against_the_guard_of_flex_attention(workdir
     (finding,) = simulated(workdir, (PROGRAMS / "flex_flag_set.py").read_text())["findings"]
 
     assert {each["form"] for each in finding["suggestions"]} == {"advice"}
+
+
+def test_no_check_is_offered_that_would_select_the_data_again(help_trace):
+    found = first(help_trace("selected_inline"))
+
+    assert not any("torch._check(" in line for line in found.help)
+    assert any("keep the value in a variable" in line for line in found.help)

@@ -26,7 +26,7 @@ _RATE = """\
 import torch
 @torch.compile(backend="aot_eager")
 def scale(x, rate):
-    return torch.add(x, x, alpha=rate)
+    return x.masked_fill(x > 0, rate)
 for rate in (0.1, 0.2, 0.3, 0.4):
     scale(torch.ones(3), rate)
 """
@@ -47,7 +47,9 @@ PROGRAMS = {
     Idiom.TRACED_BRANCH: _EXPORTED.format("x.sin() if x.sum() > 0 else x.cos()"),
     Idiom.UNFORMATTED_SIZE: "corpus/cases/keyword_spotter.py",
     Idiom.POSITIVE_DIVISOR: "corpus/cases/ring_cache_decoder.py",
-    Idiom.CHECK: _EXPORTED.format("x[x > 0].max() if x[x > 0].shape[0] > 0 else None"),
+    Idiom.CHECK: _EXPORTED.format("kept.max() if kept.shape[0] > 0 else None").replace(
+        "        return", "        kept = x[x > 0]\n        return"
+    ),
     Idiom.LATER_CHECK: "corpus/cases/shard_planner.py",
     Idiom.NO_CHECK: "corpus/cases/phase_shifter.py",
     Idiom.UNPACKED_NUMBERS: "corpus/cases/pyramid_decoder.py",

@@ -28,7 +28,7 @@ def packaged(recording, tmp_path):
     [
         (cases.uneven, "branch", False),
         (cases.above, "branch", True),
-        (cases.pooled, "shape_rule", False),
+        (cases.pooled, "number", False),
     ],
 )
 def test_the_size_that_is_named_gives_a_wrong_result(packaged, function, mechanism, strict):

@@ -8,6 +8,7 @@ CHECKS = frozenset(
     {"_check", "_check_is_size", "_check_value", "_assert_scalar", "_assert", "sym_constrain_range"}
 )
 READ_SIZES = frozenset({"size", "sym_size", "numel", "sym_numel", "len", "stride", "sym_stride"})
+READ_NUMBERS = frozenset({"item", "_local_scalar_dense"})
 # These make a tensor of Python numbers.
 PACK = frozenset(
     {"tensor", "as_tensor", "lift_fresh_copy", "lift_fresh", "scalar_tensor", "full", "LongTensor", "IntTensor",

@@ -28,6 +28,13 @@ def stake(runner: Runner, env: Environment, guard: int) -> str:
         return "branch"
     if _keeps_operators(runner) or (heuristic and heuristic.slug in _TUNING):
         return ""
+    if (
+        origin == "backend"
+        and condition.op == "Eq"
+        and condition.args[0].op == "Symbol"
+        and not condition.args[1].symbols
+    ):
+        return "number"
     if _is_zero_one_rule(condition) or _fits_operands(condition):
         return ""
     return "backend_choice" if origin == "backend" else "shape_rule"

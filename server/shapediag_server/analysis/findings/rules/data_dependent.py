@@ -19,6 +19,7 @@ from shapediag_server.analysis.wording import names, variables
 from shapediag_server.analysis.wording.phrases import listed, range_text
 from shapediag_server.symbolic.operators import negated
 from shapediag_server.symbolic.solving import passes
+from shapediag_server.torchtext import operators
 
 KIND = "data_dependent"
 _MAX_FACTS = 4
@@ -194,7 +195,12 @@ def _for_condition(failure: Failure, question: Question) -> Iterator[Part]:
         yield _check(place, sides[answer], cost="it must have this very form, and rejects no input")
         return
     written = syntax.comparison(place)
-    if written and not operator and expr.op in (written.op, _MIRRORED.get(written.op)):
+    if (
+        written
+        and not operator
+        and not _rereads(question, place)
+        and expr.op in (written.op, _MIRRORED.get(written.op))
+    ):
         # The line's own variables exist there, which a name from elsewhere may not.
         sides = written.opposite, written.code
     # Which way the program's own calls go is not known. Only where one way is for 0 and 1 alone is there a likely one.
@@ -213,6 +219,21 @@ def _for_condition(failure: Failure, question: Question) -> Iterator[Part]:
     else:
         cost = "that rejects inputs which go the other way, although eager accepts them"
         yield Advice("state which first, with torch._check", when="if it always goes one way", cost=cost)
+
+
+def _rereads(question: Question, place: Place | None) -> bool:
+    """Whether the line itself selects the data, so that the same code again would give another unknown."""
+    env = question.env
+    made = (env.trace.event(env.births.get(name, 0)).operator for name in question.unknown)
+    selecting = [
+        each
+        for each in made
+        if each and operators.short_name(env.trace.operator(each).name) not in operators.READ_NUMBERS
+    ]
+    return any(
+        places.line_key(dataflow.operator_place(env.trace, each)) == places.line_key(place)
+        for each in selecting
+    )
 
 
 def _sides(failure: Failure, question: Question, place: Place | None) -> tuple[str, str]:
