@@ -35,8 +35,11 @@ class Session:
         self.syntax = SyntaxRows(self.log, self.stacks)
         self.encoder = Encoder(self.log, self._known_environment)
         self.envs: weakref.WeakKeyDictionary[Any, EnvState] = weakref.WeakKeyDictionary()
+        # The one that was last asked for, which is nearly always the next too.
+        self._newest: tuple[weakref.ref[Any], EnvState] | None = None
         self.operator_ids = OperatorIds()
         self.locator = Locator(self.stacks, self.encoder, self.operator_ids)
+        # Those that are compiling.
         self.threads: dict[int, ThreadState] = {}
         # How many exports and make_fx traces are running the user's code, in any thread.
         self.running = 0
@@ -57,9 +60,9 @@ class Session:
         self._local = threading.local()
 
     def thread(self) -> ThreadState:
-        state: ThreadState | None = getattr(self._local, "state", None)
-        if state is not None and state.scopes:
+        if state := self.threads.get(threading.get_ident()):
             return state
+        state = getattr(self._local, "state", None)
         markers = torch._dynamo.utils.get_chromium_event_logger().get_stack()
         if state is None:
             self._hide_wrappers()
@@ -93,6 +96,8 @@ class Session:
 
     def env(self, shape_env: Any) -> EnvState:
         """An environment's state. One made outside any compile gets a compile of its own."""
+        if self._newest is not None and self._newest[0]() is shape_env:
+            return self._newest[1]
         state = self.envs.get(shape_env)
         if state is None:
             scopes = self.thread().scopes
@@ -116,11 +121,14 @@ class Session:
                 defers_guards=bool(getattr(settings, "prefer_deferred_runtime_asserts_over_guards", False)),
             )
             state = self.envs[shape_env] = EnvState(row, compile_id)
+        self._newest = weakref.ref(shape_env), state
         return state
 
     def _known_environment(self, shape_env: Any) -> int:
-        state = self.envs.get(shape_env) if shape_env is not None else None
-        return state.id if state else 0
+        if shape_env is None:
+            return 0
+        is_newest = self._newest is not None and self._newest[0]() is shape_env
+        return self.env(shape_env).id if is_newest or shape_env in self.envs else 0
 
     def emit(self, env: EnvState | None, place: dict[str, Any] | None = None, **fields: Any) -> int:
         """Write a fact at once, with where it happened."""

@@ -65,6 +65,8 @@ class Scope:
     failed: list[str] = field(default_factory=list)
     # By the text of a cached graph's check: the value that fails it in this call, if one does.
     values_now: dict[str, str | None] = field(default_factory=dict)
+    # By source and the id of the globals: the values that it was called with, as far as the cached graphs read them.
+    given: dict[tuple[str, int], pb.Value | None] = field(default_factory=dict)
     written: set[str] = field(default_factory=set)
     # The sources that torch has seen change between calls.
     changed: set[str] = field(default_factory=set)
@@ -119,11 +121,14 @@ class Step:
     """A piece of symbolic reasoning that is under way."""
 
     name: str
-    env: EnvState
+    thread: ThreadState
+    shape_env: Any
     expr: Any
     started_ns: int
+    # The recorder's own clock at the start.
+    own_ns: int
     inner_ns: int = 0
-    simplifications: list[int] = field(default_factory=list)
+    simplifications: tuple[int, ...] = ()
     # The event that whatever happens next in this step follows from.
     cause: int = 0
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 
 # Installed packages that torch runs on, or that come with it.
@@ -21,7 +20,7 @@ _COMPILER = (
     r"(?:^|/)(?:torch/(?:_dynamo/(?!eval_frame)|_inductor|_functorch|_export|export|fx|_subclasses"
     r"|_higher_order_ops|utils/_sympy)|functorch/)"
 )
-_AFTER_TRACING = tuple(f"{os.sep}{name}{os.sep}" for name in ("_inductor", "_functorch", "fx"))
+_AFTER_TRACING = re.compile(r"[\\/](?:_inductor|_functorch|fx)[\\/]")
 ONNX_EXPORTER = "torch.onnx.export"
 
 
@@ -102,7 +101,7 @@ def runs_compiled_frames(path: str) -> bool:
 
 
 def works_on_graphs(path: str) -> bool:
-    return any(folder in path for folder in _AFTER_TRACING)
+    return bool(_AFTER_TRACING.search(path))
 
 
 def reasons_about_sizes(path: str) -> bool:

@@ -39,7 +39,6 @@ _REWRITES = [
 ]
 _PROPERTY = re.compile(r"^(.*)\.(?:(size|stride)\(\)\[(\d{1,9})\]|(storage_offset)\(\))$")
 _HELD_OVER = re.compile(r"^(?:L\[')?___stack\d+(?:'\])?(?: ==|$)")
-_WEIGHT = re.compile(r"\._(?:parameters|buffers)\[")
 
 
 class Property(NamedTuple):
@@ -156,7 +155,7 @@ def hyperparameter(source: str) -> str:
 
 
 def is_weight(source: str) -> bool:
-    return bool(_WEIGHT.search(source))
+    return is_parameter(source) or "._buffers[" in source
 
 
 def is_parameter(source: str) -> bool:

@@ -1,7 +1,7 @@
 """The list of hooks, and how an observer joins it.
 
-An observer is a generator function. It gets the session and the call's arguments, yields once
-while torch's function runs, and is sent the Call. If it returns before yielding, it sees no more.
+An observer gets the session and the call's arguments. A plain function sees the call before it runs. A generator
+yields once while torch's function runs, and is sent the Call; if it returns before yielding, it sees no more.
 """
 
 from __future__ import annotations
@@ -9,7 +9,9 @@ from __future__ import annotations
 import functools
 import importlib
 from collections.abc import Callable, Generator
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
+
+from shapediag_server.probe.session import Session
 
 
 class Call(NamedTuple):
@@ -18,17 +20,19 @@ class Call(NamedTuple):
 
 
 Observation = Generator[None, Call, None]
-# For an observer that hands on another's generator to give instead.
-UNOBSERVED = cast(Observation, (None for _ in ()))
-_Observer = TypeVar("_Observer", bound=Callable[..., Observation])
+_Observer = TypeVar("_Observer", bound=Callable[..., Any])
 
 
 class Hook(NamedTuple):
     # "module:Class.attribute"
     target: str
-    observer: Callable[..., Observation]
+    observer: Callable[..., Any] | None
     # Whether its absence is a gap in the trace.
     required: bool
+    # For the most frequent calls, a generator's two halves are plain functions. The observer gets the session, `args`
+    # and `kwargs`. Unless it returns None, this gets the session, what it returned, and the call's result or None.
+    # With no observer, this gets `args` in that place.
+    then: Callable[[Session, Any, Any], None] | None = None
     # Observe only afterwards, and only a call that raised or whose SymNode has no nonzero hint.
     # Arithmetic is too frequent for more.
     only_zero: bool = False
@@ -53,10 +57,20 @@ class Hook(NamedTuple):
 HOOKS: list[Hook] = []
 
 
-def observes(*targets: str, required: bool = True, **limits: bool) -> Callable[[_Observer], _Observer]:
+def observes(*targets: str, required: bool = True, **options: Any) -> Callable[[_Observer], _Observer]:
     def register(observer: _Observer) -> _Observer:
-        HOOKS.extend(Hook(target, observer, required, **limits) for target in targets)
+        HOOKS.extend(Hook(target, observer, required, **options) for target in targets)
         return observer
+
+    return register
+
+
+def follows(target: str) -> Callable[[_Observer], _Observer]:
+    """Register a `then` that has nothing to do before the call."""
+
+    def register(then: _Observer) -> _Observer:
+        HOOKS.append(Hook(target, None, True, then))
+        return then
 
     return register
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import time
 import types
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,16 +23,16 @@ class Layer:
 
 
 def _enter(layer: Layer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Observation | None:
-    session = layer.session
-    if not session.active:
+    session, hook = layer.session, layer.hook
+    if not session.active or hook.observer is None:
         return None
     started = time.perf_counter_ns()
     with session.lock:
         try:
-            observation = layer.hook.observer(session, *args, **kwargs)
-            return None if next(observation, True) else observation
+            observation = hook.observer(session, *args, **kwargs)
+            return None if observation is None or next(observation, True) else observation
         except Exception as fault:
-            session.fault(layer.hook.target, fault)
+            session.fault(hook.target, fault)
             return None
         finally:
             session.recorder_ns += time.perf_counter_ns() - started
@@ -53,6 +54,41 @@ def _leave(layer: Layer, observation: Observation | None, result: Any, error: Ba
         except Exception as fault:
             session.fault(layer.hook.target, fault)
         session.recorder_ns += time.perf_counter_ns() - started
+
+
+def _in_halves(layer: Layer, then: Callable[[Session, Any, Any], None]) -> Any:
+    """`_enter` and `_leave` written out: torch has emptied the processor's caches, so every call counts."""
+    session, observer, clock = layer.session, layer.hook.observer, time.perf_counter_ns
+    for half in filter(None, (observer, then, Session.fault)):
+        _skip_with_callees(half.__code__)
+
+    def hooked(*args: Any, **kwargs: Any) -> Any:
+        kept, result = args if observer is None else None, None
+        if observer is not None and session.active:
+            started = clock()
+            with session.lock:
+                try:
+                    kept = observer(session, args, kwargs)
+                except Exception as fault:
+                    session.fault(layer.hook.target, fault)
+                session.recorder_ns += clock() - started
+        try:
+            result = layer.inner(*args, **kwargs)
+        except BaseException as error:
+            _leave(layer, None, None, error)
+            raise
+        finally:
+            if kept is not None and session.active:
+                started = clock()
+                with session.lock:
+                    try:
+                        then(session, kept, result)
+                    except Exception as fault:
+                        session.fault(layer.hook.target, fault)
+                    session.recorder_ns += clock() - started
+        return result
+
+    return hooked
 
 
 def wrap(layer: Layer) -> Any:
@@ -84,6 +120,8 @@ def wrap(layer: Layer) -> Any:
         return result
 
     wrapper = hooked_arithmetic if layer.hook.only_zero else hooked
+    if layer.hook.then is not None:
+        wrapper = _in_halves(layer, layer.hook.then)
     wrapper.__code__ = _hidden(wrapper.__code__)
     functools.update_wrapper(wrapper, layer.inner)
     for name in ("cache_clear", "cache_info"):
@@ -99,6 +137,12 @@ def _hidden(code: types.CodeType) -> types.CodeType:
 
     code = code.replace(co_filename=WRAPPER_FILE)
     set_code_exec_strategy(code, _FrameExecStrategy(_FrameAction.SKIP, _FrameAction.DEFAULT))
-    for entry in (_enter, _leave):
-        set_code_exec_strategy(entry.__code__, _FrameExecStrategy(_FrameAction.SKIP, _FrameAction.SKIP))
+    _skip_with_callees(_enter.__code__)
+    _skip_with_callees(_leave.__code__)
     return code
+
+
+def _skip_with_callees(code: types.CodeType) -> None:
+    from torch._C._dynamo.eval_frame import _FrameAction, _FrameExecStrategy, set_code_exec_strategy
+
+    set_code_exec_strategy(code, _FrameExecStrategy(_FrameAction.SKIP, _FrameAction.SKIP))

@@ -16,7 +16,7 @@ import torch
 
 from shapediag_server.probe.inspection.frames import outward, site_of
 from shapediag_server.probe.inspection.lookup import is_a
-from shapediag_server.probe.inspection.trees import ancestry, text_of
+from shapediag_server.probe.inspection.trees import call_at, text_of
 from shapediag_server.torchtext import frames
 
 _MAX_ARGUMENTS = 64
@@ -54,9 +54,9 @@ def _passed(inner: types.FrameType, caller: types.FrameType) -> Iterator[tuple[s
     called = next((each for each in outward(inner) if each.f_back is caller), None)
     if called is None or not frames.takes_call(called.f_code.co_filename, called.f_code.co_name):
         return
-    call, path = next(iter(ancestry(site_of(caller))), None), caller.f_code.co_filename
+    call, path = call_at(site_of(caller)), caller.f_code.co_filename
     args, kwargs = called.f_locals.get("args"), called.f_locals.get("kwargs")
-    if not isinstance(call, ast.Call) or type(args) is not tuple or type(kwargs) is not dict:
+    if call is None or type(args) is not tuple or type(kwargs) is not dict:
         return
     stars = [each for each in call.args if isinstance(each, ast.Starred)]
     # Where the counts differ, something such as a partial has added arguments.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dis
 import functools
-import itertools
 import types
 
 from shapediag_server.probe.inspection.frames import is_dynamo_step, outward
@@ -25,41 +24,56 @@ def otherwise_raises(wrapper: types.FrameType) -> bool:
         if is_dynamo_step(frame.f_code):
             translator = frame.f_locals["self"]
             offset = translator.current_instruction.offset
-            return offset is not None and _raises(translator.f_code, offset)
+            return offset is not None and _raises(translator.f_code.co_code, offset)
         if frames.runs_operator(frame.f_code.co_name):
             return False
         if is_users(frame.f_code.co_filename) or not frames.passes_question_on(
             frame.f_code.co_filename, frame.f_code.co_name
         ):
-            return _raises(frame.f_code, frame.f_lasti)
+            return _raises(frame.f_code.co_code, frame.f_lasti)
     return False
 
 
 @functools.lru_cache(maxsize=1024)
-def _raises(code: types.CodeType, offset: int) -> bool:
-    listing = list(dis.get_instructions(code))
-    position = {each.offset: index for index, each in enumerate(listing)}
-    start = max(index for index, each in enumerate(listing) if each.offset <= offset)
-    jump = next(itertools.dropwhile(lambda each: each.opname in _BEFORE_JUMP, listing[start:]))
-    if not jump.opname.startswith("POP_JUMP"):
+def _raises(bytecode: bytes, offset: int) -> bool:
+    """Reads only the bytes that it needs. Disassembling one of torch's shape rules takes milliseconds."""
+    while dis.opname[bytecode[offset]] == "CACHE":
+        offset -= 2
+    while dis.opname[bytecode[offset]] in _BEFORE_JUMP:
+        offset = _next(bytecode, offset)
+    if not dis.opname[bytecode[offset]].startswith("POP_JUMP"):
         return False
-    ways = position[jump.offset] + 1, position[jump.argval]
-    return any(_only_raises(listing, position, way) for way in ways)
+    return any(_only_raises(bytecode, way) for way in (_next(bytecode, offset), _target(bytecode, offset)))
 
 
-def _only_raises(listing: list[dis.Instruction], position: dict[int, int], start: int) -> bool:
+def _next(bytecode: bytes, offset: int) -> int:
+    offset += 2
+    while offset < len(bytecode) and dis.opname[bytecode[offset]] == "CACHE":
+        offset += 2
+    return offset
+
+
+def _target(bytecode: bytes, offset: int) -> int:
+    argument, at = bytecode[offset + 1], offset
+    while at and bytecode[at - 2] == dis.EXTENDED_ARG:
+        at -= 2
+        argument |= bytecode[at + 1] << 4 * (offset - at)
+    if bytecode[offset] in dis.hasjabs:
+        return 2 * argument
+    return _next(bytecode, offset) + (-2 if "BACKWARD" in dis.opname[bytecode[offset]] else 2) * argument
+
+
+def _only_raises(bytecode: bytes, start: int) -> bool:
     pending, seen = [start], set()
     while pending:
-        if (index := pending.pop()) in seen:
+        if (offset := pending.pop()) in seen:
             continue
-        seen.add(index)
-        each = listing[index]
-        if each.opname.startswith(_LEAVES) or len(seen) > _MAX_INSTRUCTIONS:
+        seen.add(offset)
+        name = dis.opname[bytecode[offset]]
+        if name.startswith(_LEAVES) or len(seen) > _MAX_INSTRUCTIONS:
             return False
-        if "JUMP" in each.opname:
-            pending.append(position[each.argval])
-        if each.opname not in ("RAISE_VARARGS", "RERAISE") and (
-            "JUMP" not in each.opname or "_IF_" in each.opname
-        ):
-            pending.append(index + 1)
+        if "JUMP" in name:
+            pending.append(_target(bytecode, offset))
+        if name not in ("RAISE_VARARGS", "RERAISE") and ("JUMP" not in name or "_IF_" in name):
+            pending.append(_next(bytecode, offset))
     return True

@@ -59,6 +59,13 @@ def _starts_at(node: Any, site: Site) -> bool:
 
 def ancestry(site: Site) -> list[Any]:
     """The expression or statement that spans a site, and each node around it, at least up to its function."""
+    # Text that is in no file has no digest, and may change under its name.
+    digest = texts.digest(site.path)
+    return _ancestry(site, digest) if digest else _ancestry.__wrapped__(site, digest)
+
+
+@functools.lru_cache(maxsize=256)
+def _ancestry(site: Site, digest: str) -> list[Any]:
     tree = (_function_around(site) or _parsed("".join(texts.lines(site.path)))) if site.end_column else None
     matches: list[list[Any]] = []
     pending: list[list[Any]] = [[tree]] if tree else []
@@ -79,6 +86,25 @@ def ancestry(site: Site) -> list[Any]:
         return exact[0]
     # Dynamo's stacks keep the column on which an expression ends, and not the line.
     return matches[0] if len(matches) == 1 and not site.more_lines else []
+
+
+def call_at(site: Site) -> ast.Call | None:
+    """The call that spans a site, parsed alone and at its own place. It costs far less than its `ancestry`."""
+    lines = texts.lines(site.path)[site.line - 1 : site.line + site.more_lines]
+    if not site.end_column or not lines:
+        return None
+    encoded = [line.encode(errors="replace") for line in lines]
+    encoded[-1] = encoded[-1][: site.end_column]
+    code = b"".join(encoded)[site.column :].decode(errors="replace")
+    # The bracket stands in the blank space before it, so that it may run over several lines.
+    before = "\n" * (site.line - 2) + "(\n" + " " * site.column
+    tree = _parsed(f"{before}{code})") if site.line > 1 else None
+    call = (
+        tree.body[0].value
+        if tree and isinstance(tree.body[0], ast.Expr)
+        else next(iter(ancestry(site)), None)
+    )
+    return call if isinstance(call, ast.Call) else None
 
 
 def text_of(node: Any, path: str) -> str:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import threading
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
+from torch._guards import TracingContext
 
 from shapediag_server.probe.inspection.frames import Site, columns, instruction_name, summarised
 from shapediag_server.probe.output.stacks import Stacks
@@ -15,7 +16,7 @@ from shapediag_server.probe.state import ThreadState
 def dynamo_state(thread: ThreadState) -> tuple[Any, Any]:
     """Dynamo's tracing context and outermost translator. Another thread's are as they were last seen."""
     if thread.ident == threading.get_ident():
-        tracing = torch._guards.TracingContext.try_get()
+        tracing = TracingContext.try_get()
         return tracing, getattr(torch._dynamo.symbolic_convert.tls, "current_tx", None)
     scope = thread.scopes[-1] if thread.scopes else None
     return (scope.tracing, scope.translator) if scope else (None, None)
@@ -29,38 +30,41 @@ def about_running_node(thread: ThreadState) -> dict[str, Any]:
     return scope.about_running
 
 
-class Position(NamedTuple):
-    """Where Dynamo is, in torch's own objects. It is quick to take, and can be made a stack later."""
-
-    callers: tuple[Any, ...]
-    # Path, line and function.
-    location: tuple[str, int | None, str] | None
-    instruction: Any
-    # The file of the instruction.
-    path: str
+# Where Dynamo is, in torch's own objects: the callers; the path, line and function; the instruction; and its file.
+# It is quick to take, and can be made a stack later.
+Position = tuple[tuple[Any, ...], tuple[str, int | None, str] | None, Any, str]
 
 
 def position_of(tracing: Any, root: Any) -> Position:
     if tracing is None:
-        return Position((), None, None, "")
+        return (), None, None, ""
     callers, output = tuple(tracing.frame_summary_stack), getattr(root, "output", None)
     if output is None or tracing.loc_in_frame is None:
-        return Position(callers, tracing.loc_in_frame, None, "")
+        return callers, tracing.loc_in_frame, None, ""
     reading = output.current_tx
-    return Position(callers, tracing.loc_in_frame, reading.current_instruction, reading.f_code.co_filename)
+    return callers, tracing.loc_in_frame, reading.current_instruction, reading.f_code.co_filename
+
+
+def _callers(stacks: Stacks, thread: ThreadState, frames: tuple[Any, ...]) -> int:
+    known, stack = thread.traced, 0
+    # Dynamo makes a new object for each call, so the innermost stands for those outside it.
+    if 0 < len(frames) <= len(known) and known[len(frames) - 1][0] is frames[-1]:
+        return known[len(frames) - 1][1]
+    for depth, frame in enumerate(frames):
+        if depth >= len(known) or known[depth][0] is not frame:
+            known[depth:] = [(frame, stacks.push([summarised(frame)], stack))]
+        stack = known[depth][1]
+    return stack
 
 
 def stack_at(stacks: Stacks, thread: ThreadState, position: Position) -> int:
-    known, callers = thread.traced, 0
-    for depth, frame in enumerate(position.callers):
-        if depth >= len(known) or known[depth][0] is not frame:
-            known[depth:] = [(frame, stacks.push([summarised(frame)], callers))]
-        callers = known[depth][1]
-    if position.location is None:
+    frames, location, instruction, instructions_path = position
+    callers = _callers(stacks, thread, frames)
+    if location is None:
         return callers
-    path, line, function = position.location
-    span = getattr(position.instruction, "positions", None)
-    if span is not None and span.lineno and position.path == path:
+    path, line, function = location
+    span = getattr(instruction, "positions", None)
+    if span is not None and span.lineno and instructions_path == path:
         return stacks.push([Site(path, span.lineno, function, *columns(*span))], callers)
     return stacks.push([Site(path, line or 0, function)], callers)
 
@@ -68,5 +72,5 @@ def stack_at(stacks: Stacks, thread: ThreadState, position: Position) -> int:
 def dynamo_stack(stacks: Stacks, thread: ThreadState) -> tuple[int, str]:
     """The stack that Dynamo is reading, and the instruction that it is at."""
     position = position_of(*dynamo_state(thread))
-    at = position.instruction
+    at = position[2]
     return stack_at(stacks, thread, position), instruction_name(at.opname, at.arg) if at else ""

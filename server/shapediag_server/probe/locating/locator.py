@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import types
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import torch.fx.traceback
 
 from shapediag_server.probe.inspection.frames import (
-    Site,
     instruction_at,
     is_dynamo_step,
     outward,
@@ -40,14 +38,14 @@ _PLUMBING = frozenset(
 )  # fmt: skip
 
 
-@dataclass
-class _Walk:
-    """What Python's stack says, from an event outward to the start of its compile."""
+class Place(NamedTuple):
+    phase: str
+    stack: int
+    operator: int = 0
 
-    # The torch frames that asked, and the running frames outside torch. Both innermost first.
-    asked: list[Site] = field(default_factory=list)
-    live: list[types.FrameType] = field(default_factory=list)
-    nodes: list[torch.fx.Node] = field(default_factory=list)
+
+# What Python's stack says, from an event outward to the start of its compile.
+_Walk = tuple[tuple[tuple[str, int, str], ...], list[types.FrameType], list[torch.fx.Node]]
 
 
 class Locator:
@@ -70,21 +68,30 @@ class Locator:
         text = torch.fx.traceback.current_meta.get("stack_trace")
         return self._stacks.formatted(text) if text else 0
 
-    def _in_dynamo(self, thread: ThreadState) -> tuple[int, str, int]:
-        """The stack, the instruction and the operator."""
-        notes: dict[str, tuple[int, str, int]] = about_running_node(thread)
+    def _in_dynamo(self, thread: ThreadState) -> tuple[Place, str, int]:
+        """With the instruction, and how many of torch's markers make the phase Dynamo's."""
+        notes: dict[str, tuple[Place, str, int]] = about_running_node(thread)
         if "place" not in notes:
             node = torch._dynamo.utils.get_current_node()
             operator = self._operator_ids.of(node) if node is not None else 0
-            notes["place"] = (*dynamo_stack(self._stacks, thread), operator)
+            stack, instruction = dynamo_stack(self._stacks, thread)
+            notes["place"] = Place("dynamo", stack, operator), instruction, len(thread.markers)
         return notes["place"]
 
     def quick(self, thread: ThreadState) -> dict[str, Any]:
+        phase, stack, operator = self.place(thread)
+        return {"phase": phase, "stack": stack, "operator": operator}
+
+    def place(self, thread: ThreadState) -> Place:
         """The phase and the user's stack, without walking Python's stack where torch knows the line."""
+        scope = thread.scopes[-1] if thread.scopes else None
+        if scope and (known := scope.about_running.get("place")):
+            place: Place = known[0]
+            if known[2] == len(thread.markers) and torch._dynamo.utils.get_current_node() is scope.running:
+                return place
         phase, stack = phase_of(thread), 0
         if phase == "dynamo":
-            stack, _, operator = self._in_dynamo(thread)
-            return {"phase": phase, "stack": stack, "operator": operator}
+            return self._in_dynamo(thread)[0]
         if phase == "aot_autograd":
             stack = self._retraced_stack()
         elif phase.startswith("inductor") or phase == "backward":
@@ -92,7 +99,7 @@ class Locator:
             stack = self._stacks.formatted(nodes[0].meta["stack_trace"]) if nodes else 0
         elif phase != "guards":
             stack = self.detailed(thread, wrapper_frame()).get("stack", 0)
-        return {"phase": phase, "stack": stack}
+        return Place(phase, stack)
 
     def detailed(
         self, thread: ThreadState, frame: types.FrameType, *, with_callee: bool = False
@@ -100,12 +107,11 @@ class Locator:
         """Every field that can be told. `frame` may belong to another thread."""
         phase = phase_of(thread)
         place: dict[str, Any] = {"phase": phase}
-        walk = self._walk(frame, thread.scopes[-1].frame if thread.scopes else None, place)
-        live, nodes = walk.live, walk.nodes
-        place["torch_stack"] = self._stacks.push(reversed(walk.asked))
+        asked, live, nodes = self._walk(frame, thread.scopes[-1].frame if thread.scopes else None, place)
+        place["torch_stack"] = self._stacks.of_torch(asked)
 
         if phase == "dynamo":
-            place["stack"], place["instruction"], place["operator"] = self._in_dynamo(thread)
+            (_, place["stack"], place["operator"]), place["instruction"], _ = self._in_dynamo(thread)
         elif nodes:
             place.update(self.describe_nodes(nodes))
             if nodes[0].op == "call_function" and isinstance(nodes[0].target, torch._ops.OpOverload):
@@ -122,43 +128,55 @@ class Locator:
             place["stack_is_live"] = True
             place["instruction"] = instruction_at(live[0].f_code, live[0].f_lasti)
         if with_callee:
-            place["callee"] = self._callee(frame, live, place)
+            place["callee"] = self._callee(thread, frame, live, place)
         return place
 
     def _walk(self, frame: types.FrameType, boundary: types.FrameType | None, place: dict[str, Any]) -> _Walk:
-        walk, phase = _Walk(), place["phase"]
+        """Gives the torch frames that asked and the running frames outside torch, innermost first, and the nodes."""
+        asked: list[tuple[str, int, str]] = []
+        live: list[types.FrameType] = []
+        nodes: list[torch.fx.Node] = []
+        phase, operator = place["phase"], None
         for each in outward(frame):
             code = each.f_code
+            path, name = code.co_filename, code.co_name
             # Dynamo reads the user's frames and does not run them, so none lies beyond its interpreter.
-            if each is boundary or is_dynamo_step(code):
+            if each is boundary or (name == "step" and is_dynamo_step(code)):
                 break
-            kind = owner(code.co_filename)
-            if kind in (USER, LIBRARY):
-                walk.live.append(each)
+            kind = owner(path)
+            if kind == TORCH:
+                if name == "__torch_dispatch__" and "func" in code.co_varnames:
+                    operator = each
+                if not live and name not in _PLUMBING:
+                    if name in SUBJECT_HOLDERS:
+                        note_subject(self._encoder, each, place)
+                    if len(asked) < _MAX_TORCH_FRAMES:
+                        asked.append((path, each.f_lineno or 0, name))
+                if phase not in ("dynamo", "guards"):
+                    nodes = nodes_in(each, innermost=len(asked) <= 3 and paths.in_inductor(path))
+            elif kind in (USER, LIBRARY):
+                live.append(each)
             elif kind == GENERATED and phase in ("export", "make_fx"):
                 # A branch of torch.cond is traced by running the graph that Dynamo made of it.
-                walk.nodes = nodes_in(each)
-            elif kind == TORCH:
-                if code.co_name == "__torch_dispatch__" and "func" in code.co_varnames:
-                    place["torch_operator"] = str(each.f_locals.get("func", ""))
-                if not walk.live and code.co_name in SUBJECT_HOLDERS:
-                    note_subject(self._encoder, each, place)
-                if not walk.live and len(walk.asked) < _MAX_TORCH_FRAMES and code.co_name not in _PLUMBING:
-                    walk.asked.append(Site(code.co_filename, each.f_lineno or 0, code.co_name))
-                if phase not in ("dynamo", "guards"):
-                    innermost = len(walk.asked) <= 3 and paths.in_inductor(code.co_filename)
-                    walk.nodes = nodes_in(each, innermost=innermost)
+                nodes = nodes_in(each)
             # Frames further out than the pass that holds a node, such as a backend that calls
             # Inductor, only started the work.
-            if walk.nodes:
+            if nodes:
                 break
-        return walk
+        if operator is not None:
+            place["torch_operator"] = str(operator.f_locals.get("func", ""))
+        return tuple(asked), live, nodes
 
-    def _callee(self, frame: types.FrameType, live: list[types.FrameType], place: dict[str, Any]) -> str:
+    def _callee(
+        self, thread: ThreadState, frame: types.FrameType, live: list[types.FrameType], place: dict[str, Any]
+    ) -> str:
         if live:
             return callees.running(live)
         if place["phase"] == "dynamo":
-            return callees.read_by_dynamo(frame)
+            notes: dict[str, str] = about_running_node(thread)
+            if "callee" not in notes:
+                notes["callee"] = callees.read_by_dynamo(frame)
+            return notes["callee"]
         return callees.traced_earlier(site for _, site in self._stacks.sites(place.get("stack", 0)))
 
 

@@ -20,22 +20,27 @@ class OperatorIds:
         self._waiting: deque[tuple[Callable[..., None], tuple[Any, ...]]] = deque()
         self._is_writing = False
 
+    @property
+    def is_at_last(self) -> bool:
+        """Whether the row that is being written ends its batch."""
+        return not self._waiting
+
     def __setitem__(self, node: Any, operator: int) -> None:
         self._ids[node] = operator
 
     def of(self, node: Any) -> int:
         """0 for a node that was not recorded."""
-        if self._waiting:
+        if self._waiting and not self._is_writing:
             self.catch_up()
         return self._ids.get(node, 0)
 
-    def put_off(self, write: Callable[..., None], *arguments: Any) -> None:
+    def put_off(self, write: Callable[..., None], arguments: tuple[Any, ...]) -> None:
         self._waiting.append((write, arguments))
         if len(self._waiting) > _MAX_WAITING:
             self.catch_up()
 
     def catch_up(self) -> None:
-        if self._is_writing:
+        if self._is_writing or not self._waiting:
             return
         self._is_writing = True
         try:

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import functools
+
 from shapediag_server.probe import compat
 from shapediag_server.probe.state import ThreadState
 
 
-def phase_of(thread: ThreadState) -> str:
-    markers = thread.markers
-    if markers and not compat.BACKWARD_MARKERS.isdisjoint(markers):
+@functools.lru_cache(maxsize=1024)
+def _marked(*markers: str) -> str | None:
+    if not compat.BACKWARD_MARKERS.isdisjoint(markers):
         return "backward"
-    for marker in reversed(markers):
-        if phase := compat.PHASE_MARKERS.get(marker):
-            return phase
+    return next(filter(None, map(compat.PHASE_MARKERS.get, reversed(markers))), None)
+
+
+def phase_of(thread: ThreadState) -> str:
+    if phase := _marked(*thread.markers):
+        return phase
     if not thread.scopes:
         return "runtime"
     entry = thread.scopes[-1].entry

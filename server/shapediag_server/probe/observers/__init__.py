@@ -2,6 +2,7 @@
 
 from shapediag_server.probe.hooks.registry import HOOKS
 from shapediag_server.probe.observers import (
+    arithmetic,
     compiles,
     constraints,
     cuda_graphs,
@@ -21,6 +22,7 @@ from shapediag_server.probe.observers import (
 
 __all__ = [
     "HOOKS",
+    "arithmetic",
     "compiles",
     "constraints",
     "cuda_graphs",

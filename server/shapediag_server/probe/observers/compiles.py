@@ -341,7 +341,7 @@ def _is_known_better(session: Session, raised_at: list[Site], stack: int) -> boo
 
 
 @observes("torch._dynamo.symbolic_convert:InstructionTranslatorBase.log_graph_break")
-def _graph_break(session: Session, translator: Any, code_options: Any, reason: str, exc: Any) -> Observation:
+def _graph_break(session: Session, translator: Any, code_options: Any, reason: str, exc: Any) -> None:
     if not getattr(exc, "logged", False):
         scopes = session.thread().scopes
         if scopes:
@@ -358,8 +358,6 @@ def _graph_break(session: Session, translator: Any, code_options: Any, reason: s
             call=untraced_call(session, exc),
         )
         session.emit_with_syntax(None, place, graph_break=fact)
-    return
-    yield
 
 
 @observes("torch._dynamo.pgo:update_automatic_dynamic")

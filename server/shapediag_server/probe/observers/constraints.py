@@ -2,75 +2,75 @@
 
 from __future__ import annotations
 
-import itertools
+import types
 from typing import Any
 
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.probe import compat
 from shapediag_server.probe.hooks.registry import Observation, env_method, observes
 from shapediag_server.probe.inspection.branches import otherwise_raises
-from shapediag_server.probe.inspection.frames import outward, wrapper_frame
+from shapediag_server.probe.inspection.frames import wrapper_frame
 from shapediag_server.probe.locating.variables import variables
 from shapediag_server.probe.session import Session
 from shapediag_server.torchtext import paths
 
+_LIVE, _FROZEN, _SUPPRESSED = pb.Guard.LIVE, pb.Guard.FROZEN, pb.Guard.SUPPRESSED
+
 
 @observes(env_method("_log_guard"))
-def _guard(session: Session, env: Any, prefix: str, g: Any, *_: Any, **__: Any) -> Observation:
+def _guard(session: Session, env: Any, prefix: str, g: Any, *_: Any, **__: Any) -> None:
     # torch logs a guard before it draws any consequence from it, so causes precede their effects.
-    state, thread = session.env(env), session.thread()
-    suppressed, deferred = "suppressed" in prefix, prefix.startswith("runtime_assert")
+    state, thread, frame = session.env(env), session.thread(), wrapper_frame()
+    methods, asker = _callers(frame)
     step = thread.steps[-1] if thread.steps else None
-    status = pb.Guard.SUPPRESSED if suppressed else pb.Guard.FROZEN if env.frozen else pb.Guard.LIVE
-    live = status == pb.Guard.LIVE
-    if suppressed:
-        place = session.locator.quick(thread)
-    else:
-        place = session.locator.detailed(thread, wrapper_frame(), with_callee=live)
-    fact = pb.Guard(
-        expression=session.encoder.expr(g),
-        asked=session.encoder.expr(step.expr if step else None),
-        status=status,
-        runtime_assert=deferred,
-        replayed=bool(thread.replaying) or _in_cache_lookup(),
-        stated="expect_true" in _callers(),
-        simplifications=step.simplifications if step else (),
-    )
+    asked, deferred = step.expr if step else None, prefix.startswith("runtime_assert")
+    fact: dict[str, Any] = {
+        "runtime_assert": deferred,
+        "replayed": bool(thread.replaying) or _is_cache_lookup(asker),
+        "stated": "expect_true" in methods,
+        "simplifications": step.simplifications if step else (),
+    }
+    if "suppressed" in prefix:
+        # It constrains nothing, so it may wait, and a kill may lose it.
+        fields = session.situated(thread, state, session.locator.quick(thread))
+        fields["stack"] = thread.declared_at or fields["stack"]
+        session.log.add_event_later(_with_guard, (session, fields, fact, _SUPPRESSED, g, asked))
+        return
+    place = session.locator.detailed(thread, frame, with_callee=not env.frozen)
     if thread.declared_at:
         place["stack"] = thread.declared_at
-    if not suppressed:
-        fact.otherwise_raises = otherwise_raises(wrapper_frame())
-        place["variables"] = variables(session.encoder, session.stacks, thread, place["phase"], g)
-    if suppressed:
-        # It constrains nothing, so a kill may lose it.
-        event = session.queue(thread, state, {**place, "guard": fact})
+    fact["otherwise_raises"] = otherwise_raises(frame)
+    place["variables"] = variables(session.encoder, session.stacks, thread, place["phase"], g)
+    _with_guard(session, place, fact, _FROZEN if env.frozen else _LIVE, g, asked)
+    event = (session.emit if env.frozen else session.emit_with_syntax)(state, place)
+    if step:
+        step.cause = event
+    if deferred:
+        state.asserts += 1
     else:
-        event = (session.emit_with_syntax if live else session.emit)(state, place, guard=fact)
-    if not suppressed:
-        if step:
-            step.cause = event
-        if deferred:
-            state.asserts += 1
-        else:
-            state.guards.setdefault(g, event)
-            state.guard_stacks.setdefault(g, place.get("stack", 0))
-    return
-    yield
+        state.guards.setdefault(g, event)
+        state.guard_stacks.setdefault(g, place.get("stack", 0))
 
 
-def _callers() -> list[str]:
-    """The ShapeEnv and SymNode methods that led here."""
-    frames = itertools.takewhile(
-        lambda frame: paths.in_shape_env(frame.f_code.co_filename), outward(wrapper_frame())
-    )
-    return [frame.f_code.co_name for frame in frames]
+def _with_guard(
+    session: Session, fields: dict[str, Any], fact: dict[str, Any], status: int, guard: Any, asked: Any
+) -> dict[str, Any]:
+    encode = session.encoder.expr
+    fields["guard"] = {**fact, "status": status, "expression": encode(guard), "asked": encode(asked)}
+    return fields
 
 
-def _in_cache_lookup() -> bool:
-    """The last condition of a replayed expression is guarded by the cache, after the replay returns."""
-    frame = wrapper_frame().f_back
-    while frame is not None and paths.in_shape_env(frame.f_code.co_filename):
+def _callers(frame: types.FrameType | None) -> tuple[list[str], types.FrameType | None]:
+    """The ShapeEnv and SymNode methods that led here, and the frame beyond them."""
+    methods = []
+    while frame is not None and paths.in_shape_env((code := frame.f_code).co_filename):
+        methods.append(code.co_name)
         frame = frame.f_back
+    return methods, frame
+
+
+def _is_cache_lookup(frame: types.FrameType | None) -> bool:
+    """The last condition of a replayed expression is guarded by the cache, after the replay returns."""
     if frame is not None and frame.f_code.co_name == "__bool__":
         frame = frame.f_back
     return frame is not None and paths.is_compile_cache(frame.f_code.co_filename)
@@ -146,13 +146,11 @@ def note_direct_writes(session: Session, *arguments: Any) -> None:
 
 
 @observes(env_method("_add_divisible"))
-def _divisible(session: Session, env: Any, expr: Any, *_: Any, **__: Any) -> Observation:
+def _divisible(session: Session, env: Any, expr: Any, *_: Any, **__: Any) -> None:
     state = session.env(env)
     if expr not in state.divisible:
         state.divisible.add(expr)
         session.emit(state, divisibility=pb.Divisibility(expression=session.encoder.expr(expr)))
-    return
-    yield
 
 
 def reconcile(session: Session, env: Any) -> None:

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.probe.hooks.registry import Observation, observes
+from shapediag_server.probe.hooks.registry import observes
 from shapediag_server.probe.session import Session
 
 
@@ -19,7 +19,7 @@ def _new_key(
     is_backward: bool = False,
     compile_id: Any = None,
     **__: Any,
-) -> Observation:
+) -> None:
     if str(compile_id) not in session.labelled:
         return
     row, pieces = session.labelled[str(compile_id)]
@@ -34,5 +34,3 @@ def _new_key(
         listed=config.cudagraph_capture_sizes is not None,
     )
     session.emit(None, {"phase": "runtime"}, compile=row, cuda_graph=fact)
-    return
-    yield

@@ -54,7 +54,7 @@ def _dim(session: Session, dim: Any, *_: Any, **__: Any) -> Observation:
 
 
 @observes("torch._dynamo.variables.builder:_automatic_dynamic")
-def _input_marks(session: Session, e: Any, tx: Any, source: Any, *_: Any, **__: Any) -> Observation:
+def _input_marks(session: Session, e: Any, tx: Any, source: Any, *_: Any, **__: Any) -> None:
     attributes, scopes = vars(e), session.thread().scopes
     marks: dict[int, tuple[str, int]] = {}
     for attribute, how in _MARKS.items():
@@ -67,8 +67,6 @@ def _input_marks(session: Session, e: Any, tx: Any, source: Any, *_: Any, **__: 
                 marks.setdefault(dimension, ("inherited" if unseen else how, 0))
     if marks and scopes:
         scopes[-1].marks[source.name] = marks
-    return
-    yield
 
 
 def declaration(session: Session, env: Any, source: Any, policy: str, constraint: Any) -> pb.Declaration:

@@ -45,21 +45,12 @@ def resumed(session: Session, code: types.CodeType) -> dict[str, Any]:
     return {"resumed_after": after, "break_result": slots[-1], "aliases": aliases}
 
 
-@observes("torch._dynamo.side_effects:SideEffects.store_attr", required=False)
-def _stored(session: Session, effects: Any, item: Any, name: str, *_: Any, **__: Any) -> Observation:
-    _write(session, item, name)
-    return
-    yield
-
-
-@observes("torch._dynamo.side_effects:SideEffects.mutation", required=False)
-def _mutated(session: Session, effects: Any, var: Any, *_: Any, **__: Any) -> Observation:
-    _write(session, var, "")
-    return
-    yield
-
-
-def _write(session: Session, holder: Any, attribute: str) -> None:
+@observes(
+    "torch._dynamo.side_effects:SideEffects.store_attr",
+    "torch._dynamo.side_effects:SideEffects.mutation",
+    required=False,
+)
+def _write(session: Session, effects: Any, holder: Any, attribute: str = "", *_: Any, **__: Any) -> None:
     # Any other attribute of a lazy variable would make Dynamo read it, and guard on it.
     held = vars(holder)
     if not held.get("source") or "Existing" not in type(held.get("mutation_type")).__name__:

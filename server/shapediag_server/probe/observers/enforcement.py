@@ -18,7 +18,7 @@ _ON_SIZES = ("TENSOR_MATCH", "CONSTANT_MATCH", "EQUALS_MATCH")
 
 
 @observes("torch._dynamo.guards:CheckFunctionManager.compile_check_fn", required=False)
-def _installed(session: Session, manager: Any, builder: Any, kept: Any, *_: Any, **__: Any) -> Observation:
+def _installed(session: Session, manager: Any, builder: Any, kept: Any, *_: Any, **__: Any) -> None:
     """By now torch has called the filter, so what it dropped is what is missing."""
     scopes, every = session.thread().scopes, manager.output_graph.guards
     if not scopes or scopes[-1].entry != "compile" or len(kept) >= len(every):
@@ -42,8 +42,6 @@ def _installed(session: Session, manager: Any, builder: Any, kept: Any, *_: Any,
     )
     if fact.unguarded or not fact.keeps_shape_guards:
         session.emit(None, {"phase": "guards"}, enforcement=fact)
-    return
-    yield
 
 
 @observes("torch._dynamo.variables.tensor:TensorVariable.valid_size", required=False)
@@ -58,12 +56,10 @@ def _size_read(session: Session, tensor: Any) -> Observation:
 
 
 @observes("torch._inductor.compile_fx:compile_fx", required=False)
-def _inductor(session: Session, *_: Any, **__: Any) -> Observation:
+def _inductor(session: Session, *_: Any, **__: Any) -> None:
     # It calls itself again once its options are applied, so the last call has the true setting.
     for scope in session.thread().scopes[-1:]:
         scope.asserts_sizes = bool(sys.modules["torch._inductor.config"].size_asserts)
-    return
-    yield
 
 
 def _converted(session: Session, module: Any, fact: pb.Enforcement) -> None:

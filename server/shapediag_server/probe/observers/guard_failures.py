@@ -123,10 +123,14 @@ def _failed(
     wanted = [(source, roots) for source in cached.inputs]
     if named := reasons.source_in(reason):
         wanted.append((named, {**variables, "G": roots["G"]}))
+    # One call fails each cached graph with the same values.
+    given = next((scope.given for scope in session.thread().scopes[-1:]), {})
     for source, names in wanted:
-        value = _value(source, names)
-        if value is not MISSING:
-            fact.values.add(name=source, value=session.encoder.value(value))
+        if (key := (source, id(roots["G"]))) not in given:
+            value = _value(source, names)
+            given[key] = None if value is MISSING else session.encoder.value(value)
+        if given[key] is not None:
+            fact.values.add(name=source, value=given[key])
     known = next((scope.values_now for scope in session.thread().scopes[-1:]), {})
     for text, sites in cached.checks:
         if text not in known:

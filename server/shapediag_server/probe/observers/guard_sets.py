@@ -11,8 +11,7 @@ import sympy
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.probe.hooks.registry import Call, Observation, env_method, observes
 from shapediag_server.probe.inspection.frames import wrapper_frame
-from shapediag_server.probe.observers import violations
-from shapediag_server.probe.observers.reasoning import timed
+from shapediag_server.probe.observers import reasoning, violations
 from shapediag_server.probe.observers.symbols import is_fixed_weight
 from shapediag_server.probe.output.encoding import SYMBOLIC
 from shapediag_server.probe.session import Session
@@ -114,14 +113,11 @@ def _produced(
     outer = thread.printed
     printed: dict[str, tuple[Any, Any]] | None = {} if final or options.get("guards") is None else None
     thread.printed, thread.violating = printed, {}
-    timer = timed(session, "produce_guards", env, None)
-    next(timer)
+    step = reasoning.beginning("produce_guards")(session, (env,), {})
     call = yield
     thread.printed = outer
-    try:  # noqa: SIM105
-        timer.send(call)
-    except StopIteration:
-        pass
+    if step is not None:
+        reasoning.end(session, step, None)
     if final or call.error is not None:
         thread.violations = violations.listed(thread, state, call.error)
     if printed is None and call.error is None:

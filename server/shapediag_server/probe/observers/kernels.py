@@ -58,7 +58,7 @@ def _launch(
     raw_keys: Any = None,
     triton_meta: Any = None,
     **_: Any,
-) -> Observation:
+) -> None:
     if not triton:
         return
     graph = sys.modules["torch._inductor.virtualized"].V.graph
@@ -77,8 +77,6 @@ def _launch(
         session.env(graph.sizevars.shape_env),
         {**place, "phase": phase_of(thread), "kernel": fact},
     )
-    return
-    yield
 
 
 def _sizes_holding(graph: Any, name: str) -> Iterator[Any]:

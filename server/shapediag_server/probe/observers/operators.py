@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import ast
 import inspect
+import itertools
 import textwrap
 import types
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
+from torch._subclasses.fake_tensor import FakeTensor
+from torch.fx import Node
 
-from shapediag_server.probe.hooks.registry import Observation, observes
+from shapediag_server.probe.hooks.registry import Observation, follows, observes
 from shapediag_server.probe.inspection.frames import Site, outward, site_of, wrapper_frame
 from shapediag_server.probe.inspection.owners import is_users
 from shapediag_server.probe.locating.dynamo import Position, dynamo_state, position_of, stack_at
@@ -20,22 +23,13 @@ from shapediag_server.probe.state import Scope, ThreadState
 
 _MAX_LEAVES = 64
 _CONTAINERS = (tuple, list, dict, slice)
+_OPERATORS = (torch._ops.OpOverload, torch._ops.OpOverloadPacket)
+_SINGLE = (FakeTensor, torch.SymInt)
 _TORCH_NAMESPACES = frozenset({"aten", "prims", "prim", "higher_order", "inductor", "_c10d_functional"})
 _MODULE_NAMES = {"_operator": "operator", "torch._C._nn": "torch.nn.functional", "builtins": ""}
-
-
-class _Made(NamedTuple):
-    """A node, with what may have changed or gone by the time that its row is written."""
-
-    scope: Scope
-    environment: int
-    container: str
-    node: torch.fx.Node
-    target: Any
-    args: Any
-    kwargs: Any
-    # The fields of a placeholder.
-    input: dict[str, Any] | None
+# A node, with what may have changed or gone by the time that its row is written: its scope, environment and
+# container, the node, its target and arguments, and the fields of a placeholder.
+_Made = tuple[Scope, int, str, Node, Any, Any, Any, dict[str, Any] | None]
 
 
 def _leaves(value: Any, depth: int = 0) -> list[Any]:
@@ -45,14 +39,14 @@ def _leaves(value: Any, depth: int = 0) -> list[Any]:
         return [value.start, value.stop, value.step]
     leaves = []
     for item in value.values() if isinstance(value, dict) else value[:_MAX_LEAVES]:
-        if isinstance(item, _CONTAINERS):
-            leaves += _leaves(item, depth + 1)
-        else:
+        if type(item) is Node or not isinstance(item, _CONTAINERS):
             leaves.append(item)
+        elif item:
+            leaves += _leaves(item, depth + 1)
     return leaves
 
 
-def _name(node: torch.fx.Node) -> str:
+def _name(node: Node) -> str:
     target = node.target
     if node.op == "placeholder":
         return "input"
@@ -60,7 +54,7 @@ def _name(node: torch.fx.Node) -> str:
         return f"Tensor.{target}"
     if node.op != "call_function":
         return "constant" if node.op == "get_attr" else node.op
-    if isinstance(target, (torch._ops.OpOverload, torch._ops.OpOverloadPacket)):
+    if isinstance(target, _OPERATORS):
         return str(target)
     module = getattr(target, "__module__", None) or "torch"
     return f"{_MODULE_NAMES.get(module, module)}.{getattr(target, '__name__', type(target).__name__)}".lstrip(
@@ -84,10 +78,9 @@ def _return_site(function: Any) -> list[Site]:
 
 
 def _custom_operator(session: Session, target: Any) -> dict[str, Any]:
-    if isinstance(target, torch._ops.OpOverloadPacket):
-        schemas = list(target._schemas.values())
-    else:
-        schemas = [target._schema] if isinstance(target, torch._ops.OpOverload) else []
+    schemas = (
+        [target._schema] if isinstance(target, torch._ops.OpOverload) else list(target._schemas.values())
+    )
     if not schemas or schemas[0].name.partition("::")[0] in _TORCH_NAMESPACES:
         return {}
     name = schemas[0].name
@@ -130,41 +123,35 @@ def finish_operators(session: Session, scope: Scope) -> None:
             continue
         # Strides explain only a disagreement between kernels, which is checked for custom operators and make_fx.
         whole = scope.entry == "make_fx" or operator in scope.custom_operators
-        values = [
-            session.encoder.value(leaf) if whole else session.encoder.outline(leaf)
-            for leaf in _leaves(result)
-        ]
+        encode = session.encoder.value if whole else session.encoder.outline
+        values = list(map(encode, _leaves(result))) if type(result) not in _SINGLE else (encode(result),)
         session.log.add("results", operator=operator, values=values)
     # Some nodes never get a result. The few newest may be waiting for the nodes inside them.
     scope.unfinished = waiting[-4:]
 
 
-@observes("torch._dynamo.output_graph:SubgraphTracer.create_node")
-def _read_by_dynamo(session: Session, tracer: Any, *_: Any, **__: Any) -> Observation:
-    call = yield
+@follows("torch._dynamo.output_graph:SubgraphTracer.create_node")
+def _read_by_dynamo(session: Session, args: tuple[Any, ...], node: Node | None) -> None:
     thread = session.thread()
-    if thread.scopes and call.error is None:
-        scope = thread.scopes[-1]
-        scope.tracing, scope.translator = dynamo_state(thread)
-        scope.running, scope.about_running = call.result, {}
-        made, position = (
-            _made(session, scope, tracer, call.result),
-            position_of(scope.tracing, scope.translator),
-        )
-        session.operator_ids.put_off(_record_read, session, thread, made, position)
-        if not _can_wait(made):
-            session.operator_ids.catch_up()
-
-
-def _can_wait(made: _Made) -> bool:
-    """Not if it is about to change in place a result whose sizes are yet to be written, or ends its graph."""
-    name = made.target if type(made.target) is str else getattr(made.target, "__name__", "_")
-    changes = name.partition(".")[0].endswith("_") or "out" in made.kwargs
-    return made.node.op == "placeholder" or (made.node.op in ("call_function", "call_method") and not changes)
+    if node is None or not thread.scopes:
+        return
+    scope, op, target, kwargs = thread.scopes[-1], node.op, node.target, node._kwargs
+    scope.tracing, scope.translator = state = dynamo_state(thread)
+    scope.running, scope.about_running = node, {}
+    made = _made(session, scope, args[0], node)
+    session.operator_ids.put_off(_record_read, (session, thread, made, position_of(*state)))
+    # It cannot wait if it ends its graph, or is about to change in place a result whose sizes are yet to be written.
+    name = target if type(target) is str else getattr(target, "__name__", "_")
+    if op != "placeholder" and (
+        op not in ("call_function", "call_method") or name.partition(".")[0].endswith("_") or "out" in kwargs
+    ):
+        finish_operators(session, scope)
 
 
 def _record_read(session: Session, thread: ThreadState, made: _Made, position: Position) -> None:
     _record(session, made, stack_at(session.stacks, thread, position))
+    if session.operator_ids.is_at_last:
+        finish_operators(session, made[0])
 
 
 @observes("torch.fx.experimental.proxy_tensor:PythonKeyTracer.create_node", only_running=True)
@@ -174,37 +161,38 @@ def _run_directly(session: Session, tracer: Any, *_: Any, **__: Any) -> Observat
         if call.error is None and scope.entry != "compile" and not scope.strict_export:
             stack = _running_stack(session, scope)
             if stack is not None:
+                finish_operators(session, scope)
                 _record(session, _made(session, scope, tracer, call.result), stack)
 
 
-def _made(session: Session, scope: Scope, tracer: Any, node: torch.fx.Node) -> _Made:
-    fields = _input(session, node) if node.op == "placeholder" else None
-    return _Made(
-        scope, scope.environment, _container(tracer), node, node.target, node.args, node.kwargs, fields
+def _made(session: Session, scope: Scope, tracer: Any, node: Node) -> _Made:
+    fields = (
+        _input(session, node, bool(getattr(tracer, "parent", None))) if node.op == "placeholder" else None
     )
+    container = _container(tracer) if getattr(tracer, "parent", None) else ""
+    return scope, scope.environment, container, node, node.target, node._args, node._kwargs, fields
 
 
 def _record(session: Session, made: _Made, stack: int) -> None:
-    scope, node = made.scope, made.node
-    finish_operators(session, scope)
+    scope, environment, container, node, target, args, kwargs, fields = made
     if node.op == "output":
         return
-    operands = [
-        {"constant": session.encoder.expr(leaf)}
-        if type(leaf) is int
-        else {"operator": session.operator_ids.of(leaf)}
-        for leaf in _leaves((made.args, made.kwargs))
-        if isinstance(leaf, torch.fx.Node) or type(leaf) is int
-    ]
-    fields = made.input or _custom_operator(session, made.target)
+    operands = []
+    for leaf in _leaves(args, 1) + _leaves(kwargs, 1) if kwargs else _leaves(args, 1):
+        if type(leaf) is int:
+            operands.append({"constant": session.encoder.expr(leaf)})
+        elif isinstance(leaf, Node):
+            operands.append({"operator": session.operator_ids.of(leaf)})
+    if fields is None:
+        fields = _custom_operator(session, target) if isinstance(target, _OPERATORS) else {}
     operator = session.operator_ids[node] = session.log.add(
         "operators",
         compile=scope.id,
-        environment=made.environment,
+        environment=environment,
         name=as_text(_name(node)),
         stack=stack,
         operands=operands + fields.pop("operands", []),
-        container=made.container,
+        container=container,
         **fields,
     )
     if "schema" in fields:
@@ -213,7 +201,7 @@ def _record(session: Session, made: _Made, stack: int) -> None:
 
 
 def _container(tracer: Any) -> str:
-    target = getattr(tracer, "source_target", None) if getattr(tracer, "parent", None) else None
+    target = getattr(tracer, "source_target", None)
     return (
         ""
         if target is None
@@ -221,18 +209,18 @@ def _container(tracer: Any) -> str:
     )
 
 
-def _input(session: Session, node: torch.fx.Node) -> dict[str, Any]:
+def _input(session: Session, node: Node, in_subgraph: bool) -> dict[str, Any]:
     """An input's source or, in a subgraph, the outer operator that it stands for.
 
     Dynamo ties either to the node only after making it, but the frames that make it hold them.
     """
     fields: dict[str, Any] = {"source": as_text(str(node.target))}
-    for depth, frame in enumerate(outward(wrapper_frame())):
+    for frame in itertools.islice(outward(wrapper_frame()), 11):
         name = frame.f_code.co_name
-        if depth > 10:
-            break
         if name == "create_graph_input" and (source := frame.f_locals.get("source")) is not None:
             fields["source"] = as_text(source.name)
+            if not in_subgraph:
+                break
         elif name == "lift_tracked_freevar_to_input":
             outer = session.operator_ids.of(frame.f_locals["proxy"].node)
             fields["operands"] = [{"operator": outer}]

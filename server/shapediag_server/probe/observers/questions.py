@@ -25,25 +25,21 @@ def _first_time(session: Session, state: EnvState, *key: Any) -> bool:
 
 
 @observes(env_method("_log_suppressed_dde"))
-def _assumption(session: Session, env: Any, a: Any, assumed_value: Any, *_: Any, **__: Any) -> Observation:
+def _assumption(session: Session, env: Any, a: Any, assumed_value: Any, *_: Any, **__: Any) -> None:
     state = session.env(env)
     state.assumed.add((a, bool(assumed_value)))
     if _first_time(session, state, "assumed", a):
         session.emit(
             state, assumption=pb.Assumption(expression=session.encoder.expr(a), value=bool(assumed_value))
         )
-    return
-    yield
 
 
 @observes(env_method("_make_data_dependent_error"))
-def _undecided(session: Session, env: Any, expr: Any, unhinted_expr: Any, *_: Any, **__: Any) -> Observation:
+def _undecided(session: Session, env: Any, expr: Any, unhinted_expr: Any, *_: Any, **__: Any) -> None:
     state, fact = session.env(env), pb.Undecided(expression=session.encoder.expr(unhinted_expr))
     place = session.locator.detailed(session.thread(), wrapper_frame(), with_callee=True)
     held = variables(session.encoder, session.stacks, session.thread(), place["phase"], unhinted_expr)
     session.emit_with_syntax(state, place, undecided=fact, variables=held)
-    return
-    yield
 
 
 def _is_requested() -> bool:
@@ -73,12 +69,8 @@ def _shortcut(session: Session, env: Any, sym_node: Any, *_: Any, **__: Any) -> 
 
 
 @observes(env_method("_log_real_tensor_propagation"))
-def _guess(
-    session: Session, env: Any, orig_expr: Any, unsound_result: Any, *_: Any, **__: Any
-) -> Observation:
+def _guess(session: Session, env: Any, orig_expr: Any, unsound_result: Any, *_: Any, **__: Any) -> None:
     fact = pb.Guess(expression=session.encoder.expr(orig_expr), value=session.encoder.expr(unsound_result))
     session.emit_with_syntax(
         session.env(env), session.locator.detailed(session.thread(), wrapper_frame()), guess=fact
     )
-    return
-    yield

@@ -75,7 +75,7 @@ def _assumed(session: Session, env: Any, assumption: Any) -> Observation:
 
 
 @observes(f"{_SHAPES}:_finalize_spec_wiring", required=False)
-def _other_inputs(session: Session, env: Any) -> Observation:
+def _other_inputs(session: Session, env: Any) -> None:
     """Non-strict export keeps static tensors and the values of ints from the ShapeEnv."""
     caller = next(each for each in outward(wrapper_frame()) if each.f_code.co_name != "hooked")
     if caller.f_code.co_name != "_make_fake_inputs_with_spec":
@@ -88,8 +88,6 @@ def _other_inputs(session: Session, env: Any) -> Observation:
             if value.is_tensor:
                 state.entered[source.name] = value
             session.emit(state, input=pb.Input(source=source.name, real=value))
-    return
-    yield
 
 
 @observes("torch.export._trace:_get_range_constraints", required=False)

@@ -13,7 +13,6 @@ from shapediag_server.probe.inspection.frames import wrapper_frame
 from shapediag_server.probe.locating.phases import phase_of
 from shapediag_server.probe.observers.declarations import declaration
 from shapediag_server.probe.session import Session
-from shapediag_server.probe.state import EnvState
 from shapediag_server.torchtext import sources
 
 
@@ -54,7 +53,7 @@ def record_birth(session: Session, env: Any, symbol: Any, **fields: Any) -> int:
 
 
 @observes(env_method("create_symbol"))
-def _backed(
+def _sized(
     session: Session,
     env: Any,
     val: Any,
@@ -63,10 +62,13 @@ def _backed(
     constraint_dim: Any = None,
     *_: Any,
     **__: Any,
-) -> Observation:
-    policy = getattr(dynamic_dim, "name", "DUCK")
-    if policy == "STATIC" and constraint_dim is None:
-        return
+) -> Observation | None:
+    policy = getattr(dynamic_dim, "_name_", "DUCK")
+    is_static = policy == "STATIC" and constraint_dim is None
+    return None if is_static else _backed(session, env, source, policy, constraint_dim)
+
+
+def _backed(session: Session, env: Any, source: Any, policy: str, constraint_dim: Any) -> Observation:
     thread = session.thread()
     state = session.env(env)
     unbacked = policy in ("UNBACKED", "SIZE_LIKE_UNBACKED", "OBLIVIOUS_SIZE")
@@ -107,14 +109,12 @@ def _loaded(session: Session, env: Any, expr: Any, *_: Any, **__: Any) -> Observ
 @observes(env_method("_log_create_unbacked_symbol"))
 def _unbacked(
     session: Session, env: Any, prefix: str, symbol: Any, vr: Any, source: Any = None, *_: Any, **__: Any
-) -> Observation:
+) -> None:
     state = session.env(env)
     name = source.name if source is not None else ""
     event = record_birth(session, env, symbol, source=name, declaration=state.declaring)
     if name:
         state.sources[name] = event
-    return
-    yield
 
 
 @observes(env_method("_create_symbolic_sizes_strides_storage_offset"))
@@ -132,9 +132,8 @@ def _input(
     call = yield
     if call.error is not None:
         return
-    state: EnvState = session.env(env)
     name, (sizes, strides, offset) = source.name, call.result
-    if name in state.inputs or is_fixed_weight(name, sizes):
+    if is_fixed_weight(name, sizes) or name in (state := session.env(env)).inputs:
         return
     fact = pb.Input(
         source=name,

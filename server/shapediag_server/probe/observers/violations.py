@@ -42,7 +42,7 @@ def _callers(count: int) -> list[Any]:
 
 
 @observes(env_method("_debug_name"), required=False)
-def _named(session: Session, env: Any, source: Any, *_: Any, **__: Any) -> Observation:
+def _named(session: Session, env: Any, source: Any, *_: Any, **__: Any) -> None:
     """torch's list keeps a Dim's name, which sizes can share. Finding it is the last step before each entry."""
     guard = None
     for frame in _callers(4):
@@ -51,8 +51,6 @@ def _named(session: Session, env: Any, source: Any, *_: Any, **__: Any) -> Obser
         elif frame.f_code.co_name == frames.PRODUCES_GUARDS:
             place = len(frame.f_locals.get("constraint_violations", ()))
             session.thread().violating[place] = (source.name, guard)
-    return
-    yield
 
 
 def listed(thread: ThreadState, state: EnvState, error: BaseException | None) -> list[pb.Violation]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import sys
 import threading
 import time
@@ -11,12 +12,14 @@ from typing import Any
 import sympy
 
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.probe.inspection.frames import outward
+from shapediag_server.probe.inspection.frames import is_dynamo_step, outward
 from shapediag_server.probe.session import Session
 from shapediag_server.probe.state import ThreadState
 from shapediag_server.torchtext import paths
 
 _INTERVAL_S = 0.25
+# A step is timed when it ends, so a sample of it matters only if it may never do so.
+_LONG_STEP_NS = 100_000_000
 
 
 def ensure_running(session: Session) -> None:
@@ -51,8 +54,8 @@ def _watch(session: Session) -> None:
 
 def _unobserved_work(frame: types.FrameType) -> tuple[str, Any] | None:
     """The outermost symbolic function on the stack that holds an expression."""
-    found = None
-    for each in outward(frame):
+    inside = itertools.takewhile(lambda each: not is_dynamo_step(each.f_code), outward(frame))
+    for each in reversed(list(inside)):
         if paths.reasons_about_sizes(each.f_code.co_filename):
             variables = each.f_locals
             held = (getattr(value, "_expr", value) if type(value).__name__ == "SymNode" else value
@@ -62,8 +65,8 @@ def _unobserved_work(frame: types.FrameType) -> tuple[str, Any] | None:
             )
             if expr is not None:
                 method = variables.get("method")
-                found = (method if isinstance(method, str) else each.f_code.co_name, expr)
-    return found
+                return method if isinstance(method, str) else each.f_code.co_name, expr
+    return None
 
 
 def _sample(session: Session, thread: ThreadState, frame: types.FrameType | None) -> Any:
@@ -73,13 +76,16 @@ def _sample(session: Session, thread: ThreadState, frame: types.FrameType | None
     step = next((step for step in list(thread.steps) if step.expr is not None), None)
     if step is not None:
         name, expr, elapsed = step.name, step.expr, time.perf_counter_ns() - step.started_ns
+        if elapsed < _LONG_STEP_NS:
+            return None
     elif work := _unobserved_work(frame):
         (name, expr), elapsed = work, 0
     else:
         return None
     place = session.locator.detailed(thread, frame)
-    if step is not None and not place.get("stack"):
-        place["stack"] = step.env.guard_stacks.get(expr, 0)
+    state = session.envs.get(step.shape_env) if step else None
+    if state is not None and not place.get("stack"):
+        place["stack"] = state.guard_stacks.get(expr, 0)
     place["activity"] = pb.Activity(step=name, expression=session.encoder.expr(expr), elapsed_ns=elapsed)
-    session.queue(thread, step.env if step else None, place)
+    session.queue(thread, state, place)
     return expr

@@ -69,7 +69,7 @@ class Encoder:
         if root is None:
             return 0
         if type(root) is int:
-            return self._leaf_id(("Integer", str(root)))
+            return self._leaves.get(leaf := ("Integer", str(root))) or self._leaf_id(leaf)
         if isinstance(root, SYMBOLIC):
             root = root.node
         if isinstance(root, SymNode):
@@ -136,6 +136,9 @@ class Encoder:
 
     def outline(self, value: Any) -> pb.Value:
         """A traced tensor's sizes and dtype, which repeat throughout a graph. Do not change the result."""
+        if type(value) is torch.SymInt and type(node := value.node) is SymNode:
+            number = node._expr, self._environment_id(node.shape_env)
+            return self._outlines.get(number) or self._remember(number, self.value(value))
         if type(value) is not FakeTensor:
             return self.value(value)
         with torch._C.DisableTorchFunction():
@@ -145,15 +148,17 @@ class Encoder:
                 value.dtype,
                 *[size if type(size) is int else getattr(size.node, "_expr", None) for size in value.size()],
             )
-        if key not in self._outlines:
-            self._device_type(value.fake_device)
-            if len(self._outlines) > _MAX_REMEMBERED // 10:
-                self._outlines.clear()
-            sizes = [self.expr(size) for size in key[1:]]
-            self._outlines[key] = pb.Value(
-                is_tensor=True, sizes=sizes, dtype=str(key[0]).removeprefix("torch.")
-            )
-        return self._outlines[key]
+        if (known := self._outlines.get(key)) is not None:
+            return known
+        self._device_type(value.fake_device)
+        sizes, dtype = [self.expr(size) for size in key[1:]], str(key[0]).removeprefix("torch.")
+        return self._remember(key, pb.Value(is_tensor=True, sizes=sizes, dtype=dtype))
+
+    def _remember(self, key: tuple[Any, ...], outline: pb.Value) -> pb.Value:
+        if len(self._outlines) > _MAX_REMEMBERED // 10:
+            self._outlines.clear()
+        self._outlines[key] = outline
+        return outline
 
     def _device_type(self, device: Any) -> str:
         # Dynamo initialises CUDA wherever there is a GPU, so only a tensor shows that one is used.

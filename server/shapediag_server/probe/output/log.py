@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -19,7 +18,7 @@ class Log:
         self._writer: TraceWriter | None = TraceWriter(path)
         # Why the file could not be written to its end.
         self.failure = ""
-        self._counts: Counter[str] = Counter()
+        self._counts = dict.fromkeys(pb.Record.DESCRIPTOR.fields_by_name, 0)
         self._gaps: set[str] = set()
         self._waiting = 0
         self._pending = pb.Record()
@@ -43,7 +42,7 @@ class Log:
             self.flush()
         return self._counts[table]
 
-    def add_event_later(self, fields: Callable[..., dict[str, Any]], *arguments: Any) -> int:
+    def add_event_later(self, fields: Callable[..., dict[str, Any]], arguments: tuple[Any, ...]) -> int:
         """Give an event's id now, and work out its fields with those of the next few, which costs less."""
         self._put_off.append((fields, arguments))
         self._counts["events"] += 1
@@ -55,12 +54,12 @@ class Log:
         put_off, self._put_off = self._put_off, []
         for fields, arguments in put_off:
             try:
-                event = pb.Event(**fields(*arguments))
+                event = fields(*arguments)
+                self._pending.events.add(**event)
             except Exception as error:
                 # Its id is taken.
-                event = pb.Event()
+                self._pending.events.add()
                 self.gap(f"the recorder failed at an event: {type(error).__name__}: {error}")
-            self._pending.events.append(event)
             self._waiting += 1
 
     def gap(self, description: str) -> None:

@@ -23,6 +23,7 @@ class Stacks:
         self._lines: set[tuple[int, int]] = set()
         self._frames: dict[tuple[int, Site], int] = {}
         self._sites: dict[int, tuple[int, Site]] = {}
+        self._of_torch: dict[tuple[tuple[str, int, str], ...], int] = {}
         self._formatted: dict[str, int] = {}
 
     def push(self, sites: Iterable[Site], caller: int = 0) -> int:
@@ -40,6 +41,14 @@ class Stacks:
                 self._sites[known] = (caller, site)
             caller = known
         return caller
+
+    def of_torch(self, lines: tuple[tuple[str, int, str], ...]) -> int:
+        """A stack of torch's frames, from the path, line and function of each, innermost first."""
+        if (known := self._of_torch.get(lines)) is None:
+            if len(self._of_torch) > _MAX_REMEMBERED // 10:
+                self._of_torch.clear()
+            known = self._of_torch[lines] = self.push(Site(*each) for each in reversed(lines))
+        return known
 
     def sites(self, stack: int) -> Iterator[tuple[int, Site]]:
         """The frames of a stack with their ids, innermost first, as far as they are remembered."""
