@@ -34,7 +34,7 @@ with atheris.instrument_imports(include=["shapediag", "shapediag_server", "shape
     from shapediag_proto.v1 import trace_pb2 as pb
     from shapediag_proto.v1.sweep_pb2 import SweepRow
     from shapediag_server.analysis import Program, QueryError, diagnose, why
-    from shapediag_server.analysis.findings.pipeline import RULES
+    from shapediag_server.analysis.findings.registry import RULES
     from shapediag_server.analysis.queries.diff import diff
     from shapediag_server.analysis.queries.explain import explain
     from shapediag_server.analysis.queries.profile import profile
@@ -45,7 +45,7 @@ with atheris.instrument_imports(include=["shapediag", "shapediag_server", "shape
     from shapediag_server.importers.torch_trace.logs import convert
     from shapediag_server.sweeps.expected import Expected
     from shapediag_server.symbolic import ParseError, parse, show, value_of
-    from shapediag_server.torchtext.messages import UnreadableTextError
+    from shapediag_server.torchtext.messages.pasted import UnreadableTextError
 
 from google.protobuf.message import DecodeError
 

@@ -36,6 +36,7 @@ class Result:
         self._path = path
         self._engine = Embedded()
         self._report: report_pb2.Report | None = None
+        self._outline: report_pb2.Report | None = None
 
     @property
     def path(self) -> Path:
@@ -48,9 +49,16 @@ class Result:
         return self._report
 
     @property
+    def _brief(self) -> report_pb2.Report:
+        """The report, perhaps with only the outline of each compile."""
+        if self._outline is None and self._report is None:
+            self._outline = self._engine.outline(self._id())
+        return self._outline or self.report
+
+    @property
     def outcome(self) -> str:
         """One of "ok", "error", "timeout" and "crashed"."""
-        return self.report.outcome
+        return self._brief.outcome
 
     @property
     def complete(self) -> bool:
@@ -60,12 +68,12 @@ class Result:
     @property
     def failed(self) -> bool:
         """Whether the outcome is not "ok", or any finding is an error."""
-        return self.outcome != "ok" or any(finding.severity == "error" for finding in self.findings)
+        return self.outcome != "ok" or any(finding.severity == "error" for finding in self._brief.findings)
 
     @property
     def clean(self) -> bool:
         """Whether it ended well, with no error or warning, and nothing was left unchecked."""
-        report = self.report
+        report = self._brief
         warned = report.rank_differences or any(finding.severity != "note" for finding in report.findings)
         return report.outcome == "ok" and not warned and not report.unchecked
 
@@ -196,7 +204,7 @@ class Result:
 
     def _fixes(self) -> list[repair_pb2.Fix]:
         # A pipe cannot be read a second time.
-        wanted = self.report.findings and self.path.is_file()
+        wanted = self._brief.findings and self.path.is_file()
         try:
             return verified_fixes(Trace.open(self.path)) if wanted else []
         except (OSError, TraceFormatError):
@@ -228,9 +236,17 @@ class Result:
 
 def load(path: str | os.PathLike[str] | None = None) -> Result:
     """Open a trace, by default the newest in `.shapediag/`, or a .pt2 file. Raises `Error` if it is neither."""
+    result = opened(path)
+    # The file may be gone or overwritten by the time that this is wanted.
+    _ = result.report
+    return result
+
+
+def opened(path: str | os.PathLike[str] | None) -> Result:
+    """As `load`, for a command that may never need the whole report."""
     result = Result(Embedded().newest() if path is None else Path(path).absolute())
     # A bad file should fail here, and not at some later attribute.
-    _ = result.report
+    _ = result._brief
     return result
 
 

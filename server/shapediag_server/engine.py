@@ -21,11 +21,11 @@ from shapediag_proto.tracefile import Trace, TraceFormatError
 from shapediag_proto.v1 import diff_pb2, profile_pb2, report_pb2, sizes_pb2, sweep_pb2
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_server import analysis
-from shapediag_server.store import Store, new_id
 
 if TYPE_CHECKING:
     from shapediag_proto.v1 import annotations_pb2
     from shapediag_server.jobs.scheduler import Scheduler
+    from shapediag_server.store import Store
 
 _CHUNK_BYTES = 1 << 20
 _OPEN_TRACES = 8
@@ -66,13 +66,20 @@ def _read(path: Path) -> Trace:
 class Engine:
     def __init__(self, directory: Path, limits: pb.Limits | None = None) -> None:
         self._limits = limits or pb.Limits(running_jobs=_cpu_slots())
-        self.store = Store(directory, self._limits.store_bytes, self._limits.trace_bytes)
+        self._directory = directory
         self._gpus: list[pb.Gpu] | None = None
         self._scheduler: Scheduler | None = None
         self._lock = threading.Lock()
         # Files outside the store, which only a caller in this process can add.
         self._adopted: dict[str, tuple[Path, bool]] = {}
         self._open = functools.lru_cache(_OPEN_TRACES)(_open)
+
+    @functools.cached_property
+    def store(self) -> Store:
+        # Imported late: reading a file needs no store.
+        from shapediag_server.store import Store
+
+        return Store(self._directory, self._limits.store_bytes, self._limits.trace_bytes)
 
     def method(self, rpc: str) -> Callable[[Any], Any]:
         found: Callable[[Any], Any] = getattr(self, re.sub(r"(?<!^)(?=[A-Z])", "_", rpc).lower())
@@ -121,6 +128,7 @@ class Engine:
     def create_job(self, request: pb.JobSpec, output: Path | None = None) -> pb.Job:
         from shapediag_server.jobs.run import Run
         from shapediag_server.jobs.specs import default_label
+        from shapediag_server.store import new_id
 
         request.label = (request.label or default_label(request))[:1000]
         job_id = new_id(request.label)
@@ -183,6 +191,10 @@ class Engine:
     def diagnose(self, request: pb.TraceRef) -> report_pb2.Report:
         return analysis.diagnose(self._trace(request.id))
 
+    def outline(self, trace_id: str) -> report_pb2.Report:
+        """What the short form of a report needs. It is no RPC."""
+        return self._program(trace_id).view(analysis.outline)
+
     def why(self, request: pb.WhyRequest) -> report_pb2.Provenance:
         with _as_errors():
             return analysis.why(self._trace(request.trace_id), request.subject)
@@ -241,7 +253,7 @@ class Engine:
 
     def explain(self, request: pb.ExplainRequest) -> pb.Explanation:
         from shapediag_server.analysis.queries.explain import explain
-        from shapediag_server.torchtext.messages import UnreadableTextError
+        from shapediag_server.torchtext.messages.pasted import UnreadableTextError
 
         program = self._program(request.trace_id) if request.trace_id else None
         try:

@@ -13,9 +13,10 @@ import pytest
 from shapediag.render.json import report_document
 from shapediag.render.terminal import provenance_text, report_text
 from shapediag_proto.tracefile import Trace
-from shapediag_server.analysis import Program, QueryError, diagnose, why
+from shapediag_server.analysis import Program, QueryError, diagnose, outline, why
 from shapediag_server.analysis.findings import rules as rule_modules
-from shapediag_server.analysis.findings.pipeline import RULES, findings
+from shapediag_server.analysis.findings.pipeline import findings
+from shapediag_server.analysis.findings.registry import RULES, loaded
 from tests import labels
 from tests.analysis.disguises import statement_at
 
@@ -178,6 +179,15 @@ def test_how_a_program_is_written_changes_no_diagnosis(trace_of, disguised_trace
         return [(each.kind, each.severity, each.mechanism, statement_at(each.cause)) for each in found]
 
     assert told(disguised_trace_of(label.path.stem)) == told(trace_of(label.path.stem))
+
+
+@pytest.mark.parametrize("label", _LABELS, ids=lambda label: label.path.stem)
+def test_what_is_left_out_for_speed_changes_no_answer(trace_of, label):
+    trace = trace_of(label.path.stem)
+    program = Program.of(trace)
+
+    assert report_text(outline(program)).plain == report_text(diagnose(trace)).plain
+    assert findings(program, {name: loaded(name) for name in RULES}) == program.view(findings)
 
 
 def test_every_rule_is_run():

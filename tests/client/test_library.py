@@ -23,6 +23,15 @@ def test_reading_a_trace_needs_neither_torch_nor_grpc(pinned_trace):
     assert not loaded & {"torch", "sympy", "grpc", "structlog"}
 
 
+def test_a_trace_with_no_error_loads_no_code_for_errors_exports_or_the_store(pinned_trace):
+    loaded = modules_loaded_by(f"import shapediag; str(shapediag.load({str(pinned_trace)!r}))")
+
+    assert "shapediag_server.analysis.findings.rules.specialization" in loaded
+    assert not {"classify", "data_dependent", "narrowings", "sqlite3"} & {
+        each.split(".")[-1] for each in loaded
+    }
+
+
 def test_every_public_name_loads():
     assert [getattr(shapediag, name).__name__ for name in shapediag.__all__] == shapediag.__all__
 

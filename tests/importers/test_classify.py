@@ -4,8 +4,7 @@ import time
 
 import pytest
 
-from shapediag_server.torchtext.messages import classify
-from shapediag_server.torchtext.messages.classify import read
+from shapediag_server.torchtext.messages.classify import classify, read
 from shapediag_server.torchtext.messages.families import FAMILIES
 
 TRACING = 'Traceback (most recent call last):\n  File "torch/_inductor/graph.py", line 9, in run\n'

@@ -10,7 +10,7 @@ from shapediag_server.analysis import Program
 from shapediag_server.analysis.findings.diagnosis import Concerns, compose
 from shapediag_server.analysis.findings.pipeline import Findings
 from shapediag_server.analysis.queries.explain import explain
-from shapediag_server.torchtext.messages import UnreadableTextError
+from shapediag_server.torchtext.messages.pasted import UnreadableTextError
 
 MESSAGE = "Could not guard on data-dependent expression Ne(Mod(u0, u1), 0) (unhinted: Ne(Mod(u0, u1), 0))."
 DATA_DEPENDENT = f"""\

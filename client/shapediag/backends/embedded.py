@@ -11,10 +11,9 @@ from google.protobuf.message import Message
 
 from shapediag.backends import Reply
 from shapediag_proto.errors import Error
+from shapediag_proto.v1 import report_pb2, trace_pb2
 from shapediag_proto.v1 import service_pb2 as pb
-from shapediag_proto.v1 import trace_pb2
 from shapediag_server.engine import Engine
-from shapediag_server.store import new_id
 
 if TYPE_CHECKING:
     from shapediag_server.probe import Recorder
@@ -51,6 +50,9 @@ class Embedded:
     def adopt(self, path: Path, *, in_progress: bool = False) -> str:
         return self._engine.adopt(path, in_progress=in_progress)
 
+    def outline(self, trace_id: str) -> report_pb2.Report:
+        return self._engine.outline(trace_id)
+
     def path(self, trace_id: str) -> Path:
         return self._engine.path(trace_id)
 
@@ -64,6 +66,8 @@ class Embedded:
         return self._engine.store.path(trace_id)
 
     def new_place(self, label: str) -> Path:
+        from shapediag_server.store import new_id
+
         return self.place_for(new_id(label))
 
 

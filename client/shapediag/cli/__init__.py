@@ -48,3 +48,6 @@ def main() -> None:
         traceback.print_exc()
         print("shapediag: this is a bug in shapediag; please report it with the lines above", file=sys.stderr)
         sys.exit(2)
+    finally:
+        # Python's last collection would take apart every module, only for the process to end.
+        gc.freeze()

@@ -40,7 +40,7 @@ def print_result(result: Result, output_format: Format, verbose: bool) -> None:
     else:
         from shapediag.render.terminal import report_text
 
-        print_text(report_text(result.report, verbose=verbose))
+        print_text(report_text(result.report if verbose else result._brief, verbose=verbose))
 
 
 def print_paths(result: Result, output_format: Format) -> None:

@@ -4,10 +4,9 @@ from shapediag_proto.tracefile import Trace
 from shapediag_proto.v1 import report_pb2
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.queries import QueryError
-from shapediag_server.analysis.queries.report import report
-from shapediag_server.analysis.queries.why import provenance
+from shapediag_server.analysis.queries.report import outline, report
 
-__all__ = ["Program", "QueryError", "diagnose", "why"]
+__all__ = ["Program", "QueryError", "diagnose", "outline", "why"]
 
 
 def diagnose(trace: Trace) -> report_pb2.Report:
@@ -16,4 +15,6 @@ def diagnose(trace: Trace) -> report_pb2.Report:
 
 
 def why(trace: Trace, subject: str) -> report_pb2.Provenance:
+    from shapediag_server.analysis.queries.why import provenance
+
     return provenance(Program.of(trace), subject)

@@ -12,7 +12,7 @@ from shapediag_proto.v1.sweep_pb2 import Attempt, CauseGroup, SweepRow
 from shapediag_server import analysis
 from shapediag_server.importers.tables import Row, group_rows
 from shapediag_server.sweeps.targets import Target
-from shapediag_server.torchtext.messages import classify
+from shapediag_server.torchtext.messages.classify import classify
 from shapediag_server.torchtext.paths import without_environment
 
 _MAX_ERROR = 500

@@ -2,54 +2,18 @@
 
 from __future__ import annotations
 
-import importlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from shapediag_server.analysis.findings import catalog
-from shapediag_server.analysis.findings.assumed import with_assumed
 from shapediag_server.analysis.findings.diagnosis import SEVERITIES, Concerns, Diagnosis, Explained
 from shapediag_server.analysis.findings.identity import identified
-from shapediag_server.analysis.findings.outcomes import outcomes, with_refusals
 from shapediag_server.analysis.findings.overlaps import less_repeated, less_superseded
+from shapediag_server.analysis.findings.registry import RULES, Rule
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.reruns import with_real_values
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.symbolic import clip
-
-Rule = Callable[[Program], Iterable[Diagnosis]]
-# An error belongs to the first rule that explains it, so those with the firmest evidence come first.
-_ORDER = (
-    "stale_symbol",
-    "unbound_symbol",
-    "division_by_zero",
-    "undecided_by_spec",
-    "data_dependent",
-    "constraint_violation",
-    "contradicted_example",
-    "runtime_assert",
-    "symbolic_unsupported",
-    "fake_kernel",
-    "shape_mismatch",
-    "graph_break",
-    "unexplained",
-    "failed_compile",
-    "undecided_branch",
-    "unbound_in_code",
-    "unenforced_guard",
-    "unenforced_static",
-    "narrowed",
-    "taken_from_example",
-    "specialization",
-    "held_value",
-    "changed_sizes",
-    "failed_guard",
-    "changed_values",
-    "cuda_graphs",
-)
-RULES: Mapping[str, Rule] = {
-    name: importlib.import_module(f"{__package__}.rules.{name}").rule for name in _ORDER
-}
 
 
 @dataclass(frozen=True)
@@ -83,14 +47,26 @@ def findings(program: Program, rules: Mapping[str, Rule] = RULES) -> Findings:
                 others.append(each)
             elif each.explains not in taken:
                 claims.setdefault(each.explains, []).append(each)
-    errors, others = less_repeated(list(outcomes(program, claims)) if claims else [], others)
-    told = less_superseded([*errors, *with_refusals(program, _ranked(program, others))])
+    told = less_superseded(_settled(program, claims, others))
     every = sorted(_across_processes(told), key=lambda each: SEVERITIES.index(each.severity))
     if (further := with_real_values(program.main)) is not None:
+        from shapediag_server.analysis.findings.assumed import with_assumed
+
         inner = Program.of(further)
         found_there = findings(inner, rules)
         every, gaps = with_assumed(every, inner, found_there.diagnoses), [*gaps, *found_there.gaps]
     return Findings(identified(every), gaps)
+
+
+def _settled(
+    program: Program, claims: dict[Explained, list[Diagnosis]], others: list[Diagnosis]
+) -> list[Diagnosis]:
+    if not claims and not program.holds("error"):
+        return _ranked(program, others)
+    from shapediag_server.analysis.findings.outcomes import outcomes, with_refusals
+
+    errors, others = less_repeated(list(outcomes(program, claims)) if claims else [], others)
+    return [*errors, *with_refusals(program, _ranked(program, others))]
 
 
 def _ranked(program: Program, diagnoses: list[Diagnosis]) -> list[Diagnosis]:

@@ -281,17 +281,14 @@ class Advice(Suggestion):
         return self.words
 
 
-@dataclass(frozen=True)
 class Inquiry(Advice):
     """A way to learn more. It repairs nothing, so it is no alternative to the suggestions before it."""
 
 
-@dataclass(frozen=True)
 class OtherInputs(Advice):
     """It takes the call for what is wrong, so it goes where eager mode has accepted that."""
 
 
-@dataclass(frozen=True)
 class AskEager(Inquiry):
     """It goes where eager mode has been asked."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from shapediag_proto.tracefile import Expr, Trace
 from shapediag_proto.v1 import trace_pb2 as pb
@@ -15,7 +15,9 @@ from shapediag_server.analysis.model.shape_envs import Environment, environment
 from shapediag_server.symbolic import clip
 from shapediag_server.symbolic.evaluation import Number
 from shapediag_server.torchtext import errors, frames
-from shapediag_server.torchtext.messages import Match, classify
+
+if TYPE_CHECKING:
+    from shapediag_server.torchtext.messages.classify import Match
 
 _OF_TRACING = ("data_dependent", "constraint_violation", "symbolic_unsupported", "unknown_symbol")
 
@@ -236,5 +238,12 @@ def first_sighting(trace: Trace, event_id: int) -> int:
     return event_id
 
 
+def classified(text: str) -> Match | None:
+    """A program with no error does not pay for loading the families of messages."""
+    from shapediag_server.torchtext.messages.classify import classify
+
+    return classify(text)
+
+
 def _classified(exception: pb.Raised) -> Match | None:
-    return classify(f"{exception.type.rpartition('.')[2]}: {exception.message[:4000]}")
+    return classified(f"{exception.type.rpartition('.')[2]}: {exception.message[:4000]}")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from shapediag_proto.tracefile import Trace
+from shapediag_proto.tracefile import Expr, Trace
 from shapediag_server.analysis.model.compiles import (
     FROM_INPUTS,
     Compile,
@@ -82,21 +84,29 @@ def _with_items(values: dict[str, Number]) -> dict[str, Number]:
     return {sources.as_item(name): value for name, value in values.items()} | values
 
 
-def _miss(new: Compile, event_id: int, known: dict[bytes, dict[str, Number]]) -> Miss:
-    """`known` holds the call's values as earlier failures gave them, since most give the same."""
+# The values of a call, and whether a condition fails with them.
+_Call = tuple[dict[str, Number], Callable[[Expr], bool]]
+
+
+def _call(values: dict[str, Number]) -> _Call:
+    return values, functools.cache(lambda condition: passes(condition, values) is False)
+
+
+def _miss(new: Compile, event_id: int, known: dict[bytes, _Call]) -> Miss:
+    """`known` holds the call as earlier failures gave it, since most give the same."""
     event = new.trace.event(event_id)
     trace, fact = new.trace, event.guard_failure
     cached = compile_of(trace, fact.cached_compile)
     if (given := b"".join(each.SerializeToString() for each in fact.values)) not in known:
         # The new compile saw some values that could not be read without running the user's code.
-        known[given] = _with_items({**new.recorded_values, **source_values(trace, fact.values)})
-    values = known[given]
+        known[given] = _call(_with_items({**new.recorded_values, **source_values(trace, fact.values)}))
+    values, fails = known[given]
     ranks = {each.name: len(each.value.sizes) for each in fact.values if each.value.is_tensor}
     same_ranks = all(
         ranks.get(each.name, len(each.value.sizes)) == len(each.value.sizes)
         for each in cached.guard_set.inputs
     )
-    failed = [each for each in cached.conditions if same_ranks and passes(each.expr, values) is False]
+    failed = [each for each in cached.conditions if same_ranks and fails(each.expr)]
     reported = reasons.guard_of(fact.reason)
     stated = {sources.spell(each.text) for each in failed}
     said = sources.spell(reported)
@@ -129,7 +139,7 @@ def _distance(miss: Miss, others: list[Miss]) -> tuple[int, int]:
 
 
 def _nearest(new: Compile) -> Miss | None:
-    known: dict[bytes, dict[str, Number]] = {}
+    known: dict[bytes, _Call] = {}
     every = [_miss(new, each, known) for each in new.trace.event_ids("guard_failure", compile=new.id)]
     return min(every, key=lambda miss: _distance(miss, every), default=None)
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from shapediag_proto.tracefile import Trace
 from shapediag_server.analysis.model import origins, places
 from shapediag_server.analysis.model.compiles import Compile, compiles
+from shapediag_server.analysis.model.errors import classified
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.symbolic.operators import CONDITIONS
 from shapediag_server.torchtext import settings, sources
-from shapediag_server.torchtext.messages import classify
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _held(compiled: Compile, event_id: int) -> Held:
     trace, event = compiled.trace, compiled.trace.event(event_id)
     here = places.place_of(trace, trace.frame(compiled.row.resumed_after))
     inner = places.innermost(trace, event.stack) or here
-    match = classify(f"Unsupported: {event.graph_break.type}") if event_id else None
+    match = classified(f"Unsupported: {event.graph_break.type}") if event_id else None
     capture = settings.CAPTURES.get(match.family if match else "", "")
     is_inside = places.line_key(inner) != places.line_key(here)
     # Whatever else breaks the graph inside a call has no bearing on what the call returns.

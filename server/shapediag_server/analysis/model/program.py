@@ -51,6 +51,14 @@ class Program:
     def compiles(self) -> list[Compile]:
         return [each for process in self.processes for each in compiles(process)]
 
+    @property
+    def has_exports(self) -> bool:
+        return any(each.row.entry == "export" for each in self.compiles)
+
+    def holds(self, *facts: str) -> bool:
+        """Whether any process has an event of one of these sorts."""
+        return any(process.event_ids(fact) for process in self.processes for fact in facts)
+
     @cached_property
     def failures(self) -> list[Failure]:
         """Of each process: the error that ended it, then those that it outlived."""

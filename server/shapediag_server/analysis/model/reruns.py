@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from shapediag_proto.tracefile import Trace, TraceFormatError
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model import places
-from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model.errors import Failure, classified
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.symbolic import clip
 from shapediag_server.torchtext import errors
-from shapediag_server.torchtext.messages import classify
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def _rerun(failure: Failure, how: str) -> Rerun:
     same_words = not {*map(errors.without_sizes, recorded)}.isdisjoint(map(errors.without_sizes, row.details))
     # A shape rule seldom words an error as its kernel does. But torch may fail to trace a line that is wrong too.
     same_line = place is not None and places.line_key(place) == places.line_key(failure.surfaced)
-    said = classify("".join(row.details[-1:])) if place is None else None
+    said = classified("".join(row.details[-1:])) if place is None else None
     same_sort = said is not None and failure.match is not None and said.family == failure.match.family
     alike = same_words or same_sort or (same_line and not failure.is_about_symbols)
     return Rerun(row.outcome, clip("".join(row.details[-1:]), 240), place, alike, row.had_symbols)

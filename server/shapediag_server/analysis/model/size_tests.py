@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from shapediag_proto.tracefile import Expr
+from shapediag_proto.tracefile import Expr, Trace
 from shapediag_server.analysis.model import dataflow, origins, places, syntax
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.shape_envs import Environment
@@ -29,16 +29,34 @@ class SizeTest(NamedTuple):
         return small is not None and usual == [not small] * 2
 
 
+def _comparisons(trace: Trace) -> dict[int, list[tuple[int, Expr]]]:
+    """By environment, each with its operator. It is filled as they are asked for."""
+    return {}
+
+
+def _unused_comparisons(env: Environment) -> list[tuple[int, Expr]]:
+    """`n == 1` leaves no guard, as torch takes n to be at least 2. It leaves a comparison that nothing uses."""
+    trace, known = env.trace, env.trace.view(_comparisons)
+    if env.id not in known:
+        every = dataflow.operators_of(trace, env.id)
+        used = {operand for each in every for operand in dataflow.operands(trace, each)}
+        known[env.id] = [
+            (operator, size.expr)
+            for operator in every
+            if operator not in used
+            for size in dataflow.sizes_of(trace, operator)
+            if size.expr.op in CONDITIONS
+        ]
+    return known[env.id]
+
+
 def tests_of(env: Environment, symbols: set[str]) -> Iterator[SizeTest]:
-    trace, every = env.trace, dataflow.operators_of(env.trace, env.id)
-    # `n == 1` leaves no guard, as torch takes n to be at least 2. It leaves a comparison that nothing uses.
-    used = {operand for each in every for operand in dataflow.operands(trace, each)}
-    for operator in (each for each in every if each not in used):
-        for size in dataflow.sizes_of(trace, operator):
-            if size.expr.op in CONDITIONS and not symbols.isdisjoint(size.expr.symbols):
-                place = dataflow.operator_place(trace, operator)
-                if syntax.role(place) != "assert":
-                    yield SizeTest(place, size.expr)
+    trace = env.trace
+    for operator, comparison in _unused_comparisons(env):
+        if not symbols.isdisjoint(comparison.symbols):
+            place = dataflow.operator_place(trace, operator)
+            if syntax.role(place) != "assert":
+                yield SizeTest(place, comparison)
     for guard in env.guards_on(symbols):
         event = trace.event(guard)
         if origins.origin_of(trace, "condition", guard) == "user" and not event.guard.stated:

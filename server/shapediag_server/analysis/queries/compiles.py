@@ -23,6 +23,11 @@ def summaries(program: Program) -> dict[Compile, out.CompileSummary]:
     return {each: _summary(each) for each in program.compiles}
 
 
+def outlines(program: Program) -> list[out.CompileSummary]:
+    """With no reasons or symbols, and guards that can only be counted: wording them costs more than all the rules."""
+    return [_outline(each, [out.GuardSummary()] * len(each.listed_guards)) for each in program.compiles]
+
+
 def reason(compiled: Compile) -> str:
     miss = misses(compiled.trace).get(compiled.id)
     if miss is None:
@@ -33,6 +38,18 @@ def reason(compiled: Compile) -> str:
 
 
 def _summary(compiled: Compile) -> out.CompileSummary:
+    env = compiled.env
+    summary = _outline(
+        compiled, [_guard(compiled, guard.text, each) for guard, each in compiled.listed_guards]
+    )
+    summary.reason = reason(compiled)
+    summary.symbols.extend(
+        _symbol(env, name) for name in env.births if compiled.owns_env and name not in env.renamings
+    )
+    return summary
+
+
+def _outline(compiled: Compile, guards: list[out.GuardSummary]) -> out.CompileSummary:
     trace, env = compiled.trace, compiled.env
     return out.CompileSummary(
         id=compiled.label,
@@ -42,12 +59,8 @@ def _summary(compiled: Compile) -> out.CompileSummary:
         definition=located(places.definition(trace, compiled.id)),
         caller=located(places.call_place(trace, compiled.id)),
         seconds=round(compiled.end.elapsed_ns / 1e9, 3),
-        reason=reason(compiled),
         restarts=len(trace.event_ids("restart", compile=compiled.id)),
-        symbols=[
-            _symbol(env, name) for name in env.births if compiled.owns_env and name not in env.renamings
-        ],
-        guards=[_guard(compiled, guard.text, conditions) for guard, conditions in compiled.listed_guards],
+        guards=guards,
         graph_breaks=[step(each.place, each.reason) for each in breaks(compiled)],
         kernels=_kernels(env) if compiled.owns_env else (),
     )

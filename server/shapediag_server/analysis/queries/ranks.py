@@ -15,6 +15,8 @@ _MAX_DIFFERENCES = 8
 def rank_differences(program: Program) -> list[out.Step]:
     """Ranks that compile different graphs can wait for each other's collectives for ever."""
     ranks = [each.name for each in program.processes if each.name.startswith("rank")]
+    if not ranks:
+        return []
     counts: dict[tuple[str, object], dict[str, int]] = defaultdict(lambda: dict.fromkeys(ranks, 0))
     holders: dict[tuple[str, object], dict[str, out.Place]] = defaultdict(dict)
     for compiled, summary in program.view(summaries).items():

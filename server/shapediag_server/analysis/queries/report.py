@@ -2,19 +2,37 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from shapediag_proto.v1 import report_pb2 as out
 from shapediag_server.analysis.findings.messages import finding
 from shapediag_server.analysis.findings.pipeline import findings
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.reruns import row_of
 from shapediag_server.analysis.queries import verdict
-from shapediag_server.analysis.queries.compiles import summaries
+from shapediag_server.analysis.queries.compiles import outlines, summaries
 from shapediag_server.analysis.queries.fix_command import fix_command
 from shapediag_server.analysis.queries.ranks import rank_differences
-from shapediag_server.analysis.queries.sizes.summary import accepted_by_exports
 
 
 def report(program: Program) -> out.Report:
+    return _report(program, program.view(summaries).values())
+
+
+def outline(program: Program) -> out.Report:
+    """The report with as much of each compile as its short form shows."""
+    return _report(program, outlines(program))
+
+
+def _exports(program: Program) -> list[out.ExportSummary]:
+    if not program.has_exports:
+        return []
+    from shapediag_server.analysis.queries.sizes.summary import accepted_by_exports
+
+    return accepted_by_exports(program)
+
+
+def _report(program: Program, compiles: Iterable[out.CompileSummary]) -> out.Report:
     header, found = program.main.header, program.view(findings)
     return out.Report(
         target=header.target,
@@ -26,14 +44,14 @@ def report(program: Program) -> out.Report:
         assumptions=header.assumptions,
         versions=header.versions,
         working_directory=header.working_directory,
-        compiles=program.view(summaries).values(),
+        compiles=compiles,
         findings=map(finding, found.diagnoses),
         processes=[
             out.ProcessSummary(name=each.name, outcome=each.outcome, complete=each.complete)
             for each in program.processes[1:]
         ],
         rank_differences=rank_differences(program),
-        exports=accepted_by_exports(program),
+        exports=_exports(program),
         checked=verdict.checked(program),
         unchecked=verdict.unchecked(program),
         eager=row_of(program.main, "eager").outcome,

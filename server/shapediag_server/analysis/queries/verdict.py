@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from shapediag_server.analysis.findings.pipeline import findings
-from shapediag_server.analysis.model.compiles import compile_of
+from shapediag_server.analysis.model.compiles import Compile, compile_of
 from shapediag_server.analysis.model.exports import is_exported
-from shapediag_server.analysis.model.narrowings import narrowings
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.runners import FILTER
-from shapediag_server.analysis.model.unenforced import breaches
 from shapediag_server.analysis.wording.phrases import listed
 
 
@@ -20,6 +18,15 @@ def checked(program: Program) -> list[str]:
     return found + (["the sizes that were declared"] if exported else [])
 
 
+def _undecided(program: Program) -> list[Compile]:
+    if not (program.has_exports or program.holds("enforcement")):
+        return []
+    from shapediag_server.analysis.model.narrowings import narrowings
+    from shapediag_server.analysis.model.unenforced import breaches
+
+    return [*program.view(narrowings).undecided, *program.view(breaches).undecided]
+
+
 def unchecked(program: Program) -> list[str]:
     found = [] if program.compiles else ["nothing was compiled"]
     if program.is_saved:
@@ -28,7 +35,7 @@ def unchecked(program: Program) -> list[str]:
         found.append("the trace is incomplete")
     if program.view(findings).gaps:
         found.append("a rule crashed")
-    elif undecided := [*program.view(narrowings).undecided, *program.view(breaches).undecided]:
+    elif undecided := _undecided(program):
         found.append(
             f"the solver gave up on the declared sizes of {listed(each.label for each in undecided)}"
         )

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from shapediag_proto.v1.sweep_pb2 import FailureGroup, KindTotal, Triage
 from shapediag_server.importers.tables.rows import Row, read_table
-from shapediag_server.torchtext.messages import Match, classify
+from shapediag_server.torchtext.messages.classify import Match, classify
 from shapediag_server.torchtext.messages.families import FAMILIES
 
 UNKNOWN = "unknown"

@@ -21,7 +21,7 @@ from shapediag_server.probe.inspection.owners import is_users
 from shapediag_server.probe.output.log import as_text
 from shapediag_server.probe.state import Circumstances
 from shapediag_server.torchtext import errors, frames
-from shapediag_server.torchtext.messages import classify
+from shapediag_server.torchtext.messages.classify import classify
 from shapediag_server.worker.reruns import apart
 from shapediag_server.worker.reruns.calls import failed_call
 from shapediag_server.worker.trial.state import State

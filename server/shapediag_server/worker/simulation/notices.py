@@ -12,7 +12,7 @@ import torch
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.probe.inspection.exceptions import chain_of
 from shapediag_server.probe.inspection.owners import is_users
-from shapediag_server.torchtext.messages import classify
+from shapediag_server.torchtext.messages.classify import classify
 
 if TYPE_CHECKING:
     from shapediag_server.probe import Recorder

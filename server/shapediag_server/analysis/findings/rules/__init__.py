@@ -1,1 +1,1 @@
-"""A rule is a module with a function `rule(program)` that yields diagnoses. `pipeline` lists them."""
+"""A rule is a module with a function `rule(program)` that yields diagnoses. `registry` lists them."""
