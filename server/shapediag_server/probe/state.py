@@ -81,6 +81,8 @@ class Scope:
     # The node that Dynamo is running, and what was worked out about its place. One node may ask hundreds of questions.
     running: Any = None
     about_running: dict[str, Any] = field(default_factory=dict)
+    # The tracer that made that node, with its tracing context and outermost translator.
+    tracer: Any = None
     tracing: Any = None
     translator: Any = None
 

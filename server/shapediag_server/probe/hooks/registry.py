@@ -9,12 +9,14 @@ from __future__ import annotations
 import functools
 import importlib
 from collections.abc import Callable, Generator
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from shapediag_server.probe.session import Session
 
 
-class Call(NamedTuple):
+@dataclass(slots=True)
+class Call:
     result: Any
     error: BaseException | None
 

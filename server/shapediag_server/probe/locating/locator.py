@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import types
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 import torch.fx.traceback
@@ -38,12 +38,8 @@ _PLUMBING = frozenset(
 )  # fmt: skip
 
 
-class Place(NamedTuple):
-    phase: str
-    stack: int
-    operator: int = 0
-
-
+# The phase, the user's stack and the operator.
+Place = tuple[str, int, int]
 # What Python's stack says, from an event outward to the start of its compile.
 _Walk = tuple[tuple[tuple[str, int, str], ...], list[types.FrameType], list[torch.fx.Node]]
 
@@ -75,7 +71,7 @@ class Locator:
             node = torch._dynamo.utils.get_current_node()
             operator = self._operator_ids.of(node) if node is not None else 0
             stack, instruction = dynamo_stack(self._stacks, thread)
-            notes["place"] = Place("dynamo", stack, operator), instruction, len(thread.markers)
+            notes["place"] = ("dynamo", stack, operator), instruction, len(thread.markers)
         return notes["place"]
 
     def quick(self, thread: ThreadState) -> dict[str, Any]:
@@ -99,7 +95,7 @@ class Locator:
             stack = self._stacks.formatted(nodes[0].meta["stack_trace"]) if nodes else 0
         elif phase != "guards":
             stack = self.detailed(thread, wrapper_frame()).get("stack", 0)
-        return Place(phase, stack)
+        return phase, stack, 0
 
     def detailed(
         self, thread: ThreadState, frame: types.FrameType, *, with_callee: bool = False

@@ -161,7 +161,7 @@ def _compile(
         thread.scopes.remove(scope)
         if not thread.scopes:
             session.threads.pop(thread.ident, None)
-        scope.frame = scope.tracing = scope.translator = scope.running = None
+        scope.frame = scope.tracer = scope.tracing = scope.translator = scope.running = None
 
 
 def _end(session: Session, scope: Scope, result: Any, error: BaseException | None) -> None:

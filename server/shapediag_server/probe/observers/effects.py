@@ -53,7 +53,7 @@ def resumed(session: Session, code: types.CodeType) -> dict[str, Any]:
 def _write(session: Session, effects: Any, holder: Any, attribute: str = "", *_: Any, **__: Any) -> None:
     # Any other attribute of a lazy variable would make Dynamo read it, and guard on it.
     held = vars(holder)
-    if not held.get("source") or "Existing" not in type(held.get("mutation_type")).__name__:
+    if held.get("source") is None or "Existing" not in type(held.get("mutation_type")).__name__:
         return
     if not (thread := session.thread()).scopes:
         return

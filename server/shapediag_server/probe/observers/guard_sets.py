@@ -25,14 +25,12 @@ _NAN_CHECK = re.compile(r"^not math\.isnan\((.*)\)$")
 @observes("torch.fx.experimental.symbolic_shapes:ShapeGuardPythonPrinter.doprint")
 def _printed(session: Session, printer: Any, expr: Any) -> Observation:
     # Which guard a text came from is known only to the frame that prints it.
-    printed, caller = session.thread().printed, wrapper_frame().f_back
+    if (printed := session.thread().printed) is None:
+        return
+    caller = wrapper_frame().f_back
     while caller is not None and caller.f_code.co_name == "hooked":
         caller = caller.f_back
-    if (
-        printed is None
-        or caller is None
-        or caller.f_code.co_name not in ("issue_guard", frames.PRODUCES_GUARDS)
-    ):
+    if caller is None or caller.f_code.co_name not in ("issue_guard", frames.PRODUCES_GUARDS):
         return
     guard = caller.f_locals["guard"].expr if caller.f_code.co_name == "issue_guard" else None
     call = yield

@@ -7,6 +7,7 @@ import inspect
 import itertools
 import textwrap
 import types
+from threading import get_ident
 from typing import Any
 
 import torch
@@ -132,14 +133,17 @@ def finish_operators(session: Session, scope: Scope) -> None:
 
 @follows("torch._dynamo.output_graph:SubgraphTracer.create_node")
 def _read_by_dynamo(session: Session, args: tuple[Any, ...], node: Node | None) -> None:
-    thread = session.thread()
-    if node is None or not thread.scopes:
+    thread = session.threads.get(get_ident())
+    if node is None or thread is None:
         return
     scope, op, target, kwargs = thread.scopes[-1], node.op, node.target, node._kwargs
-    scope.tracing, scope.translator = state = dynamo_state(thread)
+    if scope.tracer is not args[0]:
+        scope.tracer, (scope.tracing, scope.translator) = args[0], dynamo_state(thread)
     scope.running, scope.about_running = node, {}
     made = _made(session, scope, args[0], node)
-    session.operator_ids.put_off(_record_read, (session, thread, made, position_of(*state)))
+    session.operator_ids.put_off(
+        _record_read, (session, thread, made, position_of(scope.tracing, scope.translator))
+    )
     # It cannot wait if it ends its graph, or is about to change in place a result whose sizes are yet to be written.
     name = target if type(target) is str else getattr(target, "__name__", "_")
     if op != "placeholder" and (

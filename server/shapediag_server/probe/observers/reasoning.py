@@ -16,8 +16,10 @@ from shapediag_server.probe.locating.locator import Place
 from shapediag_server.probe.session import Session
 from shapediag_server.probe.state import EnvState, Step
 
-# A step this slow gets its own event even when it is a repeat or lies inside another.
+# A step this slow gets its own event even when it is a repeat, whose time would go to the line that took it first.
 _SLOW_NS = 2_000_000
+# Inside a step on one expression, whose line is its own anyway, it must be this slow.
+_SLOW_INSIDE_NS = 20_000_000
 
 
 def beginning(name: str) -> Callable[[Session, tuple[Any, ...], dict[str, Any]], Step | None]:
@@ -30,6 +32,9 @@ def beginning(name: str) -> Callable[[Session, tuple[Any, ...], dict[str, Any]],
         ):
             return None
         thread = session.threads.get(get_ident()) or session.thread()
+        if name == "evaluate_static" and thread.steps and thread.steps[-1].expr is not None:
+            # It is how that step does its work, and on the same line.
+            return None
         step = Step(name, thread, args[0], expr, perf_counter_ns(), session.recorder_ns)
         thread.steps.append(step)
         return step
@@ -50,11 +55,14 @@ def end(session: Session, step: Step, result: Any) -> None:
     telling = parent is None or (
         after is not expr and after is not None and step.name == "simplify" and after != expr
     )
-    is_told = False
-    if telling or self_ns >= _SLOW_NS:
+    is_told, is_slow = (
+        False,
+        self_ns >= (_SLOW_NS if parent is None or parent.expr is None else _SLOW_INSIDE_NS),
+    )
+    if telling or is_slow:
         state, key = session.env(step.shape_env), (step.name, expr, after)
         earlier = state.seen.get(key) if telling else None
-        if earlier is None or self_ns >= _SLOW_NS:
+        if earlier is None or is_slow:
             place = session.locator.place(thread)
             compiled = thread.scopes[-1].id if thread.scopes else state.compile
             cause = step.cause or (thread.cause() if steps else 0)
@@ -82,11 +90,11 @@ def _event(
     self_ns: int,
 ) -> dict[str, Any]:
     (compiled, state, cause, time_ns), (name, before, after) = situation, key
-    encode = session.encoder.expr
+    (phase, stack, operator), encode = place, session.encoder.expr
     return {
-        "phase": place.phase,
-        "stack": place.stack or state.guard_stacks.get(before, 0),
-        "operator": place.operator,
+        "phase": phase,
+        "stack": stack or state.guard_stacks.get(before, 0),
+        "operator": operator,
         "compile": compiled,
         "environment": state.id,
         "cause": cause,

@@ -18,6 +18,8 @@ from shapediag_server.probe.state import ThreadState
 from shapediag_server.torchtext import paths
 
 _INTERVAL_S = 0.25
+# A sample is written at once, and what else has been put off once a second.
+_TICKS_PER_FLUSH = 4
 # A step is timed when it ends, so a sample of it matters only if it may never do so.
 _LONG_STEP_NS = 100_000_000
 
@@ -31,7 +33,7 @@ def ensure_running(session: Session) -> None:
 
 def _watch(session: Session) -> None:
     last: dict[int, Any] = {}
-    while True:
+    for tick in itertools.count(1):
         time.sleep(_INTERVAL_S)
         with session.lock:
             if not session.active or not session.threads:
@@ -48,7 +50,8 @@ def _watch(session: Session) -> None:
             except Exception:
                 # The other thread moves on while its frames are read. A lost sample is no lost fact.
                 pass
-            session.flush()
+            if tick % _TICKS_PER_FLUSH == 0 or any(each is not None for each in last.values()):
+                session.flush()
             session.recorder_ns += time.thread_time_ns() - started
 
 
