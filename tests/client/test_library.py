@@ -27,9 +27,8 @@ def test_a_trace_with_no_error_loads_no_code_for_errors_exports_or_the_store(pin
     loaded = modules_loaded_by(f"import shapediag; str(shapediag.load({str(pinned_trace)!r}))")
 
     assert "shapediag_server.analysis.findings.rules.specialization" in loaded
-    assert not {"classify", "data_dependent", "narrowings", "sqlite3"} & {
-        each.split(".")[-1] for each in loaded
-    }
+    unwanted = (".classify", ".rules.data_dependent", ".narrowings", "sqlite3")
+    assert not [each for each in loaded if each.endswith(unwanted)]
 
 
 def test_every_public_name_loads():
