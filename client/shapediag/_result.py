@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from google.protobuf.message import DecodeError
 
-from shapediag._baseline import read_baseline, write_baseline
 from shapediag._fixes import verified_fixes
 from shapediag._inputs import Inputs, Shape, arguments
 from shapediag.backends.embedded import Embedded, convert_log
@@ -125,6 +123,8 @@ class Result:
 
     def diff(self, old: Result | str | os.PathLike[str], *, time_limit: float | None = None) -> diff_pb2.Diff:
         """What has changed since `old`: another result, or the path of a baseline file."""
+        from shapediag._baseline import read_baseline
+
         request = pb.DiffRequest(new_trace_id=self._id(), time_limit=time_limit)
         if isinstance(old, Result):
             request.old_trace_id = old._id(self._engine)
@@ -138,6 +138,8 @@ class Result:
 
     def save_baseline(self, path: str | os.PathLike[str]) -> None:
         """Write the accepted sizes to a file for `diff` and `assert_baseline`."""
+        from shapediag._baseline import write_baseline
+
         write_baseline(
             path, self._engine.call("GetBaseline", pb.SizesRequest(trace_id=self._id()), diff_pb2.Baseline)
         )
@@ -185,6 +187,8 @@ class Result:
 
     def to_json(self) -> str:
         """The document that `shapediag show --format json` prints."""
+        import json
+
         from shapediag.render.json import report_document
 
         return json.dumps(report_document(self.report, str(self.path)), indent=2)
@@ -205,11 +209,7 @@ class Result:
     def _fixes(self) -> list[repair_pb2.Fix]:
         # A pipe cannot be read a second time.
         wanted = self._brief.findings and self.path.is_file()
-        try:
-            return verified_fixes(Trace.open(self.path)) if wanted else []
-        except (OSError, TraceFormatError):
-            # A .pt2 file is no trace.
-            return []
+        return verified_fixes(self._engine.trace(self._id())) if wanted else []
 
     def _coverage(self) -> cover_pb2.Coverage | None:
         with contextlib.suppress(OSError, TraceFormatError, DecodeError):

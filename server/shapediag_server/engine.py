@@ -189,7 +189,7 @@ class Engine:
         return pb.TraceList(traces=self.store.prune(request, self._being_written()))
 
     def diagnose(self, request: pb.TraceRef) -> report_pb2.Report:
-        return analysis.diagnose(self._trace(request.id))
+        return analysis.diagnose(self.trace(request.id))
 
     def outline(self, trace_id: str) -> report_pb2.Report:
         """What the short form of a report needs. It is no RPC."""
@@ -197,7 +197,7 @@ class Engine:
 
     def why(self, request: pb.WhyRequest) -> report_pb2.Provenance:
         with _as_errors():
-            return analysis.why(self._trace(request.trace_id), request.subject)
+            return analysis.why(self.trace(request.trace_id), request.subject)
 
     def annotate(self, request: pb.TraceRef) -> annotations_pb2.Annotations:
         from shapediag_server.analysis.queries.annotations import annotate
@@ -272,7 +272,7 @@ class Engine:
     def path(self, trace_id: str) -> Path:
         return self._adopted[trace_id][0] if trace_id in self._adopted else self.store.find(trace_id)
 
-    def _trace(self, trace_id: str) -> Trace:
+    def trace(self, trace_id: str) -> Trace:
         path, name = self.path(trace_id), trace_id.removeprefix("file:")
         in_progress = trace_id in self._adopted and self._adopted[trace_id][1]
         try:
@@ -282,7 +282,7 @@ class Engine:
             raise Error.from_os(f"read {name}", error) from None
 
     def _program(self, trace_id: str) -> analysis.Program:
-        return analysis.Program.of(self._trace(trace_id))
+        return analysis.Program.of(self.trace(trace_id))
 
     def _jobs(self) -> Scheduler:
         # Imported late: reading a trace should not pay for process control.

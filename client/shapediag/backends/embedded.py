@@ -11,6 +11,7 @@ from google.protobuf.message import Message
 
 from shapediag.backends import Reply
 from shapediag_proto.errors import Error
+from shapediag_proto.tracefile import Trace
 from shapediag_proto.v1 import report_pb2, trace_pb2
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_server.engine import Engine
@@ -52,6 +53,9 @@ class Embedded:
 
     def outline(self, trace_id: str) -> report_pb2.Report:
         return self._engine.outline(trace_id)
+
+    def trace(self, trace_id: str) -> Trace:
+        return self._engine.trace(trace_id)
 
     def path(self, trace_id: str) -> Path:
         return self._engine.path(trace_id)

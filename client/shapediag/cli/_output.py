@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import enum
 import io
-import json
 import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NoReturn
@@ -31,6 +30,8 @@ def print_text(text: Text | str) -> None:
 
 
 def print_json(document: Mapping[str, object]) -> None:
+    import json
+
     print(json.dumps({"schema": 1, **document}, indent=2))
 
 

@@ -179,6 +179,11 @@ class Compile:
         """Whether it failed or was killed, so that nothing enforces its guards."""
         return self.end.outcome in ("error", "unfinished") or self.guard_set.failed
 
+    @property
+    def is_exported(self) -> bool:
+        """Whether it gave an exported program."""
+        return self.row.entry == "export" and self.has_guards
+
     @cached_property
     def listed_guards(self) -> list[tuple[pb.InstalledGuard, list[Condition]]]:
         """The guards that have ids: those that torch produced, or else those raised before it was cut short."""

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.compiles import Compile
-from shapediag_server.analysis.model.exports import is_exported
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.program import Program
 
@@ -34,7 +33,7 @@ def export_call(compiled: Compile) -> Place | None:
 
 
 def constant_examples(program: Program) -> Iterator[ConstantExample]:
-    for compiled in filter(is_exported, program.compiles):
+    for compiled in program.exported:
         for event_id, event in compiled.env.events("constant"):
             fact = event.constant
             if fact.declaration.how.startswith("Dim") and fact.value in (0, 1):
@@ -42,7 +41,7 @@ def constant_examples(program: Program) -> Iterator[ConstantExample]:
 
 
 def repeated_examples(program: Program) -> Iterator[RepeatedExample]:
-    for compiled in filter(is_exported, program.compiles):
+    for compiled in program.exported:
         env = compiled.env
         traced = {env.spell(event.input.source) for _, event in env.events("input")}
         for later, first in sorted(compiled.row.repeated_inputs.items()):

@@ -22,11 +22,6 @@ _WHOLE_TEXT = 1_000_000
 _LEAST_CHECKED = 3
 
 
-def is_exported(compiled: Compile) -> bool:
-    """Whether it gave an exported program."""
-    return compiled.row.entry == "export" and compiled.has_guards
-
-
 def input_sizes(compiled: Compile) -> dict[str, Expr]:
     """Each size of each input, and each int input, by its source."""
     return {

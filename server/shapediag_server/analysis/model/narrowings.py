@@ -9,7 +9,7 @@ from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model import origins
 from shapediag_server.analysis.model.compiles import Compile
 from shapediag_server.analysis.model.declared import declared_ties
-from shapediag_server.analysis.model.exports import input_guards, is_exported
+from shapediag_server.analysis.model.exports import input_guards
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.requirements import is_required, requirement
 from shapediag_server.analysis.model.runners import is_onnx_step
@@ -37,7 +37,7 @@ class Narrowings:
 
 def narrowings(program: Program) -> Narrowings:
     every = Narrowings()
-    exported = () if program.is_saved else filter(is_exported, program.compiles)
+    exported = () if program.is_saved else program.exported
     for compiled in (each for each in exported if not is_onnx_step(each)):
         search = _Search(compiled)
         every.found.extend(search.run())

@@ -55,6 +55,10 @@ class Program:
     def has_exports(self) -> bool:
         return any(each.row.entry == "export" for each in self.compiles)
 
+    @property
+    def exported(self) -> list[Compile]:
+        return [each for each in self.compiles if each.is_exported]
+
     def holds(self, *facts: str) -> bool:
         """Whether any process has an event of one of these sorts."""
         return any(process.event_ids(fact) for process in self.processes for fact in facts)

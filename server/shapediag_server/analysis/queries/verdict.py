@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from shapediag_server.analysis.findings.pipeline import findings
 from shapediag_server.analysis.model.compiles import Compile, compile_of
-from shapediag_server.analysis.model.exports import is_exported
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.runners import FILTER
 from shapediag_server.analysis.wording.phrases import listed
 
 
 def checked(program: Program) -> list[str]:
     if program.is_saved:
         return []
-    exported = [each for each in program.compiles if is_exported(each)]
+    exported = program.exported
     found = ["the calls that were made"] if len(exported) < len(program.compiles) else []
     return found + (["the sizes that were declared"] if exported else [])
 
@@ -25,6 +23,17 @@ def _undecided(program: Program) -> list[Compile]:
     from shapediag_server.analysis.model.unenforced import breaches
 
     return [*program.view(narrowings).undecided, *program.view(breaches).undecided]
+
+
+def _converts_unrecorded(program: Program) -> bool:
+    from shapediag_server.analysis.model.runners import FILTER
+
+    return any(
+        not compile_of(trace, event.compile).has_guards
+        for trace in program.processes
+        for _, event in trace.events("enforcement")
+        if event.enforcement.runner != FILTER
+    )
 
 
 def unchecked(program: Program) -> list[str]:
@@ -39,11 +48,6 @@ def unchecked(program: Program) -> list[str]:
         found.append(
             f"the solver gave up on the declared sizes of {listed(each.label for each in undecided)}"
         )
-    if any(
-        not compile_of(trace, event.compile).has_guards
-        for trace in program.processes
-        for _, event in trace.events("enforcement")
-        if event.enforcement.runner != FILTER
-    ):
+    if program.holds("enforcement") and _converts_unrecorded(program):
         found.append("the guards of a program that was converted, since its export was not recorded")
     return found
