@@ -39,11 +39,9 @@ def run(*command, env=None, stderr=subprocess.DEVNULL):
     )
 
 
-def tlparse_seconds(log, folder, rounds=1):
+def tlparse_seconds(log, folder):
     tlparse = Path(sys.executable).with_name("tlparse")
-    return min(
-        run(tlparse, log, "-o", folder / "page", "--overwrite", "--no-browser").wall for _ in range(rounds)
-    )
+    return run(tlparse, log, "-o", folder / "page", "--overwrite", "--no-browser").wall
 
 
 def table(title, header, rows):

@@ -15,6 +15,7 @@ from benchmarks.measuring import ROOT, SHAPEDIAG, run, table, tlparse_seconds
 from shapediag_proto.tracefile import Trace
 
 WORKLOADS = ("llama_generate", "botnet", "inductor_training")
+TURNS = 10
 MODES = ("plain", "shapediag", "TORCH_TRACE", "TORCH_LOGS")
 
 
@@ -79,13 +80,16 @@ def main(rounds, workloads):
 
             (log,) = (folder / "logs").iterdir()
             size, theirs = trace.stat().st_size, log.stat().st_size
-            show = min(run(*SHAPEDIAG, "show", trace).wall for _ in range(5))
-            page = f"{tlparse_seconds(log, folder, 5):.2f} s"
+            # In turns, so that a slow spell of the machine falls on both.
+            turns = [
+                (run(*SHAPEDIAG, "show", trace).wall, tlparse_seconds(log, folder)) for _ in range(TURNS)
+            ]
+            show, page = (f"{min(each):.2f} s" for each in zip(*turns, strict=True))
             kilobytes = [
                 f"{each / 1000:,.0f} KB"
                 for each in (size, theirs, (folder / "TORCH_LOGS.txt").stat().st_size)
             ]
-            sizes.append([workload, *kilobytes, f"1/{theirs / size:.0f}", f"{show:.2f} s", page])
+            sizes.append([workload, *kilobytes, f"1/{theirs / size:.0f}", show, page])
     table(
         f"Compile CPU time, median of {rounds}",
         ["Workload", "Plain", "Its spread", "In hooks", *MODES[1:]],
