@@ -47,7 +47,7 @@ def _run(program, folder, plain, keep_going):
     import torch
 
     from shapediag_server.probe import Recorder
-    from shapediag_server.worker.reruns import Reruns
+    from shapediag_server.worker.experiment.retry import Reruns
 
     log = os.open(folder / f"{program.stem}.log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
     os.dup2(log, 1)

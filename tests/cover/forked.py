@@ -24,8 +24,8 @@ from shapediag._covering import cover_spec
 from shapediag_proto.parameters import values_of
 from shapediag_server.coverage.search import Search
 from shapediag_server.coverage.session import Session
+from shapediag_server.experiments.runner import Stopped
 from shapediag_server.jobs.process import Exit, WorkerProcess
-from shapediag_server.trials.runner import Stopped
 from tests import runner
 
 

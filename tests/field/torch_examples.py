@@ -16,7 +16,7 @@ from torch.export import Dim
 from torch.utils import _pytree as pytree
 
 from shapediag_server.probe import Recorder
-from shapediag_server.worker.reruns import Reruns
+from shapediag_server.worker.experiment.retry import Reruns
 
 
 class Operator(torch.nn.Module):

@@ -6,10 +6,10 @@ import textwrap
 import pytest
 
 from shapediag_server.analysis.model.places import Place
+from shapediag_server.experiments.files import Files
 from shapediag_server.repairs import paring
 from shapediag_server.repairs.idioms import arrays, branches, calls, checks, loops, numbers
 from shapediag_server.repairs.spots import Spot, fitting
-from shapediag_server.trials.files import Files
 
 _HEAD = "import math\nimport torch\nimport numpy as np\ndef f(x, n):\n"
 

@@ -7,9 +7,9 @@ import pytest
 
 from shapediag_server.analysis.findings import suggestions
 from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite, Suggestion
+from shapediag_server.experiments import gains
 from shapediag_server.repairs import suggested
 from shapediag_server.repairs.spots import fitting
-from shapediag_server.trials import gains
 from tests.harness import write
 from tests.repairs.trying import trials_of
 
@@ -88,7 +88,7 @@ def test_it_is_applied_and_the_program_runs(kind, tmp_path):
         shortfalls = []
         for edit in fitting(suggested.edits(original, offered[0])):
             with contextlib.closing(runner.start(original.files.but(edit.files)).wait()) as run:
-                shortfalls.append(gains.shortfall(original, run, gains.savings(original)))
+                shortfalls.append(gains.why_not_fixed(original, run, gains.repair_targets(original)))
             if not shortfalls[-1]:
                 break
 

@@ -5,7 +5,7 @@ import functools
 
 import pytest
 
-from shapediag_server.trials.verdicts import Judge
+from shapediag_server.experiments.verdicts import Judge
 from tests.harness import write
 from tests.repairs.changes import CHANGES, PROGRAMS, changed
 from tests.repairs.trying import trials_of

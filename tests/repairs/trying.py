@@ -3,9 +3,9 @@
 import contextlib
 
 from shapediag_proto.v1 import service_pb2 as pb
+from shapediag_server.experiments.files import Files
+from shapediag_server.experiments.runner import Runner
 from shapediag_server.jobs.process import find_python
-from shapediag_server.trials.files import Files
-from shapediag_server.trials.runner import Runner
 
 
 @contextlib.contextmanager

@@ -27,10 +27,10 @@ from shapediag_server.coverage.routes import union
 from shapediag_server.coverage.space import Point, Space
 from shapediag_server.coverage.splits import split
 from shapediag_server.coverage.unexplained import Subject
+from shapediag_server.experiments.runner import Stopped
 from shapediag_server.symbolic import show
 from shapediag_server.symbolic.solving import relation
 from shapediag_server.torchtext import sources
-from shapediag_server.trials.runner import Stopped
 
 _MOST_SIZES, _MOST_REFUSALS = 40, 8
 _EXTENTS = {"all": "{}", "likely": "{}, going by the requests that were tried", "some": "at least {}"}

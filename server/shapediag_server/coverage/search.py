@@ -15,8 +15,8 @@ from shapediag_server.coverage.exploration import Ended, Exploration, GivenUp, S
 from shapediag_server.coverage.plans import Plan, shrunk
 from shapediag_server.coverage.session import Session
 from shapediag_server.coverage.space import Space
-from shapediag_server.trials.exchange import Unanswered
-from shapediag_server.trials.runner import Stopped
+from shapediag_server.experiments.exchange import Unanswered
+from shapediag_server.experiments.runner import Stopped
 
 PATIENCE = 30.0
 _MOST_RUNS = 7

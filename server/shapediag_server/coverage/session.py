@@ -12,8 +12,8 @@ from shapediag_server.analysis import Program
 from shapediag_server.coverage.graphs import Graph, graphs
 from shapediag_server.coverage.samples import Sample
 from shapediag_server.coverage.space import Point
+from shapediag_server.experiments.exchange import Exchange, Unanswered
 from shapediag_server.jobs.process import WorkerProcess
-from shapediag_server.trials.exchange import Exchange, Unanswered
 from shapediag_server.worker import launch
 
 

@@ -12,9 +12,9 @@ from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_proto.v1 import trace_pb2
 from shapediag_server.coverage.search import PATIENCE, Search
 from shapediag_server.coverage.session import Session
+from shapediag_server.experiments.tasks import SearchRun
 from shapediag_server.jobs import bundle
 from shapediag_server.jobs.process import WorkerProcess
-from shapediag_server.trials.tasks import SearchRun
 
 if TYPE_CHECKING:
     from shapediag_server.jobs.run import State

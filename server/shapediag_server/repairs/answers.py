@@ -14,19 +14,19 @@ from shapediag_server.analysis.findings.catalog import UNEXPLAINED
 from shapediag_server.analysis.findings.messages import finding
 from shapediag_server.analysis.wording.phrases import counted
 from shapediag_server.analysis.wording.places import located
+from shapediag_server.experiments import gains
+from shapediag_server.experiments.files import Change, Files
+from shapediag_server.experiments.runner import Runner, Stopped
+from shapediag_server.experiments.runs import ProgramRun
+from shapediag_server.experiments.verdicts import IN_CHILDREN, Judge
 from shapediag_server.repairs import libraries, options
 from shapediag_server.repairs.search import Search, State, Step
 from shapediag_server.torchtext import paths
-from shapediag_server.trials import gains
-from shapediag_server.trials.files import Change, Files
-from shapediag_server.trials.runner import Runner, Stopped
-from shapediag_server.trials.runs import TrialRun
-from shapediag_server.trials.verdicts import IN_CHILDREN, Judge
 
 _MOST_TRIALS = 40
 
 
-def verify(runner: Runner, original: TrialRun, changed: Files) -> out.Verification:
+def verify(runner: Runner, original: ProgramRun, changed: Files) -> out.Verification:
     judge = Judge(runner, original)
     try:
         runner.activity = "running the changed program"
@@ -34,12 +34,12 @@ def verify(runner: Runner, original: TrialRun, changed: Files) -> out.Verificati
         judge.prepare()
         run.wait()
         runner.activity = "comparing with eager mode"
-        return judge.verify(run, original.problems or gains.savings(original))
+        return judge.verify(run, original.problems or gains.repair_targets(original))
     except Stopped as reason:
         return out.Verification(verdict="unknown", reason=str(reason), before=original.tally)
 
 
-def fix(runner: Runner, original: TrialRun, task: job_pb2.FixTask, root: str) -> out.Repair:
+def fix(runner: Runner, original: ProgramRun, task: job_pb2.FixTask, root: str) -> out.Repair:
     answer = out.Repair(before=original.tally, remaining=map(finding, original.problems))
     if original.compiles_in_children:
         answer.stopped = IN_CHILDREN
@@ -112,7 +112,7 @@ def _doubt_of_module(runner: Runner, judge: Judge, state: State, files: Files) -
         with contextlib.closing(runner.start(files)) as run:
             if gains.cost(run.wait()) > state.cost:
                 return run.failure if run.failed else "it gains less"
-            return judge.verify(run, gains.savings(judge.original)).reason
+            return judge.verify(run, gains.repair_targets(judge.original)).reason
     except Stopped:
         return _UNTRIED
 
@@ -135,7 +135,7 @@ def _notes(search: Search, found: bool) -> Iterator[str]:
     if not found and (steps := search.furthest.steps):
         edits, error = counted(len(steps), "edit"), search.furthest.run.failure
         yield f"{edits} got as far as another error, so none is verified: {error}"
-    if not last.failed and last.observation.graphs > 1 and gains.savings(last) and not search.stopped:
+    if not last.failed and last.observation.graphs > 1 and gains.repair_targets(last) and not search.stopped:
         yield f"no edit that was tried takes it below {counted(last.observation.graphs, 'graph')}"
     for fault in search.faults[:1]:
         yield f"some edits were not tried, through a bug in shapediag: {fault}"

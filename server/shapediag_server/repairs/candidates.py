@@ -8,17 +8,17 @@ from collections.abc import Iterable, Iterator
 
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
 from shapediag_server.analysis.findings.suggestions import Declaration, Declarations, Rewrite
+from shapediag_server.experiments import gains
+from shapediag_server.experiments.runs import ProgramRun
 from shapediag_server.repairs import guesses, suggested
 from shapediag_server.repairs.drafts import Edit
 from shapediag_server.repairs.spots import fitting
 from shapediag_server.torchtext import paths
-from shapediag_server.trials import gains
-from shapediag_server.trials.runs import TrialRun
 
 
-def targets(run: TrialRun) -> list[Diagnosis]:
+def targets(run: ProgramRun) -> list[Diagnosis]:
     """Behind an error nothing else can be judged, unless the error is that there were too many compiles."""
-    found = gains.savings(run)
+    found = gains.repair_targets(run)
     errors = [each for each in found if each.severity == "error"]
     if run.failed and not any(each.kind in ("recompile", "specialization") for each in errors):
         return errors
@@ -28,7 +28,7 @@ def targets(run: TrialRun) -> list[Diagnosis]:
     )
 
 
-def candidates(run: TrialRun, diagnosis: Diagnosis, root: str, faults: list[str]) -> Iterator[Edit]:
+def candidates(run: ProgramRun, diagnosis: Diagnosis, root: str, faults: list[str]) -> Iterator[Edit]:
     """Those that are known to lose inputs come last. The user's own files are all under `root`."""
     rewrites = [each for each in diagnosis.suggestions if isinstance(each, Rewrite)]
     others = [each for each in diagnosis.suggestions if not isinstance(each, Rewrite)]

@@ -11,19 +11,19 @@ from dataclasses import replace
 
 import libcst as cst
 
-from shapediag_proto.v1 import trial_pb2 as pb
+from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_server.analysis.findings.suggestions import Declaration
 from shapediag_server.analysis.wording.phrases import listed
+from shapediag_server.experiments.runs import ProgramRun
+from shapediag_server.experiments.templates import Dimension, resized, sizes_of
 from shapediag_server.repairs.drafts import Draft, Edit, Unfit
 from shapediag_server.repairs.options import site_node
 from shapediag_server.repairs.source import argument, method, positional, walk
-from shapediag_server.trials.runs import TrialRun
-from shapediag_server.trials.templates import Dimension, resized, sizes_of
 
 _FACTORIES = ("randn", "rand", "zeros", "ones", "empty", "full", "randint")
 
 
-def exports_of(run: TrialRun) -> Iterator[Export]:
+def exports_of(run: ProgramRun) -> Iterator[Export]:
     """The one that failed, or else all."""
     sites = [each for each in run.sites.values() if each.is_export]
     for site in [each for each in sites if not each.exported][-1:] or sites:
@@ -34,7 +34,7 @@ def exports_of(run: TrialRun) -> Iterator[Export]:
 class Export:
     """One of the user's calls of export."""
 
-    def __init__(self, run: TrialRun, site: pb.ObservedSite) -> None:
+    def __init__(self, run: ProgramRun, site: pb.ObservedSite) -> None:
         found = site_node(run, site)
         if found is None or not isinstance(found[1], cst.Call):
             raise Unfit

@@ -10,13 +10,13 @@ import libcst as cst
 from shapediag_server.analysis.findings.catalog import UNEXPLAINED, pins
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
 from shapediag_server.analysis.model.places import Place
+from shapediag_server.experiments.runs import ProgramRun
 from shapediag_server.repairs import marks, options, spots
 from shapediag_server.repairs.drafts import Edit
 from shapediag_server.repairs.exports import Export, exports_of
 from shapediag_server.repairs.idioms import arrays, branches, calls, checks, loops, numbers
 from shapediag_server.repairs.spots import Spot, fitting
 from shapediag_server.torchtext import settings
-from shapediag_server.trials.runs import TrialRun
 
 _BRANCH = (branches.as_check, branches.one_way, branches.both_ways)
 _NUMBER = (numbers.symbolic, arrays.as_tensors, numbers.unpacked, loops.vectorized, loops.one_piece)
@@ -48,7 +48,7 @@ _PINS = {each.slug for each in pins.PINS}
 _MOST_RELATED = 3
 
 
-def in_source(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
+def in_source(run: ProgramRun, diagnosis: Diagnosis) -> Iterator[Edit]:
     idioms = _IDIOMS.get(diagnosis.kind, ()) if diagnosis.mechanism not in _OF_CALLS else ()
     if not idioms or not diagnosis.cause:
         return
@@ -63,7 +63,7 @@ def in_source(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
         )
 
 
-def at_conversion(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
+def at_conversion(run: ProgramRun, diagnosis: Diagnosis) -> Iterator[Edit]:
     """Where the user's own line makes a number of a size, a narrower declaration would only hide that."""
     place = diagnosis.cause and diagnosis.cause.place
     if diagnosis.kind in ("constraint_violation", "narrowed") and place and not place.library:
@@ -83,14 +83,14 @@ def _applied(idioms: Sequence[spots.Idiom], where: Sequence[Spot]) -> Iterator[E
             yield from fitting(idiom(spot))
 
 
-def last_resorts(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
+def last_resorts(run: ProgramRun, diagnosis: Diagnosis) -> Iterator[Edit]:
     if diagnosis.kind == "data_dependent" and diagnosis.severity == "error" and diagnosis.cause:
         yield from _applied(
             [branches.assumed], list(filter(None, [Spot.at(run.files, diagnosis.cause.place)]))
         )
 
 
-def for_exports(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
+def for_exports(run: ProgramRun, diagnosis: Diagnosis) -> Iterator[Edit]:
     for export in exports_of(run):
         for edits in (_of_example(export, diagnosis), _of_declaration(run, export, diagnosis)):
             yield from fitting(edits)
@@ -105,7 +105,7 @@ def _of_example(export: Export, diagnosis: Diagnosis) -> Iterator[Edit]:
         yield from fitting(export.with_example(export.afresh(unfit)))
 
 
-def _of_declaration(run: TrialRun, export: Export, diagnosis: Diagnosis) -> Iterator[Edit]:
+def _of_declaration(run: ProgramRun, export: Export, diagnosis: Diagnosis) -> Iterator[Edit]:
     place, call = _where(diagnosis), export.site.caller
     refused_outright = (
         diagnosis.kind in UNEXPLAINED and place and (place.file, place.line) == (call.file, call.line)
@@ -128,7 +128,7 @@ def _of_declaration(run: TrialRun, export: Export, diagnosis: Diagnosis) -> Iter
         yield from options.option(run, True, "strict", "False")
 
 
-def for_compiles(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
+def for_compiles(run: ProgramRun, diagnosis: Diagnosis) -> Iterator[Edit]:
     """Before any mark or rewrite, since one word at the call of torch.compile is the smallest edit of all."""
     sites = [each for each in run.sites.values() if not each.is_export]
     if not sites:
@@ -145,7 +145,7 @@ def for_compiles(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
         yield from fitting(marks.moved_out(run, spot, sites[-1].key))
 
 
-def for_compiles_later(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
+def for_compiles_later(run: ProgramRun, diagnosis: Diagnosis) -> Iterator[Edit]:
     sites = [each for each in run.sites.values() if not each.is_export]
     if sites and diagnosis.kind in ("data_dependent", "graph_break"):
         yield from _set(run, dict.fromkeys(settings.CAPTURING, "True"))
@@ -169,7 +169,7 @@ def for_compiles_later(run: TrialRun, diagnosis: Diagnosis) -> Iterator[Edit]:
         yield from _set(run, dict.fromkeys(settings.CAPTURING, "True"))
 
 
-def _all_dynamic(run: TrialRun) -> Iterator[Edit]:
+def _all_dynamic(run: ProgramRun) -> Iterator[Edit]:
     apart = {settings.DUCK_SIZING: "False"}
     if any(options.site_node(run, each) for each in run.sites.values()):
         yield from fitting(options.option(run, False, "dynamic", "True"))
@@ -179,7 +179,7 @@ def _all_dynamic(run: TrialRun) -> Iterator[Edit]:
         yield from _set(run, {settings.STATIC_AT_FIRST: "False", **apart})
 
 
-def _set(run: TrialRun, values: dict[str, str]) -> Iterator[Edit]:
+def _set(run: ProgramRun, values: dict[str, str]) -> Iterator[Edit]:
     compiles = run.program.compiles[:1]
     wanted = {
         name: value

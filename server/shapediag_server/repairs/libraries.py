@@ -14,9 +14,9 @@ from pathlib import Path
 import jinja2
 import libcst as cst
 
+from shapediag_server.experiments.files import Change, Files
 from shapediag_server.repairs.source import Source, only
 from shapediag_server.torchtext import paths
-from shapediag_server.trials.files import Change, Files
 
 
 def delivered(original: Files, edited: Files, entry: Source | None, folder: str) -> Files:

@@ -8,14 +8,14 @@ from dataclasses import replace
 
 import libcst as cst
 
-from shapediag_proto.v1 import trial_pb2 as pb
+from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_server.analysis.findings.suggestions import Declaration, Declarations
+from shapediag_server.experiments.runs import ProgramRun
+from shapediag_server.experiments.templates import Dimension, sizes_of
 from shapediag_server.repairs.drafts import Draft, Edit, Unfit
 from shapediag_server.repairs.source import Source, argument, method, positional, source_of, walk
 from shapediag_server.repairs.spots import Spot
 from shapediag_server.torchtext import paths
-from shapediag_server.trials.runs import TrialRun
-from shapediag_server.trials.templates import Dimension, sizes_of
 
 _MARKS = {
     "mark_dynamic": "torch._dynamo.mark_dynamic",
@@ -26,19 +26,19 @@ _MARKS = {
 History = tuple[int | None, ...]
 
 
-def histories(run: TrialRun, site: str) -> dict[Dimension, History]:
+def histories(run: ProgramRun, site: str) -> dict[Dimension, History]:
     calls = [each for each in run.observation.calls if each.site == site]
     tensors = {leaf.name for call in calls for leaf in call.leaves if leaf.kind != "int"}
     sizes = [sizes_of(each) for each in calls]
     return {key: tuple(each.get(key) for each in sizes) for one in sizes for key in one if key[0] in tensors}
 
 
-def varying(run: TrialRun, site: str) -> dict[Dimension, History]:
+def varying(run: ProgramRun, site: str) -> dict[Dimension, History]:
     return {key: seen for key, seen in histories(run, site).items() if len(set(seen) - {None}) > 1}
 
 
 def marked(
-    run: TrialRun, site: str, how: str, sizes: Mapping[Dimension, History], begun: Draft | None = None
+    run: ProgramRun, site: str, how: str, sizes: Mapping[Dimension, History], begun: Draft | None = None
 ) -> Iterator[Edit]:
     """Before each of the user's calls. Sizes that were always equal get one unbacked symbol."""
     calls = {
@@ -70,7 +70,7 @@ def marked(
         yield Edit(words, {path: draft.edit(words).files[path] for path, draft in drafts.items()})
 
 
-def moved_out(run: TrialRun, spot: Spot, site: str) -> Iterator[Edit]:
+def moved_out(run: ProgramRun, spot: Spot, site: str) -> Iterator[Edit]:
     """Marks that stand inside the compiled function, where torch forbids them."""
     source, draft, seen = spot.source, spot.draft(), histories(run, site)
     how = next((method(each) for each in spot.nearby(cst.Call) if method(each) in _MARKS), "")
@@ -86,7 +86,7 @@ def moved_out(run: TrialRun, spot: Spot, site: str) -> Iterator[Edit]:
         yield replace(each, words="move the marks out of the compiled code, to just before its call")
 
 
-def as_given(run: TrialRun, declarations: Sequence[Declaration]) -> Iterator[Edit]:
+def as_given(run: ProgramRun, declarations: Sequence[Declaration]) -> Iterator[Edit]:
     """Each at its own place, in the words of the help."""
     drafts: dict[str, Draft] = {}
     replaced: dict[cst.BaseStatement, tuple[Draft, list[str]]] = {}
@@ -105,7 +105,7 @@ def as_given(run: TrialRun, declarations: Sequence[Declaration]) -> Iterator[Edi
     yield Edit(words, {path: draft.edit(words).files[path] for path, draft in drafts.items()})
 
 
-def floats_as_tensors(run: TrialRun, site: str, name: str) -> Iterator[Edit]:
+def floats_as_tensors(run: ProgramRun, site: str, name: str) -> Iterator[Edit]:
     """Each argument that holds no tensor in turn, and first the one that is spelled as the parameter is."""
     for call in [each for each in run.observation.calls if each.site == site][-1:]:
         if (

@@ -9,15 +9,15 @@ from collections.abc import Iterator, Mapping
 
 import libcst as cst
 
-from shapediag_proto.v1 import trace_pb2, trial_pb2
+from shapediag_proto.v1 import experiment_pb2, trace_pb2
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.wording.phrases import listed
+from shapediag_server.experiments.files import parsed
+from shapediag_server.experiments.runs import ProgramRun
 from shapediag_server.repairs.drafts import Draft, Edit, Unfit
 from shapediag_server.repairs.source import Source, argument, method, source_of, walk
 from shapediag_server.repairs.spots import Spot
 from shapediag_server.torchtext import paths
-from shapediag_server.trials.files import parsed
-from shapediag_server.trials.runs import TrialRun
 
 # By a part of the path of the line that is blamed and of its function's class: a keyword, and its values.
 _LIBRARY_OPTIONS = {
@@ -26,7 +26,7 @@ _LIBRARY_OPTIONS = {
 }
 
 
-def own_sources(run: TrialRun) -> list[Source]:
+def own_sources(run: ProgramRun) -> list[Source]:
     """The user's files that the run passed through, with the one that was started first."""
     files = [run.observation.entry, *(each.caller.file for each in run.observation.sites)]
     files += [each.path for each in run.program.main.record.files if each.owner == trace_pb2.SourceFile.USER]
@@ -55,13 +55,13 @@ def set_in(draft: Draft, settings: Mapping[str, str]) -> str:
     )
 
 
-def setting(run: TrialRun, settings: Mapping[str, str]) -> Iterator[Edit]:
+def setting(run: ProgramRun, settings: Mapping[str, str]) -> Iterator[Edit]:
     for source in own_sources(run)[:1]:
         draft = Draft(source)
         yield draft.edit(set_in(draft, settings))
 
 
-def site_node(run: TrialRun, site: trial_pb2.ObservedSite) -> tuple[Source, cst.BaseExpression] | None:
+def site_node(run: ProgramRun, site: experiment_pb2.ObservedSite) -> tuple[Source, cst.BaseExpression] | None:
     """The user's call of torch.compile or export, or the bare decorator."""
     file, wanted = site.caller.file, "export" if site.is_export else "compile"
     if paths.installed_package(file) or (source := source_of(file, run.files.read(file))) is None:
@@ -74,7 +74,7 @@ def site_node(run: TrialRun, site: trial_pb2.ObservedSite) -> tuple[Source, cst.
 
 
 def option(
-    run: TrialRun, exports: bool, name: str, value: str, settings: Mapping[str, str] | None = None
+    run: ProgramRun, exports: bool, name: str, value: str, settings: Mapping[str, str] | None = None
 ) -> Iterator[Edit]:
     """For every call of torch.compile, or else of export, that lacks it."""
     drafts: dict[str, Draft] = {}
@@ -98,7 +98,7 @@ def keyword(spot: Spot, function: str, name: str, value: str) -> Iterator[Edit]:
         yield spot.draft().keyword(call, name, value).edit(f"pass {name}={value} to {function}")
 
 
-def inside(run: TrialRun, manager: str) -> Iterator[Edit]:
+def inside(run: ProgramRun, manager: str) -> Iterator[Edit]:
     for source, node in filter(None, (site_node(run, each) for each in run.sites.values() if each.is_export)):
         draft, statement = Draft(source), source.statement(node)
         if not isinstance(statement, cst.SimpleStatementLine):
@@ -123,7 +123,7 @@ def assumption(spot: Spot, condition: str) -> Iterator[Edit]:
         yield draft.edit(f"assume that {condition}", loss=f"it refuses inputs unless {condition}")
 
 
-def of_library(run: TrialRun, place: Place) -> Iterator[Edit]:
+def of_library(run: ProgramRun, place: Place) -> Iterator[Edit]:
     """An option of the library that the place is in, given where the user configures the model."""
     classes = (each for each in parsed(run.files.read(place.file)).body if isinstance(each, ast.ClassDef))
     owner = "".join(
@@ -149,7 +149,7 @@ def of_library(run: TrialRun, place: Place) -> Iterator[Edit]:
                     )
 
 
-def rates_as_tensors(run: TrialRun, name: str) -> Iterator[Edit]:
+def rates_as_tensors(run: ProgramRun, name: str) -> Iterator[Edit]:
     """A scheduler updates a tensor in place, where it would replace a float."""
     for source in own_sources(run):
         calls = (each for each in walk(source.module, cst.Call) if ".optim." in source.qualified(each))
@@ -164,7 +164,7 @@ def rates_as_tensors(run: TrialRun, name: str) -> Iterator[Edit]:
                 yield draft.edit(words)
 
 
-def written_ahead(run: TrialRun, site: trial_pb2.ObservedSite, guard: str) -> Iterator[Edit]:
+def written_ahead(run: ProgramRun, site: experiment_pb2.ObservedSite, guard: str) -> Iterator[Edit]:
     """Where the model is made, give it what its first call would write, and a guard would then see change."""
     wanted = {
         name: value for name, value in site.written.items() if f".{name.rpartition('.')[2]} " in f"{guard} "

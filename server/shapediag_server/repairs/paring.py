@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 
-from shapediag_server.trials.files import Files
+from shapediag_server.experiments.files import Files
 
 
 def without(final: Files, before: Files, after: Files) -> Files | None:

@@ -9,14 +9,14 @@ from shapediag_proto.v1 import repair_pb2 as out
 from shapediag_server.analysis.findings.catalog import UNEXPLAINED
 from shapediag_server.analysis.findings.diagnosis import SEVERITIES, Diagnosis
 from shapediag_server.analysis.wording.phrases import counted
+from shapediag_server.experiments import gains
+from shapediag_server.experiments.files import Files
+from shapediag_server.experiments.runner import Runner, Stopped
+from shapediag_server.experiments.runs import ProgramRun
+from shapediag_server.experiments.verdicts import Judge
 from shapediag_server.repairs import paring
 from shapediag_server.repairs.candidates import candidates, targets
 from shapediag_server.repairs.drafts import Edit
-from shapediag_server.trials import gains
-from shapediag_server.trials.files import Files
-from shapediag_server.trials.runner import Runner, Stopped
-from shapediag_server.trials.runs import TrialRun
-from shapediag_server.trials.verdicts import Judge
 
 # How many edits in a row may change the findings and gain nothing.
 _MOST_SIDESTEPS = 2
@@ -28,15 +28,15 @@ _PATIENCE = 8
 class Step:
     diagnosis: Diagnosis
     edit: Edit
-    before: TrialRun
-    after: TrialRun
+    before: ProgramRun
+    after: ProgramRun
 
 
 @dataclass(frozen=True)
 class State:
     """The program after some edits."""
 
-    run: TrialRun
+    run: ProgramRun
     steps: tuple[Step, ...] = ()
     sidesteps: int = 0
     verification: out.Verification | None = None
@@ -135,7 +135,10 @@ class Search:
         with contextlib.closing(self._run(files, f"trying: {edit.words}")) as run:
             new = State(run, (*state.steps, Step(diagnosis, edit, state.run, run)))
             goes_on = False
-            verdict, reason = "not_fixed", gains.shortfall(state.run, run, gains.savings(state.run))
+            verdict, reason = (
+                "not_fixed",
+                gains.why_not_fixed(state.run, run, gains.repair_targets(state.run)),
+            )
             if not reason or _may_accept_more(state, diagnosis, run):
                 new = replace(new, verification=(found := self._verify(new)))
                 goes_on = found.verdict == "verified" and self._keep(new)
@@ -151,7 +154,7 @@ class Search:
             return self._onward(state, new)
         return new if goes_on else None
 
-    def _run(self, files: Files, activity: str) -> TrialRun:
+    def _run(self, files: Files, activity: str) -> ProgramRun:
         self._runner.activity = activity
         run = self._runner.start(files)
         self._judge.prepare()
@@ -160,7 +163,7 @@ class Search:
     def _verify(self, state: State) -> out.Verification:
         self._runner.activity = "comparing with eager mode"
         earlier = [each.after for each in state.steps[:-1]]
-        found = self._judge.verify(state.run, gains.savings(self.start.run), earlier)
+        found = self._judge.verify(state.run, gains.repair_targets(self.start.run), earlier)
         if found.verdict == "verified" and (
             known := [each.edit.loss for each in state.steps if each.edit.loss]
         ):
@@ -219,7 +222,7 @@ class Search:
                     self.lossy = less
 
 
-def _may_accept_more(state: State, diagnosis: Diagnosis, run: TrialRun) -> bool:
+def _may_accept_more(state: State, diagnosis: Diagnosis, run: ProgramRun) -> bool:
     """Behind a guard that narrows an export there is often a milder one, and only calls can tell."""
     is_gone = all(_line(each) != _line(diagnosis) for each in run.problems)
     return diagnosis.kind == "narrowed" and state.verification is not None and not run.failed and is_gone

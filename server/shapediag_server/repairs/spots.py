@@ -9,9 +9,9 @@ from typing import TypeVar
 import libcst as cst
 
 from shapediag_server.analysis.model.places import Place
+from shapediag_server.experiments.files import Files
 from shapediag_server.repairs.drafts import Draft, Edit, Unfit
 from shapediag_server.repairs.source import Source, names_in, source_of, walk
-from shapediag_server.trials.files import Files
 
 _Node = TypeVar("_Node", bound=cst.CSTNode)
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from shapediag_server.analysis.findings import suggestions as offered
 from shapediag_server.analysis.findings.suggestions import Declaration, Idiom, Suggestion
+from shapediag_server.experiments.runs import ProgramRun
+from shapediag_server.experiments.templates import size_name
 from shapediag_server.repairs import marks, options, spots
 from shapediag_server.repairs.drafts import Edit, Unfit
 from shapediag_server.repairs.exports import Export, exports_of
 from shapediag_server.repairs.idioms import branches, calls, checks, loops, numbers
 from shapediag_server.repairs.spots import Spot, fitting
-from shapediag_server.trials.runs import TrialRun
-from shapediag_server.trials.templates import size_name
 
 _IDIOMS: dict[Idiom, tuple[spots.Idiom, ...]] = {
     Idiom.SHAPE_FOR_LEN: (numbers.symbolic,),
@@ -39,7 +39,7 @@ _IDIOMS: dict[Idiom, tuple[spots.Idiom, ...]] = {
 }
 
 
-def edits(run: TrialRun, suggestion: Suggestion) -> Iterator[Edit]:
+def edits(run: ProgramRun, suggestion: Suggestion) -> Iterator[Edit]:
     """None for advice, nor for what would hide the problem."""
     match suggestion:
         case Declaration():
@@ -71,7 +71,7 @@ def edits(run: TrialRun, suggestion: Suggestion) -> Iterator[Edit]:
                 yield from fitting(idiom(spot))
 
 
-def _declared(run: TrialRun, declarations: Sequence[Declaration]) -> Iterator[Edit]:
+def _declared(run: ProgramRun, declarations: Sequence[Declaration]) -> Iterator[Edit]:
     if all(each.is_mark for each in declarations):
         yield from _marked(run, declarations)
         return
@@ -96,7 +96,7 @@ def _declared(run: TrialRun, declarations: Sequence[Declaration]) -> Iterator[Ed
             yield from fitting(export.redeclared(wanted | unbounded | loose))
 
 
-def _marked(run: TrialRun, declarations: Sequence[Declaration]) -> Iterator[Edit]:
+def _marked(run: ProgramRun, declarations: Sequence[Declaration]) -> Iterator[Edit]:
     """At every call of the user's where that can be done, and else at the one that was named."""
     wanted, first = [(each.tensor, each.dimension or 0) for each in declarations], declarations[0]
     if not any(each.replaces or each.min or each.max for each in declarations):

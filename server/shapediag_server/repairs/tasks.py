@@ -13,12 +13,12 @@ from shapediag_proto.tracefile import append, seal
 from shapediag_proto.v1 import repair_pb2 as out
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_proto.v1 import trace_pb2
+from shapediag_server.experiments.files import Files
+from shapediag_server.experiments.runner import Runner, Stopped
+from shapediag_server.experiments.tasks import SearchRun
 from shapediag_server.jobs import bundle
 from shapediag_server.jobs.process import WorkerProcess
 from shapediag_server.repairs import answers
-from shapediag_server.trials.files import Files
-from shapediag_server.trials.runner import Runner, Stopped
-from shapediag_server.trials.tasks import SearchRun
 
 if TYPE_CHECKING:
     from shapediag_server.jobs.run import State

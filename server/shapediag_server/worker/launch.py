@@ -25,7 +25,7 @@ REPLACED = "replaced.txt"
 # In a sweep: the Checks to make, written by the engine, and the Attempt so far, written by the worker.
 CHECKS = "checks"
 ATTEMPT = "attempt"
-# In a trial: its TrialOrder, the worker's Observation, then each TrialRequest and its TrialReply in turn.
+# In an experiment: its order, the worker's Observation, then each request and its reply in turn.
 # For `cover`, each request is a ProbeOrder and each reply a ProbeReply.
 TRIAL = "trial"
 OBSERVATION = "observation"

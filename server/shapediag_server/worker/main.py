@@ -16,9 +16,9 @@ from typing import NoReturn
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_proto.v1 import trace_pb2
 from shapediag_server.worker import children, launch, scripts
+from shapediag_server.worker.experiment import Trial
 from shapediag_server.worker.marking import Marker
 from shapediag_server.worker.recording import DeferredRecording
-from shapediag_server.worker.trial import Trial
 
 
 def main(scratch_path: str, start_fd: str, preload: str) -> None:
@@ -64,11 +64,11 @@ def main(scratch_path: str, start_fd: str, preload: str) -> None:
         if trial:
             trial.begin()
         if (scratch / launch.CHECKS).exists() and not (spec.script or spec.module):
-            from shapediag_server.worker.checks import check_model
+            from shapediag_server.worker.sweep import check_model
 
             check_model(spec, scratch, recording.stop)
         elif spec.HasField("cover"):
-            from shapediag_server.worker.cover import answer_orders
+            from shapediag_server.worker.experiment.cover import answer_orders
 
             answer_orders(spec, scratch, recording)
         else:

@@ -105,7 +105,7 @@ class DeferredRecording:
         took = (time.time_ns() - self._began) / 1e9
         # A fault here leaves the rerun unfinished, and must not add to the program's own traceback.
         with contextlib.suppress(Exception):
-            from shapediag_server.worker.reruns import Reruns
+            from shapediag_server.worker.experiment.retry import Reruns
 
             Reruns(self._error, self._recorder.circumstances, Path(self._path), scratch).make(
                 min(max(_LEAST_SECONDS, 2 * took), _MOST_SECONDS),

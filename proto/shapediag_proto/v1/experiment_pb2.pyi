@@ -1,0 +1,259 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class ExperimentOrder(_message.Message):
+    __slots__ = ("eager", "overlay", "deleted", "most_calls", "most_quiet_calls")
+    class OverlayEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: bytes
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[bytes] = ...) -> None: ...
+    EAGER_FIELD_NUMBER: _ClassVar[int]
+    OVERLAY_FIELD_NUMBER: _ClassVar[int]
+    DELETED_FIELD_NUMBER: _ClassVar[int]
+    MOST_CALLS_FIELD_NUMBER: _ClassVar[int]
+    MOST_QUIET_CALLS_FIELD_NUMBER: _ClassVar[int]
+    eager: bool
+    overlay: _containers.ScalarMap[str, bytes]
+    deleted: _containers.RepeatedScalarFieldContainer[str]
+    most_calls: int
+    most_quiet_calls: int
+    def __init__(self, eager: bool = ..., overlay: _Optional[_Mapping[str, bytes]] = ..., deleted: _Optional[_Iterable[str]] = ..., most_calls: _Optional[int] = ..., most_quiet_calls: _Optional[int] = ...) -> None: ...
+
+class Observation(_message.Message):
+    __slots__ = ("sites", "calls", "stopped_early", "graphs", "graph_breaks", "allowances", "entry")
+    class AllowancesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    SITES_FIELD_NUMBER: _ClassVar[int]
+    CALLS_FIELD_NUMBER: _ClassVar[int]
+    STOPPED_EARLY_FIELD_NUMBER: _ClassVar[int]
+    GRAPHS_FIELD_NUMBER: _ClassVar[int]
+    GRAPH_BREAKS_FIELD_NUMBER: _ClassVar[int]
+    ALLOWANCES_FIELD_NUMBER: _ClassVar[int]
+    ENTRY_FIELD_NUMBER: _ClassVar[int]
+    sites: _containers.RepeatedCompositeFieldContainer[ObservedSite]
+    calls: _containers.RepeatedCompositeFieldContainer[ObservedCall]
+    stopped_early: bool
+    graphs: int
+    graph_breaks: int
+    allowances: _containers.ScalarMap[str, int]
+    entry: str
+    def __init__(self, sites: _Optional[_Iterable[_Union[ObservedSite, _Mapping]]] = ..., calls: _Optional[_Iterable[_Union[ObservedCall, _Mapping]]] = ..., stopped_early: bool = ..., graphs: _Optional[int] = ..., graph_breaks: _Optional[int] = ..., allowances: _Optional[_Mapping[str, int]] = ..., entry: _Optional[str] = ...) -> None: ...
+
+class ObservedSite(_message.Message):
+    __slots__ = ("key", "function", "is_export", "caller", "options", "declared", "shapes_outline", "exported", "dynamic_sizes", "written")
+    class OptionsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class WrittenEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    FUNCTION_FIELD_NUMBER: _ClassVar[int]
+    IS_EXPORT_FIELD_NUMBER: _ClassVar[int]
+    CALLER_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    DECLARED_FIELD_NUMBER: _ClassVar[int]
+    SHAPES_OUTLINE_FIELD_NUMBER: _ClassVar[int]
+    EXPORTED_FIELD_NUMBER: _ClassVar[int]
+    DYNAMIC_SIZES_FIELD_NUMBER: _ClassVar[int]
+    WRITTEN_FIELD_NUMBER: _ClassVar[int]
+    key: str
+    function: str
+    is_export: bool
+    caller: Caller
+    options: _containers.ScalarMap[str, str]
+    declared: _containers.RepeatedCompositeFieldContainer[DeclaredSize]
+    shapes_outline: str
+    exported: bool
+    dynamic_sizes: int
+    written: _containers.ScalarMap[str, str]
+    def __init__(self, key: _Optional[str] = ..., function: _Optional[str] = ..., is_export: bool = ..., caller: _Optional[_Union[Caller, _Mapping]] = ..., options: _Optional[_Mapping[str, str]] = ..., declared: _Optional[_Iterable[_Union[DeclaredSize, _Mapping]]] = ..., shapes_outline: _Optional[str] = ..., exported: bool = ..., dynamic_sizes: _Optional[int] = ..., written: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class Caller(_message.Message):
+    __slots__ = ("file", "line", "discards", "end_line", "end_column")
+    FILE_FIELD_NUMBER: _ClassVar[int]
+    LINE_FIELD_NUMBER: _ClassVar[int]
+    DISCARDS_FIELD_NUMBER: _ClassVar[int]
+    END_LINE_FIELD_NUMBER: _ClassVar[int]
+    END_COLUMN_FIELD_NUMBER: _ClassVar[int]
+    file: str
+    line: int
+    discards: bool
+    end_line: int
+    end_column: int
+    def __init__(self, file: _Optional[str] = ..., line: _Optional[int] = ..., discards: bool = ..., end_line: _Optional[int] = ..., end_column: _Optional[int] = ...) -> None: ...
+
+class DeclaredSize(_message.Message):
+    __slots__ = ("leaf", "dimension", "how", "min", "max", "name", "multiple", "offset", "variable")
+    LEAF_FIELD_NUMBER: _ClassVar[int]
+    DIMENSION_FIELD_NUMBER: _ClassVar[int]
+    HOW_FIELD_NUMBER: _ClassVar[int]
+    MIN_FIELD_NUMBER: _ClassVar[int]
+    MAX_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    MULTIPLE_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    VARIABLE_FIELD_NUMBER: _ClassVar[int]
+    leaf: str
+    dimension: int
+    how: str
+    min: int
+    max: int
+    name: str
+    multiple: int
+    offset: int
+    variable: str
+    def __init__(self, leaf: _Optional[str] = ..., dimension: _Optional[int] = ..., how: _Optional[str] = ..., min: _Optional[int] = ..., max: _Optional[int] = ..., name: _Optional[str] = ..., multiple: _Optional[int] = ..., offset: _Optional[int] = ..., variable: _Optional[str] = ...) -> None: ...
+
+class ObservedCall(_message.Message):
+    __slots__ = ("site", "caller", "leaves", "form", "is_example", "kept", "saved", "raised", "compiled", "random_before", "random_after", "after_training", "positional")
+    SITE_FIELD_NUMBER: _ClassVar[int]
+    CALLER_FIELD_NUMBER: _ClassVar[int]
+    LEAVES_FIELD_NUMBER: _ClassVar[int]
+    FORM_FIELD_NUMBER: _ClassVar[int]
+    IS_EXAMPLE_FIELD_NUMBER: _ClassVar[int]
+    KEPT_FIELD_NUMBER: _ClassVar[int]
+    SAVED_FIELD_NUMBER: _ClassVar[int]
+    RAISED_FIELD_NUMBER: _ClassVar[int]
+    COMPILED_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_BEFORE_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_AFTER_FIELD_NUMBER: _ClassVar[int]
+    AFTER_TRAINING_FIELD_NUMBER: _ClassVar[int]
+    POSITIONAL_FIELD_NUMBER: _ClassVar[int]
+    site: str
+    caller: Caller
+    leaves: _containers.RepeatedCompositeFieldContainer[Leaf]
+    form: str
+    is_example: bool
+    kept: bool
+    saved: bool
+    raised: bool
+    compiled: bool
+    random_before: str
+    random_after: str
+    after_training: bool
+    positional: int
+    def __init__(self, site: _Optional[str] = ..., caller: _Optional[_Union[Caller, _Mapping]] = ..., leaves: _Optional[_Iterable[_Union[Leaf, _Mapping]]] = ..., form: _Optional[str] = ..., is_example: bool = ..., kept: bool = ..., saved: bool = ..., raised: bool = ..., compiled: bool = ..., random_before: _Optional[str] = ..., random_after: _Optional[str] = ..., after_training: bool = ..., positional: _Optional[int] = ...) -> None: ...
+
+class Leaf(_message.Message):
+    __slots__ = ("name", "kind", "sizes", "same_as", "position", "keyword", "root")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    SIZES_FIELD_NUMBER: _ClassVar[int]
+    SAME_AS_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    KEYWORD_FIELD_NUMBER: _ClassVar[int]
+    ROOT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    kind: str
+    sizes: _containers.RepeatedScalarFieldContainer[int]
+    same_as: str
+    position: int
+    keyword: str
+    root: str
+    def __init__(self, name: _Optional[str] = ..., kind: _Optional[str] = ..., sizes: _Optional[_Iterable[int]] = ..., same_as: _Optional[str] = ..., position: _Optional[int] = ..., keyword: _Optional[str] = ..., root: _Optional[str] = ...) -> None: ...
+
+class Variant(_message.Message):
+    __slots__ = ("id", "call", "resized", "data", "data_leaf", "at_edge", "other_weights", "apart")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    CALL_FIELD_NUMBER: _ClassVar[int]
+    RESIZED_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    DATA_LEAF_FIELD_NUMBER: _ClassVar[int]
+    AT_EDGE_FIELD_NUMBER: _ClassVar[int]
+    OTHER_WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+    APART_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    call: int
+    resized: _containers.RepeatedCompositeFieldContainer[Leaf]
+    data: str
+    data_leaf: str
+    at_edge: bool
+    other_weights: bool
+    apart: bool
+    def __init__(self, id: _Optional[int] = ..., call: _Optional[int] = ..., resized: _Optional[_Iterable[_Union[Leaf, _Mapping]]] = ..., data: _Optional[str] = ..., data_leaf: _Optional[str] = ..., at_edge: bool = ..., other_weights: bool = ..., apart: bool = ...) -> None: ...
+
+class ExperimentRequest(_message.Message):
+    __slots__ = ("variants", "branches", "reference", "pairs", "most_compiles")
+    VARIANTS_FIELD_NUMBER: _ClassVar[int]
+    BRANCHES_FIELD_NUMBER: _ClassVar[int]
+    REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    PAIRS_FIELD_NUMBER: _ClassVar[int]
+    MOST_COMPILES_FIELD_NUMBER: _ClassVar[int]
+    variants: _containers.RepeatedCompositeFieldContainer[Variant]
+    branches: _containers.RepeatedCompositeFieldContainer[Caller]
+    reference: str
+    pairs: _containers.RepeatedCompositeFieldContainer[CallPair]
+    most_compiles: int
+    def __init__(self, variants: _Optional[_Iterable[_Union[Variant, _Mapping]]] = ..., branches: _Optional[_Iterable[_Union[Caller, _Mapping]]] = ..., reference: _Optional[str] = ..., pairs: _Optional[_Iterable[_Union[CallPair, _Mapping]]] = ..., most_compiles: _Optional[int] = ...) -> None: ...
+
+class CallPair(_message.Message):
+    __slots__ = ("reference", "own", "overlap", "after_training")
+    REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    OWN_FIELD_NUMBER: _ClassVar[int]
+    OVERLAP_FIELD_NUMBER: _ClassVar[int]
+    AFTER_TRAINING_FIELD_NUMBER: _ClassVar[int]
+    reference: int
+    own: int
+    overlap: bool
+    after_training: bool
+    def __init__(self, reference: _Optional[int] = ..., own: _Optional[int] = ..., overlap: bool = ..., after_training: bool = ...) -> None: ...
+
+class ExperimentReply(_message.Message):
+    __slots__ = ("variants", "pairs", "both_ways")
+    VARIANTS_FIELD_NUMBER: _ClassVar[int]
+    PAIRS_FIELD_NUMBER: _ClassVar[int]
+    BOTH_WAYS_FIELD_NUMBER: _ClassVar[int]
+    variants: _containers.RepeatedCompositeFieldContainer[Outcome]
+    pairs: _containers.RepeatedCompositeFieldContainer[Outcome]
+    both_ways: _containers.RepeatedScalarFieldContainer[bool]
+    def __init__(self, variants: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ..., pairs: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ..., both_ways: _Optional[_Iterable[bool]] = ...) -> None: ...
+
+class Outcome(_message.Message):
+    __slots__ = ("status", "detail", "needed_compile", "ran_uncompiled", "had_gradients", "had_mutations")
+    class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        SKIPPED: _ClassVar[Outcome.Status]
+        PASSED: _ClassVar[Outcome.Status]
+        RAISED: _ClassVar[Outcome.Status]
+        DIFFERS: _ClassVar[Outcome.Status]
+        NOT_COMPARABLE: _ClassVar[Outcome.Status]
+    SKIPPED: Outcome.Status
+    PASSED: Outcome.Status
+    RAISED: Outcome.Status
+    DIFFERS: Outcome.Status
+    NOT_COMPARABLE: Outcome.Status
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    DETAIL_FIELD_NUMBER: _ClassVar[int]
+    NEEDED_COMPILE_FIELD_NUMBER: _ClassVar[int]
+    RAN_UNCOMPILED_FIELD_NUMBER: _ClassVar[int]
+    HAD_GRADIENTS_FIELD_NUMBER: _ClassVar[int]
+    HAD_MUTATIONS_FIELD_NUMBER: _ClassVar[int]
+    status: Outcome.Status
+    detail: str
+    needed_compile: bool
+    ran_uncompiled: bool
+    had_gradients: bool
+    had_mutations: bool
+    def __init__(self, status: _Optional[_Union[Outcome.Status, str]] = ..., detail: _Optional[str] = ..., needed_compile: bool = ..., ran_uncompiled: bool = ..., had_gradients: bool = ..., had_mutations: bool = ...) -> None: ...

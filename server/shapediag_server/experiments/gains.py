@@ -1,0 +1,170 @@
+"""Whether a run is better than another, or only looks it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from shapediag_proto.tracefile import Expr
+from shapediag_proto.v1 import experiment_pb2
+from shapediag_server.analysis.findings.diagnosis import Diagnosis
+from shapediag_server.analysis.model.breaks import breaks
+from shapediag_server.analysis.wording.phrases import counted
+from shapediag_server.experiments.runs import ProgramRun
+
+_ALLOWANCES = {
+    "suppress_errors": "it suppresses compile errors",
+    "disable": "it turns compilation off",
+    "static_shapes": "it turns dynamic shapes off",
+}
+_DEBUGGING_BACKENDS = ("'eager'", "'aot_eager'")
+
+
+def repair_targets(run: ProgramRun) -> list[Diagnosis]:
+    """Its errors and warnings, then the notes that cost a compile."""
+    return [each for each in run.diagnoses if each.severity != "note" or each.kind == "recompile"]
+
+
+def cost(run: ProgramRun) -> tuple[int, ...]:
+    """Less is better. The last two are its graphs and its graph breaks."""
+    seen = run.observation
+    return run.failed, _abandoned(run), len(run.problems), seen.graphs, seen.graph_breaks
+
+
+def why_not_fixed(before: ProgramRun, after: ProgramRun, goals: list[Diagnosis]) -> str:
+    """Why `after` has repaired none of the goals, which are findings of `before`. Empty if it has."""
+    if after.failed:
+        same = {each.id for each in before.problems} & {each.id for each in after.problems[:1]}
+        return f"{'it still fails' if same and before.failed else 'it fails'}: {after.failure}"
+    if hiding := concealment(before, after):
+        return f"{hiding}, which hides the problem"
+    old, new = before.observation.graphs, after.observation.graphs
+    # Calls on both sides of these judge them better than the warning does.
+    counted_after = [each for each in after.problems if each.mechanism != "shortcut"]
+    known = {each.id for each in before.problems if not before.failed}
+    for each in (each for each in counted_after if each.kind == "unenforced_guard" and each.id not in known):
+        return f"it adds a problem: {each.title}"
+    if before.failed:
+        # What passed the recompile limit may well remain as a warning.
+        gravest = {goal.id for goal in goals[:1] if goal.kind not in ("recompile", "specialization")}
+        stays = [each for each in counted_after if each.id in gravest]
+        if _abandoned(after) and _abandoned(after) >= _abandoned(before):
+            return "a compile still fails or reaches the recompile limit"
+        return f"it runs, but {stays[0].title}" if stays else ""
+    if new > old and not _abandoned(before):
+        return f"it takes {counted(new, 'graph')}, and {old} before"
+    if not goals:
+        return f"it adds a problem: {counted_after[0].title}" if counted_after else ""
+    left = [each for each in repair_targets(after) if each.mechanism != "shortcut"]
+    if not _by_mechanism(goals) - _by_mechanism(left):
+        return f"the finding stays: {goals[0].title}"
+    if new >= old and len(counted_after) >= len(before.problems) and _abandoned(after) >= _abandoned(before):
+        return f"another finding takes its place: {left[0].title}" if left else "it saves no graph"
+    return ""
+
+
+def gain(before: ProgramRun, after: ProgramRun) -> str:
+    old, new = before.tally, after.tally
+    if before.failed:
+        made = [counted(new.graphs, "graph")] * bool(new.graphs and not new.exports)
+        return f"it failed, and now {'exports' if new.exports else 'runs'}" + "".join(
+            f" with {each}" for each in made
+        )
+    said = [f"{counted(old.graphs, 'graph')} to {new.graphs}"] * (new.graphs != old.graphs)
+    said += [f"{counted(old.graph_breaks, 'graph break')} to {new.graph_breaks}"] * (
+        new.graph_breaks < old.graph_breaks
+    )
+    said += ["the recompile limit is no longer reached"] * (
+        _abandoned(after, "limit") < _abandoned(before, "limit")
+    )
+    if not said and len(after.problems) < len(before.problems):
+        said.append(f"{counted(len(before.problems), 'warning')} to {len(after.problems)}")
+    return ", and ".join(said)
+
+
+def concealment(before: ProgramRun, after: ProgramRun) -> str:
+    """How it does away with a problem by compiling less, or by asking for less."""
+    return next(_concealments(before, after), "")
+
+
+def _concealments(before: ProgramRun, after: ProgramRun) -> Iterator[str]:
+    old, new = before.observation, after.observation
+    for name, allowed in old.allowances.items():
+        if new.allowances.get(name, 0) > allowed:
+            yield _ALLOWANCES.get(name, f"it raises {name}")
+    had_some = old.graphs or (before.failed and before.program.compiles)
+    if had_some and not (after.failed or new.graphs or after.tally.exports):
+        yield "nothing is compiled or exported any more"
+    for key, site in before.sites.items():
+        if key in after.sites:
+            yield from _weakened(site, after.sites[key])
+        elif not after.failed and after.sites.keys() <= before.sites.keys():
+            yield f"{site.function} is no longer {'exported' if site.is_export else 'compiled'}"
+    if new.graph_breaks > old.graph_breaks and (not before.failed or _breaks_anew(before, after)):
+        yield "it adds a graph break"
+    needed, had = _marked(before), _marked(after, every=True)
+    compiled = {each.function for each in after.program.compiles if each.has_guards}
+    for (function, size), was_free in needed.items():
+        if function in compiled and had.get((function, size)) in ((None, False) if was_free else (None,)):
+            yield f"it makes {size} static, which was declared dynamic"
+
+
+def _weakened(old: experiment_pb2.ObservedSite, new: experiment_pb2.ObservedSite) -> Iterator[str]:
+    if new.options.get("disable") == "True" != old.options.get("disable"):
+        yield "it turns compilation off"
+    if new.options.get("dynamic") == "False" != old.options.get("dynamic"):
+        yield "it turns dynamic shapes off"
+    if new.options.get("recompile_limit", "None") not in ("None", old.options.get("recompile_limit")):
+        yield "it raises recompile_limit"
+    if new.options.get("backend") in _DEBUGGING_BACKENDS and new.options["backend"] != old.options.get(
+        "backend"
+    ):
+        yield f"it changes the backend to {new.options['backend']}"
+    wanted = old.dynamic_sizes if old.exported else sum(each.how != "AUTO" for each in old.declared)
+    if new.exported and new.dynamic_sizes < wanted:
+        yield "it makes a size static that was declared dynamic"
+
+
+def _breaks_anew(before: ProgramRun, after: ProgramRun) -> bool:
+    """A run that gets further may meet breaks that were always there. Those are away from the change."""
+    if any(each.options.get("fullgraph") == "True" for each in before.sites.values()):
+        return True
+    changes = after.files.changes_from(before.files)
+    causes = {each.cause.place.function for each in before.problems[:1] if each.cause and each.cause.place}
+    old, new = (
+        [each.place for one in run.program.compiles for each in breaks(one) if each.place]
+        for run in (before, after)
+    )
+    for place in new:
+        if place.source.strip() not in {each.source.strip() for each in old}:
+            edited = any(
+                each.is_at(place.file) and each.rewrites(each.old_line(place.line)) for each in changes
+            )
+            if edited or place.function in causes:
+                return True
+    return any(
+        b"disable" in (each.after or b"") and b"disable" not in (each.before or b"") for each in changes
+    )
+
+
+def _marked(run: ProgramRun, every: bool = False) -> dict[tuple[str, str], bool]:
+    """The sizes that were marked dynamic, or else `every` symbolic one, and whether each must or did stay free."""
+    found: dict[tuple[str, str], bool] = {}
+    for compiled in (each for each in run.program.compiles if each.row.entry == "compile" and each.owns_env):
+        env = compiled.env
+        for name in (each for each in env.births if every or env.asked_by_name(each)):
+            free = bool(env.resolve(Expr.symbol(name)).symbols) or (not every and compiled.was_cut_short)
+            for source in env.sources(name)[: None if every else 1]:
+                key = compiled.function, env.spell(source)
+                found[key] = found.get(key, False) or free
+    return found
+
+
+def _abandoned(run: ProgramRun, *outcomes: str) -> int:
+    """The compiles that left their function to run eagerly."""
+    wanted = outcomes or ("error", "limit", "refused")
+    return sum(each.end.outcome in wanted and not each.row.parent for each in run.program.compiles)
+
+
+def _by_mechanism(diagnoses: Iterable[Diagnosis]) -> Counter[tuple[str, str]]:
+    return Counter((each.kind, each.mechanism) for each in diagnoses)

@@ -1,0 +1,95 @@
+"""Pairs the calls that the program itself makes in two runs."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from shapediag_proto.v1 import experiment_pb2 as pb
+
+
+@dataclass
+class Pairing:
+    # Calls that were given the same sizes, and the same random numbers before them.
+    alike: list[pb.CallPair] = field(default_factory=list)
+    # Calls of the reference that now have other sizes, with the call in their place.
+    resized: list[pb.CallPair] = field(default_factory=list)
+    # Calls of the reference that are gone.
+    dropped: list[int] = field(default_factory=list)
+    # How many calls cannot be compared as they were made, since the random numbers are others.
+    shifted: int = 0
+
+
+def paired(reference: pb.Observation, own: pb.Observation) -> Pairing:
+    found = Pairing()
+    for site in {each.key for each in reference.sites} & {each.key for each in own.sites}:
+        ours, theirs = _positions(reference, site), _positions(own, site)
+        for left, right in _aligned(reference, ours, own, theirs):
+            old = reference.calls[left]
+            if right is None:
+                found.dropped += [] if own.stopped_early else [left]
+                continue
+            new = own.calls[right]
+            pair = pb.CallPair(reference=left, own=right, after_training=old.after_training)
+            same_random = (old.random_before, old.random_after) == (new.random_before, new.random_after)
+            if _shapes(old) != _shapes(new) and (old.random_before == new.random_before or not found.shifted):
+                found.resized.append(pair)
+            elif not same_random:
+                found.shifted += 1
+            elif old.saved and new.saved:
+                found.alike.append(pair)
+    found.alike.sort(key=lambda each: each.reference)
+    return found
+
+
+def is_padded(old: pb.ObservedCall, new: pb.ObservedCall) -> bool:
+    before, after = _shapes(old), _shapes(new)
+    if list(map(len, before)) != list(map(len, after)):
+        return False
+    return all(
+        a <= b for left, right in zip(before, after, strict=True) for a, b in zip(left, right, strict=True)
+    )
+
+
+def counterpart(call: pb.ObservedCall, own: pb.Observation) -> int | None:
+    """The kept call of the other run that is most like it."""
+    kept = [(at, each) for at, each in enumerate(own.calls) if each.site == call.site and each.kept]
+    likeness = [
+        (each.form == call.form, len(each.leaves) == len(call.leaves), _shapes(each) == _shapes(call), -at)
+        for at, each in kept
+    ]
+    if not likeness:
+        return None
+    same_form, _, _, at = max(likeness)
+    # The form changes when an argument does, but then it does so in every call.
+    forms = {each.form for _, each in kept}
+    return -at if same_form or len(forms) == 1 else None
+
+
+def _positions(run: pb.Observation, site: str) -> list[int]:
+    return [
+        at for at, each in enumerate(run.calls) if each.site == site and not (each.is_example or each.raised)
+    ]
+
+
+def _shapes(call: pb.ObservedCall) -> tuple[tuple[int, ...], ...]:
+    return tuple(tuple(each.sizes) for each in call.leaves if each.kind != "int" and each.sizes)
+
+
+def _aligned(
+    reference: pb.Observation, ours: list[int], own: pb.Observation, theirs: list[int]
+) -> Iterator[tuple[int, int | None]]:
+    """One for one if there are as many. Else calls were added, as for a warm-up, or dropped."""
+    if len(ours) == len(theirs):
+        yield from zip(ours, theirs, strict=True)
+        return
+    old, new = (
+        [_shapes(reference.calls[each]) for each in ours],
+        [_shapes(own.calls[each]) for each in theirs],
+    )
+    for _, start, end, new_start, new_end in difflib.SequenceMatcher(
+        None, old, new, autojunk=False
+    ).get_opcodes():
+        partners = iter(theirs[new_start:new_end])
+        yield from ((each, next(partners, None)) for each in ours[start:end])

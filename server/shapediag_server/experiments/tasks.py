@@ -1,0 +1,40 @@
+"""What the jobs that are made of several runs share: a time limit for them all, and reports of progress."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING
+
+from shapediag_proto.errors import Error
+from shapediag_proto.v1 import service_pb2 as pb
+from shapediag_server.experiments.runner import Stopped
+from shapediag_server.jobs.run import Run
+
+if TYPE_CHECKING:
+    from shapediag_server.jobs.run import State
+
+
+class SearchRun(Run):
+    def _doing(self) -> tuple[int, str]:
+        """How many runs it has started, and what it is doing."""
+        raise NotImplementedError
+
+    def _start_clock(self) -> None:
+        self._began = self._next_progress = time.monotonic()
+
+    def _refused(self, error: Error, root: str) -> tuple[State, str]:
+        if self.trace.exists() and not self.trace.stat().st_size:
+            self.trace.unlink()
+        return pb.Job.REFUSED, str(error).replace(root, "") if root else str(error)
+
+    def _check(self) -> None:
+        now, limit = time.monotonic(), self.spec.timeout_seconds
+        if self._abort:
+            raise Stopped(self._abort[1])
+        if limit and now - self._began > limit:
+            raise Stopped(f"it reached its time limit of {limit:g} s")
+        if now >= self._next_progress:
+            self._next_progress = now + 1
+            runs, activity = self._doing()
+            progress = pb.Progress(seconds=now - self._began, trials=runs, activity=activity)
+            self.events.add(pb.JobEvent(progress=progress))

@@ -1,0 +1,65 @@
+"""Calls and sizes as the user would say them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from shapediag_proto.v1 import experiment_pb2 as pb
+from shapediag_server.analysis.wording.phrases import listed
+from shapediag_server.experiments.templates import Variant, resized, size_name
+from shapediag_server.experiments.variants import DATA
+
+_MOST_LEAVES, _MOST_LOSSES = 4, 4
+
+
+def call_text(call: pb.ObservedCall, variant: Variant | None = None) -> str:
+    """forward(x: 3x17, n=4), with x all zero"""
+    sizes = dict(variant.sizes) if variant else {}
+    leaves = sorted(resized(call, sizes), key=lambda each: not any(each.name == leaf for leaf, _ in sizes))
+    shown = {each.name for each in leaves[:_MOST_LEAVES]}
+    texts = [
+        f"{each.name}={each.sizes[0]}"
+        if each.kind == "int"
+        else f"{each.name}: {'x'.join(map(str, each.sizes)) or 'scalar'}"
+        for each in resized(call, sizes)
+        if each.name in shown
+    ]
+    function = call.site.split(" ")[1]
+    text = f"{function}({', '.join([*texts, *['...'] * (len(leaves) > len(texts))])})"
+    return f"{text}, {data_text(variant)}" if variant and variant.data else text
+
+
+def data_text(variant: Variant) -> str:
+    return DATA[variant.data].format(variant.data_leaf or "every input")
+
+
+def losses(lost: Sequence[tuple[pb.ObservedCall, Variant, str]]) -> list[str]:
+    """One line for each size that was moved, from each lost call with its error."""
+    by_size: dict[str, list[int]] = defaultdict(list)
+    others = []
+    for call, variant, error in lost:
+        if variant.sizes and len({size for _, size in variant.sizes}) == 1:
+            by_size[size_name(call, variant.sizes[0][0])].append(variant.sizes[0][1])
+        else:
+            others.append(
+                (
+                    bool(variant.sizes),
+                    f"it refuses {call_text(call, variant)}" + f": {error}" * (not variant.sizes),
+                )
+            )
+    lines = [f"it refuses {name} == {listed(map(str, sorted(sizes)), 5)}" for name, sizes in by_size.items()]
+    lines += [text for moves_sizes, text in others if not (moves_sizes and by_size)]
+    return lines[:_MOST_LOSSES] + [f"and {len(lines) - _MOST_LOSSES} more"] * (len(lines) > _MOST_LOSSES)
+
+
+def ranges(agreed: Sequence[tuple[pb.ObservedCall, Variant]]) -> str:
+    """x.shape[0] from 1 to 64 and x.shape[1] from 0 to 512"""
+    by_size: dict[str, set[int]] = defaultdict(set)
+    for call, variant in agreed:
+        moved = {size: dimension for dimension, size in reversed(variant.sizes)}
+        for size, (leaf, at) in moved.items():
+            own = next(each.sizes[at] for each in call.leaves if each.name == leaf)
+            by_size[size_name(call, (leaf, at))].update((size, own))
+    most_tried = sorted(by_size, key=lambda name: -len(by_size[name]))
+    return listed((f"{name} from {min(by_size[name])} to {max(by_size[name])}" for name in most_tried), 3)

@@ -1,0 +1,118 @@
+"""Makes one request: with compiling allowed, with it forbidden, or in eager mode."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+import traceback
+from collections.abc import Iterator
+from typing import Any
+from unittest import mock
+
+import torch
+import torch._dynamo
+
+from shapediag_proto.v1 import job_pb2
+from shapediag_proto.v1 import probing_pb2 as pb
+from shapediag_server.probe.inspection import texts
+from shapediag_server.probe.inspection.owners import LIBRARY, is_users, owner
+from shapediag_server.worker.experiment.cover.targets import Target, Values
+from shapediag_server.worker.experiment.cover.watching import Watch
+from shapediag_server.worker.scripts import Refusal
+
+# The engine wants to hear of progress this often.
+_SECONDS_PER_REPLY = 1.0
+_NO_LIMIT = 100_000
+
+
+class Prober:
+    def __init__(self, target: Target, task: job_pb2.CoverTask) -> None:
+        self._request, self._names = target.request, [each.name for each in task.parameters]
+        self._package, config = target.package, torch._dynamo.config
+        self.greeting = pb.ProbeReply(
+            recompile_limit=min(config.recompile_limit, config.accumulated_recompile_limit, _NO_LIMIT),
+            statement=target.statement,
+            preamble=target.preamble,
+        )
+        if not task.only_check:
+            # The answer says how high the limit would have to be.
+            config.recompile_limit = config.accumulated_recompile_limit = _NO_LIMIT
+        self._missed = False
+
+    def answer(self, order: pb.ProbeOrder) -> pb.ProbeReply:
+        reply, began = pb.ProbeReply(), time.monotonic()
+        sources = {site: list(each.names) for site, each in order.sources.items()}
+        for point in order.points:
+            values = dict(zip(self._names, point.values, strict=True))
+            if order.mode == "warm":
+                sample = self._warm(values)
+            else:
+                sample = self._probe(values, Watch(sources, self._package) if order.mode == "watch" else None)
+            reply.samples.append(sample)
+            if sample.outcome in ("missed", "failed") or time.monotonic() - began > _SECONDS_PER_REPLY:
+                break
+        return reply
+
+    def _warm(self, values: Values) -> pb.ProbeSample:
+        error = self._raised(values, None)
+        return self._eagerly(values, error, False) if error else pb.ProbeSample(outcome="served")
+
+    def _probe(self, values: Values, watch: Watch | None) -> pb.ProbeSample:
+        with self._compiling_forbidden():
+            error = self._raised(values, watch)
+        if self._missed or "'fail_on_recompile'" in str(error or ""):
+            sample = self._eagerly(values, None, watch is not None)
+        elif error:
+            sample = self._eagerly(values, error, watch is not None)
+        else:
+            sample = watch.sample("served") if watch else pb.ProbeSample(outcome="served")
+        return sample
+
+    def _eagerly(self, values: Values, compiled_error: Exception | None, watched: bool) -> pb.ProbeSample:
+        """What a request comes to that the graphs did not serve."""
+        watch = Watch({}, self._package, libraries=True)
+        with torch.compiler.set_stance("force_eager"):
+            refusal = self._raised(values, None)
+            if refusal and watched:
+                refusal = self._raised(values, watch) or refusal
+        outcome = "refused" if refusal else "failed" if compiled_error else "missed"
+        sample = watch.sample(outcome)
+        if error := refusal or compiled_error:
+            first_line = next(iter(str(error).strip().splitlines()), "")
+            sample.error = f"{type(error).__name__}: {first_line}"[:200].removesuffix(": ")
+            stack = traceback.walk_tb(error.__traceback__)
+            for frame, line in [each for each in stack if is_users(each[0].f_code.co_filename)][-1:]:
+                place, path = sample.location, frame.f_code.co_filename
+                place.file, place.line, place.function = path, line, frame.f_code.co_name
+                place.source, place.library = texts.line(path, line), owner(path) == LIBRARY
+                sample.explained = watch.explains(path, line)
+        return sample
+
+    def _raised(self, values: Values, watch: Watch | None) -> Exception | None:
+        try:
+            with watch or contextlib.nullcontext():
+                self._request(values)
+        except Refusal:
+            raise
+        except Exception as error:
+            return error
+        return None
+
+    @contextlib.contextmanager
+    def _compiling_forbidden(self) -> Iterator[None]:
+        """torch lists a function's graphs just before it raises, which shows a miss that the program catches.
+
+        Given none, it looks for no reasons, and so the trace holds no compile that never began.
+        """
+
+        def no_graphs(code: Any) -> list[Any]:
+            self._missed = True
+            return []
+
+        self._missed = False
+        torch._dynamo.eval_frame.skip_code(no_graphs.__code__)
+        with (
+            mock.patch.object(torch._C._dynamo.eval_frame, "_debug_get_cache_entry_list", no_graphs),
+            torch.compiler.set_stance("fail_on_recompile"),
+        ):
+            yield

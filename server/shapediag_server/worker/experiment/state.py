@@ -1,0 +1,164 @@
+"""What a call can change besides its arguments: weights, buffers, attributes and globals."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import types
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import torch
+
+from shapediag_server.torchtext import paths
+from shapediag_server.worker.experiment.arguments import is_plain, parts
+
+_MOST_OBJECTS = 100_000
+_DEPTH = 5
+# Larger parameters than this, all together, are not copied to see whether a call changes them.
+_MOST_PARAMETER_BYTES = 64 << 20
+
+
+class State:
+    def __init__(self, roots: Mapping[str, Any]) -> None:
+        """It takes note of everything that can be reached from `roots`, as it is now."""
+        self._roots = roots
+        # Parameters, buffers and free tensors. A module's other attributes are its own business.
+        self.tensors: dict[str, Any] = {}
+        # Attributes that hold a text, a number or None.
+        self.constants: dict[str, Any] = {}
+        self.modules: list[Any] = []
+        self._undo: list[Callable[[], Any]] = []
+        self._seen: set[int] = set()
+        self._private: list[Any] = []
+        self._copies: dict[int, tuple[Any, Any]] = {}
+        self._gradients: dict[str, Any] = {}
+        for name, root in roots.items():
+            self._visit(root, name, 0, public=True)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {name: each for name, each in self.tensors.items() if each.requires_grad and each.is_leaf}
+
+    def keep_values(self) -> State:
+        weights = [each for each in self.tensors.values() if isinstance(each, torch.nn.Parameter)]
+        small = sum(each.numel() * each.element_size() for each in weights) <= _MOST_PARAMETER_BYTES
+        for each in (*self.tensors.values(), *self._private):
+            if small or not isinstance(each, torch.nn.Parameter):
+                self._copies[id(each)] = each, each.detach().clone()
+        for name, each in self.parameters.items() if small else ():
+            self._gradients[name] = each.grad, None if each.grad is None else each.grad.clone()
+        return self
+
+    def changes(self) -> dict[str, Any]:
+        """The tensors that differ from when their values were kept."""
+        found, now = {}, State(self._roots)
+        for name, each in now.tensors.items():
+            old = self._copies.get(id(self.tensors.get(name)))
+            if old and not is_same(old[1], each):
+                found[name] = each
+            if name in self._gradients and each.is_leaf and not is_same(self._gradients[name][1], each.grad):
+                found[f"{name}.grad"] = each.grad
+        return found
+
+    def restore(self) -> None:
+        for undo in self._undo:
+            undo()
+        for tensor, value in self._copies.values():
+            if not is_same(value, tensor):
+                overwrite(tensor, value)
+        for name, (_, value) in self._gradients.items():
+            self.tensors[name].grad = value
+
+    def _visit(self, value: Any, name: str, depth: int, public: bool) -> None:
+        if is_plain(value) or type(value) is torch.nn.Parameter:
+            self.tensors.update({name.lstrip("."): value} if public else {})
+            self._private += [] if public else [value]
+            return
+        if value is None or type(value) in (str, bool, int, float):
+            self.constants[name] = value
+            return
+        if id(value) in self._seen or len(self._seen) > _MOST_OBJECTS or isinstance(value, (str, int, float)):
+            return
+        self._seen.add(id(value))
+        if isinstance(value, torch.nn.Module):
+            self._visit_module(getattr(value, "_orig_mod", value), name, public)
+        elif depth < _DEPTH:
+            self._remember(value)
+            for suffix, part in self._parts(value, name):
+                self._visit(part, suffix, depth + 1, public)
+
+    def _visit_module(self, module: Any, name: str, public: bool) -> None:
+        self.modules.append(module)
+        self._remember(vars(module))
+        # What a module shares with its parts is named from the module.
+        for attribute, held in sorted(vars(module).items(), key=lambda each: each[0] == "_modules"):
+            if attribute in ("_parameters", "_buffers", "_modules"):
+                self._remember(held)
+                for key, each in held.items():
+                    self._visit(each, f"{name}.{key}", 0, public)
+            elif not isinstance(module, torch.fx.GraphModule) and not callable(held):
+                self._visit(held, f"{name}.{attribute}", _DEPTH - 2, public=False)
+
+    def _parts(self, value: Any, name: str) -> Iterator[tuple[str, Any]]:
+        if isinstance(value, types.MethodType):
+            yield from ((name, value.__self__), (name, value.__func__))
+        elif isinstance(value, functools.partial):
+            yield from ((name, value.func), (f"{name}.args", value.args), (name, value.keywords))
+        elif isinstance(value, types.FunctionType):
+            yield from self._free_variables(value)
+        elif isinstance(value, torch.optim.Optimizer):
+            yield from ((f"{name}.param_groups", value.param_groups), (f"{name}.state", value.state))
+        else:
+            yield from ((name + suffix, part) for _, suffix, part in parts(value) or ())
+
+    def _free_variables(self, function: Any) -> Iterator[tuple[str, Any]]:
+        code = function.__code__
+        if wrapped := getattr(function, "__wrapped__", None):
+            yield "", wrapped
+        if paths.installed_package(code.co_filename) or "shapediag_server" in code.co_filename:
+            return
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with contextlib.suppress(ValueError):
+                self._undo.append(functools.partial(setattr, cell, "cell_contents", cell.cell_contents))
+                yield name, cell.cell_contents
+        used = {name: function.__globals__[name] for name in _names(code) if name in function.__globals__}
+        self._undo.append(functools.partial(function.__globals__.update, used))
+        yield from used.items()
+
+    def _remember(self, value: Any) -> None:
+        if isinstance(value, list):
+            self._undo.append(functools.partial(list.__setitem__, value, slice(None), list(value)))
+        elif type(value) in (dict, OrderedDict):
+            self._undo.append(functools.partial(_refill, value, dict(value)))
+        elif not isinstance(value, (dict, tuple)) and hasattr(value, "__dict__") and parts(value):
+            self._remember(vars(value))
+
+
+def _refill(target: dict[Any, Any], content: dict[Any, Any]) -> None:
+    for key in target.keys() - content.keys():
+        del target[key]
+    target.update(content)
+
+
+def _names(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in (each for each in code.co_consts if isinstance(each, types.CodeType)):
+        yield from _names(inner)
+
+
+def is_same(old: Any, new: Any) -> bool:
+    if old is None or new is None:
+        return old is new
+    if old.shape != new.shape or old.dtype != new.dtype or old.device != new.device:
+        return False
+    old, new = old.to_dense(), new.to_dense()
+    return bool(((old == new) | ((old != old) & (new != new))).all())
+
+
+def overwrite(tensor: Any, value: Any) -> None:
+    """Its version stays, so that this is not taken for training."""
+    if tensor.shape == value.shape:
+        with torch.inference_mode(tensor.is_inference()):
+            tensor.data.copy_(value)
