@@ -47,7 +47,6 @@ def _run(program, folder, plain, keep_going):
     import torch
 
     from shapediag_server.probe import Recorder
-    from shapediag_server.worker.experiment.retry import Reruns
 
     log = os.open(folder / f"{program.stem}.log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
     os.dup2(log, 1)
@@ -67,8 +66,27 @@ def _run(program, folder, plain, keep_going):
         traceback.print_exception(failure)
     sys.stdout.flush()
     if failure is not None and not plain:
-        with tempfile.TemporaryDirectory() as scratch:
-            Reruns(failure, recorder.circumstances, trace, Path(scratch)).make(60, keep_going=keep_going)
+        _follow_up(failure, recorder.circumstances, trace, keep_going)
+
+
+def _follow_up(failure, circumstances, trace, keep_going):
+    """In this process, which saves running the program again. These programs are ours, and write nothing."""
+    from shapediag_proto.tracefile import append
+    from shapediag_proto.v1 import trace_pb2
+    from shapediag_server.experiments.retries import retry
+    from shapediag_server.worker.experiment.failed_call import obstacle
+    from shapediag_server.worker.experiment.retry import Retrier
+
+    def passes(how):
+        append(trace, trace_pb2.Record(reruns=[row := retrier.retry(how)]))
+        return row.outcome == "passed"
+
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    with tempfile.TemporaryDirectory() as scratch:
+        retrier = Retrier(failure, circumstances, scratch)
+        if retrier.failed_call is not None and not obstacle(failure):
+            retry(retrier.failed_call, passes, eager=True, keep_going=keep_going)
 
 
 def preload():

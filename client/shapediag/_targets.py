@@ -35,6 +35,9 @@ class Options(TypedDict, total=False):
     # False is --no-eager.
     eager: bool
     keep_going: bool
+    # For experiments, which are every run but the one that `trace` records.
+    allow_network: bool
+    unconfined: bool
 
 
 def make_spec(target: str, options: Options) -> pb.JobSpec:
@@ -71,6 +74,8 @@ def make_spec(target: str, options: Options) -> pb.JobSpec:
             working_directory=os.getcwd(),
             no_eager=not options.get("eager", True),
             keep_going=options.get("keep_going", False),
+            allow_network=options.get("allow_network", False),
+            unconfined=options.get("unconfined", False),
         )
     except ValueError:
         raise Error("the target, its arguments and the working directory must be valid Unicode") from None

@@ -24,6 +24,7 @@ from shapediag_server import analysis
 
 if TYPE_CHECKING:
     from shapediag_proto.v1 import annotations_pb2
+    from shapediag_server.jobs.run import Run
     from shapediag_server.jobs.scheduler import Scheduler
     from shapediag_server.store import Store
 
@@ -119,14 +120,20 @@ class Engine:
         return info
 
     def check_runtime(self, request: pb.CheckRuntimeRequest) -> pb.Runtime:
+        from shapediag_server.jobs import protections
         from shapediag_server.jobs.process import check_runtime
 
         runtime = check_runtime(request.python)
         runtime.versions["shapediag"] = version()
+        runtime.confinement = protections.best() or "none"
+        if not protections.best():
+            runtime.notes.append(
+                f"experiments cannot be confined ({protections.why_none()}): "
+                "fix, verify and cover need --unconfined, and trace skips its follow-up"
+            )
         return runtime
 
     def create_job(self, request: pb.JobSpec, output: Path | None = None) -> pb.Job:
-        from shapediag_server.jobs.run import Run
         from shapediag_server.jobs.specs import default_label
         from shapediag_server.store import new_id
 
@@ -135,15 +142,19 @@ class Engine:
         if output is None:
             self.store.create()
             self.store.require_room(1)
-        kind = Run
+        kind: Callable[..., Run]
         if request.HasField("cover"):
-            from shapediag_server.coverage.tasks import CoverRun
+            from shapediag_server.coverage.tasks import CoverJob
 
-            kind = CoverRun
+            kind = CoverJob
         elif request.WhichOneof("task"):
-            from shapediag_server.repairs.tasks import TaskRun
+            from shapediag_server.repairs.tasks import RepairJob
 
-            kind = TaskRun
+            kind = functools.partial(RepairJob, store=self.store)
+        else:
+            from shapediag_server.experiments.follow_up import TraceJob
+
+            kind = TraceJob
         job = self._jobs().submit(job_id, request, output or self.store.path(job_id), kind)
         if output is not None:
             self._adopted[job_id] = output, False

@@ -11,7 +11,6 @@ import json
 import os
 import random
 import runpy
-import shutil
 import signal
 import sys
 import tempfile
@@ -23,8 +22,8 @@ from pathlib import Path
 from shapediag._covering import cover_spec
 from shapediag_proto.parameters import values_of
 from shapediag_server.coverage.search import Search
-from shapediag_server.coverage.session import Session
-from shapediag_server.experiments.runner import Stopped
+from shapediag_server.experiments.experiment import Stopped
+from shapediag_server.experiments.launcher import Launcher
 from shapediag_server.jobs.process import Exit, WorkerProcess
 from tests import runner
 
@@ -77,25 +76,22 @@ class _Worker(WorkerProcess):
         return Exit(self._status, "exited")
 
 
+class _Launcher(Launcher):
+    def _new_worker(self, preload):
+        return _Worker()
+
+
 def cover(target, ranges, *, calls=None, options=None, trace=None, stop_in_run=0, **limits):
     """`limits` are those of `Search`. Its time is up when the run `stop_in_run` begins."""
-    spec = cover_spec(target, ranges, calls, options or {})
+    spec = cover_spec(target, ranges, calls, {"unconfined": True, **(options or {})})
 
     def check():
-        if search.runs == stop_in_run:
+        if search.runs == stop_in_run and launcher.started == stop_in_run:
             raise Stopped("it reached its time limit")
 
-    def start():
-        worker = _Worker()
-        worker.start(spec, spec, Session.trace_in(worker), "0")
-        return Session(worker, 0, check)
-
-    folder = Path(tempfile.mkdtemp())
-    try:
-        search = Search(spec.cover, start, trace or folder / "trace", **limits)
+    with contextlib.closing(_Launcher(spec, spec, "0", "", check)) as launcher:
+        search = Search(spec.cover, launcher, trace or launcher.folder / "trace", **limits)
         return search.run()
-    finally:
-        shutil.rmtree(folder)
 
 
 def requests(found, count=None):

@@ -79,7 +79,7 @@ def test_fix_clears_one_blocker_after_another_and_keeps_its_trials_off_the_users
     assert (workdir / "model.py").read_bytes() == repaired.replace("\n", "\r\n").encode()
     assert (workdir / "fix.diff").read_bytes() == fix["diff"].encode()
     assert (workdir / "checkpoint").read_text() == "precious"
-    assert "side effects" in run.stderr
+    assert "its writes are dropped" in run.stderr
 
 
 @pytest.mark.slow

@@ -39,6 +39,12 @@ MemoryLimit = Annotated[
     str | None, typer.Option(metavar="SIZE", help="Stop at this much memory, such as 8G.")
 ]
 Include = Annotated[list[Path] | None, typer.Option(help="With --server: also send this file or folder.")]
+AllowNetwork = Annotated[
+    bool, typer.Option("--allow-network", help="Let experiments reach the network. Their requests are real.")
+]
+Unconfined = Annotated[
+    bool, typer.Option("--unconfined", help="Run experiments with all their effects, on your files too.")
+]
 
 
 def target_of(given: dict[str, Any]) -> tuple[str, Options]:
@@ -62,6 +68,8 @@ def target_of(given: dict[str, Any]) -> tuple[str, Options]:
         memory_limit=parse_size("--memory-limit", memory) if memory else None,
         python=python,
         include=given["include"] or (),
+        allow_network=given["allow_network"],
+        unconfined=given["unconfined"],
     )
 
 
@@ -70,14 +78,6 @@ def parse_dimensions(text: str | None) -> list[int]:
         return [] if text is None else [int(part) for part in text.split(",")]
     except ValueError:
         raise Error(f"--dynamic {text!r} is malformed; write the dimensions like 0,2,3") from None
-
-
-def warn_of_reruns(target: str, how_often: str) -> None:
-    print(
-        f"shapediag: running {target} {how_often}. "
-        "Files that it writes go to a scratch folder; its other side effects are real.",
-        file=sys.stderr,
-    )
 
 
 @contextlib.contextmanager

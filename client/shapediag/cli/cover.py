@@ -59,6 +59,8 @@ def command(
     python: PythonOption = None,
     server: ServerOption = None,
     include: running.Include = None,
+    allow_network: running.AllowNetwork = False,
+    unconfined: running.Unconfined = False,
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="TRACE", help="Write the trace here.")
     ] = None,

@@ -47,13 +47,15 @@ def command(
     python: PythonOption = None,
     server: ServerOption = None,
     include: running.Include = None,
+    allow_network: running.AllowNetwork = False,
+    unconfined: running.Unconfined = False,
     output_format: FormatOption = Format.text,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="List every edit that was tried.")] = False,
 ) -> None:
     """Find a change that repairs a program's shape problems, and check it against eager mode.
 
-    TARGET is as for `trace`. It is run again for each edit that is tried. Your files change only with
-    --apply. The status is 1 if the program fails and no fix was found.
+    TARGET is as for `trace`. It is run again, confined, for each edit that is tried. Your files change
+    only with --apply. The status is 1 if the program fails and no fix was found, or could not be judged.
     """
     target, options = running.target_of(locals())
     spec = make_spec(target, options)
@@ -62,7 +64,6 @@ def command(
         _check_place(output)
     with Client(server) as client, Monitor(sys.stderr) as monitor:
         job = client._submit(spec, options)
-        running.warn_of_reruns(target, "once for each edit that is tried")
         with running.cancelled_by_signals(job) as signals:
             ended = job._ended(monitor)
         trace = client.download(ended.trace_id).path

@@ -31,9 +31,13 @@ def command(
     python: PythonOption = None,
     server: ServerOption = None,
     include: running.Include = None,
+    allow_network: running.AllowNetwork = False,
+    unconfined: running.Unconfined = False,
     eager: Annotated[
         bool,
-        typer.Option(help="After a failure, make that call again: in eager mode, then with static sizes."),
+        typer.Option(
+            help="After a failure, run the program again, confined, to try that call in eager mode."
+        ),
     ] = True,
     keep_going: Annotated[
         bool, typer.Option("--keep-going", help="Get past errors about data, with the call's real values.")

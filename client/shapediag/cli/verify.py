@@ -42,6 +42,8 @@ def command(
     python: PythonOption = None,
     server: ServerOption = None,
     include: running.Include = None,
+    allow_network: running.AllowNetwork = False,
+    unconfined: running.Unconfined = False,
     output_format: FormatOption = Format.text,
 ) -> None:
     """Say whether a change repairs a program and keeps its results, at other sizes and with other data too.
@@ -54,7 +56,6 @@ def command(
     ask_for_verdict(spec, read_input(patch, "a patch") if patch == "-" else patch, since)
     with Client(server) as client, Monitor(sys.stderr) as monitor:
         job = client._submit(spec, options)
-        running.warn_of_reruns(target, "as it was, in eager mode, and with the change")
         with running.cancelled_by_signals(job) as signals:
             found = job._ended(monitor).verification
     if output_format is Format.json:

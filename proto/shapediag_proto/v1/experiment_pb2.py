@@ -12,55 +12,61 @@ from google.protobuf.internal import builder as _builder
 _sym_db = _symbol_database.Default()
 
 
+from shapediag_proto.v1 import probing_pb2 as shapediag__proto_dot_v1_dot_probing__pb2
+from shapediag_proto.v1 import trace_pb2 as shapediag__proto_dot_v1_dot_trace__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#shapediag_proto/v1/experiment.proto\x12\x0cshapediag.v1\"\xcc\x01\n\x0f\x45xperimentOrder\x12\r\n\x05\x65\x61ger\x18\x01 \x01(\x08\x12;\n\x07overlay\x18\x02 \x03(\x0b\x32*.shapediag.v1.ExperimentOrder.OverlayEntry\x12\x0f\n\x07\x64\x65leted\x18\x03 \x03(\t\x12\x12\n\nmost_calls\x18\x04 \x01(\r\x12\x18\n\x10most_quiet_calls\x18\x05 \x01(\r\x1a.\n\x0cOverlayEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"\xa1\x02\n\x0bObservation\x12)\n\x05sites\x18\x01 \x03(\x0b\x32\x1a.shapediag.v1.ObservedSite\x12)\n\x05\x63\x61lls\x18\x02 \x03(\x0b\x32\x1a.shapediag.v1.ObservedCall\x12\x15\n\rstopped_early\x18\x03 \x01(\x08\x12\x0e\n\x06graphs\x18\x04 \x01(\r\x12\x14\n\x0cgraph_breaks\x18\x05 \x01(\r\x12=\n\nallowances\x18\x06 \x03(\x0b\x32).shapediag.v1.Observation.AllowancesEntry\x12\r\n\x05\x65ntry\x18\x07 \x01(\t\x1a\x31\n\x0f\x41llowancesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"\xa9\x03\n\x0cObservedSite\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x10\n\x08\x66unction\x18\x02 \x01(\t\x12\x11\n\tis_export\x18\x03 \x01(\x08\x12$\n\x06\x63\x61ller\x18\x04 \x01(\x0b\x32\x14.shapediag.v1.Caller\x12\x38\n\x07options\x18\x05 \x03(\x0b\x32\'.shapediag.v1.ObservedSite.OptionsEntry\x12,\n\x08\x64\x65\x63lared\x18\x06 \x03(\x0b\x32\x1a.shapediag.v1.DeclaredSize\x12\x16\n\x0eshapes_outline\x18\x07 \x01(\t\x12\x10\n\x08\x65xported\x18\x08 \x01(\x08\x12\x15\n\rdynamic_sizes\x18\t \x01(\r\x12\x38\n\x07written\x18\n \x03(\x0b\x32\'.shapediag.v1.ObservedSite.WrittenEntry\x1a.\n\x0cOptionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a.\n\x0cWrittenEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\\\n\x06\x43\x61ller\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0c\n\x04line\x18\x02 \x01(\r\x12\x10\n\x08\x64iscards\x18\x03 \x01(\x08\x12\x10\n\x08\x65nd_line\x18\x04 \x01(\r\x12\x12\n\nend_column\x18\x05 \x01(\r\"\xa5\x01\n\x0c\x44\x65\x63laredSize\x12\x0c\n\x04leaf\x18\x01 \x01(\t\x12\x11\n\tdimension\x18\x02 \x01(\r\x12\x0b\n\x03how\x18\x03 \x01(\t\x12\x0b\n\x03min\x18\x04 \x01(\x04\x12\x10\n\x03max\x18\x05 \x01(\x04H\x00\x88\x01\x01\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x10\n\x08multiple\x18\x07 \x01(\x04\x12\x0e\n\x06offset\x18\x08 \x01(\x12\x12\x10\n\x08variable\x18\t \x01(\tB\x06\n\x04_max\"\xa0\x02\n\x0cObservedCall\x12\x0c\n\x04site\x18\x01 \x01(\t\x12$\n\x06\x63\x61ller\x18\x02 \x01(\x0b\x32\x14.shapediag.v1.Caller\x12\"\n\x06leaves\x18\x03 \x03(\x0b\x32\x12.shapediag.v1.Leaf\x12\x0c\n\x04\x66orm\x18\x04 \x01(\t\x12\x12\n\nis_example\x18\x05 \x01(\x08\x12\x0c\n\x04kept\x18\x06 \x01(\x08\x12\r\n\x05saved\x18\x07 \x01(\x08\x12\x0e\n\x06raised\x18\x08 \x01(\x08\x12\x10\n\x08\x63ompiled\x18\t \x01(\x08\x12\x15\n\rrandom_before\x18\n \x01(\t\x12\x14\n\x0crandom_after\x18\x0b \x01(\t\x12\x16\n\x0e\x61\x66ter_training\x18\x0c \x01(\x08\x12\x12\n\npositional\x18\r \x01(\r\"\x85\x01\n\x04Leaf\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\r\n\x05sizes\x18\x03 \x03(\x12\x12\x0f\n\x07same_as\x18\x04 \x01(\t\x12\x15\n\x08position\x18\x05 \x01(\rH\x00\x88\x01\x01\x12\x0f\n\x07keyword\x18\x06 \x01(\t\x12\x0c\n\x04root\x18\x07 \x01(\tB\x0b\n\t_position\"\xa0\x01\n\x07Variant\x12\n\n\x02id\x18\x01 \x01(\r\x12\x0c\n\x04\x63\x61ll\x18\x02 \x01(\r\x12#\n\x07resized\x18\x03 \x03(\x0b\x32\x12.shapediag.v1.Leaf\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\t\x12\x11\n\tdata_leaf\x18\x05 \x01(\t\x12\x0f\n\x07\x61t_edge\x18\x06 \x01(\x08\x12\x15\n\rother_weights\x18\x07 \x01(\x08\x12\r\n\x05\x61part\x18\x08 \x01(\x08\"\xb5\x01\n\x11\x45xperimentRequest\x12\'\n\x08variants\x18\x01 \x03(\x0b\x32\x15.shapediag.v1.Variant\x12&\n\x08\x62ranches\x18\x02 \x03(\x0b\x32\x14.shapediag.v1.Caller\x12\x11\n\treference\x18\x03 \x01(\t\x12%\n\x05pairs\x18\x04 \x03(\x0b\x32\x16.shapediag.v1.CallPair\x12\x15\n\rmost_compiles\x18\x05 \x01(\r\"S\n\x08\x43\x61llPair\x12\x11\n\treference\x18\x01 \x01(\r\x12\x0b\n\x03own\x18\x02 \x01(\r\x12\x0f\n\x07overlap\x18\x03 \x01(\x08\x12\x16\n\x0e\x61\x66ter_training\x18\x04 \x01(\x08\"s\n\x0f\x45xperimentReply\x12\'\n\x08variants\x18\x01 \x03(\x0b\x32\x15.shapediag.v1.Outcome\x12$\n\x05pairs\x18\x02 \x03(\x0b\x32\x15.shapediag.v1.Outcome\x12\x11\n\tboth_ways\x18\x03 \x03(\x08\"\xf5\x01\n\x07Outcome\x12,\n\x06status\x18\x01 \x01(\x0e\x32\x1c.shapediag.v1.Outcome.Status\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\x12\x16\n\x0eneeded_compile\x18\x03 \x01(\x08\x12\x16\n\x0eran_uncompiled\x18\x04 \x01(\x08\x12\x15\n\rhad_gradients\x18\x05 \x01(\x08\x12\x15\n\rhad_mutations\x18\x06 \x01(\x08\"N\n\x06Status\x12\x0b\n\x07SKIPPED\x10\x00\x12\n\n\x06PASSED\x10\x01\x12\n\n\x06RAISED\x10\x02\x12\x0b\n\x07\x44IFFERS\x10\x03\x12\x12\n\x0eNOT_COMPARABLE\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#shapediag_proto/v1/experiment.proto\x12\x0cshapediag.v1\x1a shapediag_proto/v1/probing.proto\x1a\x1eshapediag_proto/v1/trace.proto\"\x8b\x03\n\x0f\x45xperimentOrder\x12\x36\n\x07purpose\x18\x06 \x01(\x0e\x32%.shapediag.v1.ExperimentOrder.Purpose\x12\r\n\x05\x65\x61ger\x18\x01 \x01(\x08\x12\x37\n\x05\x66iles\x18\x02 \x03(\x0b\x32(.shapediag.v1.ExperimentOrder.FilesEntry\x12\x0f\n\x07\x64\x65leted\x18\x03 \x03(\t\x12\x12\n\nmost_calls\x18\x04 \x01(\r\x12\x18\n\x10most_quiet_calls\x18\x05 \x01(\r\x12\x10\n\x08\x63onfined\x18\x07 \x01(\x08\x12\x0f\n\x07results\x18\x08 \x01(\t\x12\x0f\n\x07headers\x18\t \x01(\t\x12\x10\n\x08pause_in\x18\n \x01(\t\x12\x13\n\x0bpause_after\x18\x0b \x01(\r\x1a,\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"0\n\x07Purpose\x12\t\n\x05\x43\x41LLS\x10\x00\x12\t\n\x05\x43OVER\x10\x01\x12\x0f\n\x0b\x46\x41ILED_CALL\x10\x02\"\xfe\x02\n\x0bObservation\x12)\n\x05sites\x18\x01 \x03(\x0b\x32\x1a.shapediag.v1.ObservedSite\x12)\n\x05\x63\x61lls\x18\x02 \x03(\x0b\x32\x1a.shapediag.v1.ObservedCall\x12\x15\n\rstopped_early\x18\x03 \x01(\x08\x12\x0e\n\x06graphs\x18\x04 \x01(\r\x12\x14\n\x0cgraph_breaks\x18\x05 \x01(\r\x12=\n\nallowances\x18\x06 \x03(\x0b\x32).shapediag.v1.Observation.AllowancesEntry\x12\r\n\x05\x65ntry\x18\x07 \x01(\t\x12\x11\n\x04rank\x18\x08 \x01(\rH\x00\x88\x01\x01\x12\x10\n\x08is_large\x18\t \x01(\x08\x12-\n\x0b\x66\x61iled_call\x18\n \x01(\x0b\x32\x18.shapediag.v1.FailedCall\x1a\x31\n\x0f\x41llowancesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x42\x07\n\x05_rank\".\n\nFailedCall\x12\x11\n\tcan_trace\x18\x01 \x01(\x08\x12\r\n\x05kinds\x18\x02 \x03(\t\"\xa9\x03\n\x0cObservedSite\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x10\n\x08\x66unction\x18\x02 \x01(\t\x12\x11\n\tis_export\x18\x03 \x01(\x08\x12$\n\x06\x63\x61ller\x18\x04 \x01(\x0b\x32\x14.shapediag.v1.Caller\x12\x38\n\x07options\x18\x05 \x03(\x0b\x32\'.shapediag.v1.ObservedSite.OptionsEntry\x12,\n\x08\x64\x65\x63lared\x18\x06 \x03(\x0b\x32\x1a.shapediag.v1.DeclaredSize\x12\x16\n\x0eshapes_outline\x18\x07 \x01(\t\x12\x10\n\x08\x65xported\x18\x08 \x01(\x08\x12\x15\n\rdynamic_sizes\x18\t \x01(\r\x12\x38\n\x07written\x18\n \x03(\x0b\x32\'.shapediag.v1.ObservedSite.WrittenEntry\x1a.\n\x0cOptionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a.\n\x0cWrittenEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\\\n\x06\x43\x61ller\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0c\n\x04line\x18\x02 \x01(\r\x12\x10\n\x08\x64iscards\x18\x03 \x01(\x08\x12\x10\n\x08\x65nd_line\x18\x04 \x01(\r\x12\x12\n\nend_column\x18\x05 \x01(\r\"\xa5\x01\n\x0c\x44\x65\x63laredSize\x12\x0c\n\x04leaf\x18\x01 \x01(\t\x12\x11\n\tdimension\x18\x02 \x01(\r\x12\x0b\n\x03how\x18\x03 \x01(\t\x12\x0b\n\x03min\x18\x04 \x01(\x04\x12\x10\n\x03max\x18\x05 \x01(\x04H\x00\x88\x01\x01\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x10\n\x08multiple\x18\x07 \x01(\x04\x12\x0e\n\x06offset\x18\x08 \x01(\x12\x12\x10\n\x08variable\x18\t \x01(\tB\x06\n\x04_max\"\xc3\x02\n\x0cObservedCall\x12\x0c\n\x04site\x18\x01 \x01(\t\x12$\n\x06\x63\x61ller\x18\x02 \x01(\x0b\x32\x14.shapediag.v1.Caller\x12\"\n\x06leaves\x18\x03 \x03(\x0b\x32\x12.shapediag.v1.Leaf\x12\x0c\n\x04\x66orm\x18\x04 \x01(\t\x12\x12\n\nis_example\x18\x05 \x01(\x08\x12\x0c\n\x04kept\x18\x06 \x01(\x08\x12\r\n\x05saved\x18\x07 \x01(\t\x12\x0e\n\x06raised\x18\x08 \x01(\x08\x12\x10\n\x08\x63ompiled\x18\t \x01(\x08\x12\x15\n\rrandom_before\x18\n \x01(\t\x12\x14\n\x0crandom_after\x18\x0b \x01(\t\x12\x16\n\x0e\x61\x66ter_training\x18\x0c \x01(\x08\x12\x12\n\npositional\x18\r \x01(\r\x12\x0f\n\x07process\x18\x0e \x01(\t\x12\x10\n\x08position\x18\x0f \x01(\r\"\x85\x01\n\x04Leaf\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\r\n\x05sizes\x18\x03 \x03(\x12\x12\x0f\n\x07same_as\x18\x04 \x01(\t\x12\x15\n\x08position\x18\x05 \x01(\rH\x00\x88\x01\x01\x12\x0f\n\x07keyword\x18\x06 \x01(\t\x12\x0c\n\x04root\x18\x07 \x01(\tB\x0b\n\t_position\"\xc1\x01\n\x07Variant\x12\n\n\x02id\x18\x01 \x01(\r\x12\x0c\n\x04\x63\x61ll\x18\x02 \x01(\r\x12#\n\x07resized\x18\x03 \x03(\x0b\x32\x12.shapediag.v1.Leaf\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\t\x12\x11\n\tdata_leaf\x18\x05 \x01(\t\x12\x0f\n\x07\x61t_edge\x18\x06 \x01(\x08\x12\x15\n\rother_weights\x18\x07 \x01(\x08\x12\r\n\x05\x61part\x18\x08 \x01(\x08\x12\x10\n\x08\x65xpected\x18\t \x01(\t\x12\r\n\x05grows\x18\n \x01(\x08\"\xdd\x01\n\x11\x45xperimentRequest\x12\'\n\x08variants\x18\x01 \x03(\x0b\x32\x15.shapediag.v1.Variant\x12&\n\x08\x62ranches\x18\x02 \x03(\x0b\x32\x14.shapediag.v1.Caller\x12(\n\x05pairs\x18\x04 \x03(\x0b\x32\x19.shapediag.v1.ResultsPair\x12\x15\n\rmost_compiles\x18\x05 \x01(\r\x12\'\n\x05\x63over\x18\x06 \x01(\x0b\x32\x18.shapediag.v1.ProbeOrder\x12\r\n\x05retry\x18\x07 \x01(\t\"X\n\x0bResultsPair\x12\x10\n\x08\x65xpected\x18\x01 \x01(\t\x12\x0e\n\x06\x61\x63tual\x18\x02 \x01(\t\x12\x0f\n\x07overlap\x18\x03 \x01(\x08\x12\x16\n\x0e\x61\x66ter_training\x18\x04 \x01(\x08\"\xd3\x01\n\x0f\x45xperimentReply\x12\'\n\x08variants\x18\x01 \x03(\x0b\x32\x15.shapediag.v1.Outcome\x12$\n\x05pairs\x18\x02 \x03(\x0b\x32\x15.shapediag.v1.Outcome\x12\x11\n\tboth_ways\x18\x03 \x03(\r\x12\x11\n\tis_broken\x18\x04 \x01(\x08\x12\'\n\x05\x63over\x18\x05 \x01(\x0b\x32\x18.shapediag.v1.ProbeReply\x12\"\n\x05retry\x18\x06 \x01(\x0b\x32\x13.shapediag.v1.Rerun\"\x91\x02\n\x07Outcome\x12,\n\x06status\x18\x01 \x01(\x0e\x32\x1c.shapediag.v1.Outcome.Status\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\x12\x16\n\x0eneeded_compile\x18\x03 \x01(\x08\x12\x16\n\x0eran_uncompiled\x18\x04 \x01(\x08\x12\x15\n\rhad_gradients\x18\x05 \x01(\x08\x12\x15\n\rhad_mutations\x18\x06 \x01(\x08\x12\r\n\x05saved\x18\x07 \x01(\t\"[\n\x06Status\x12\x0b\n\x07SKIPPED\x10\x00\x12\n\n\x06PASSED\x10\x01\x12\n\n\x06RAISED\x10\x02\x12\x0b\n\x07\x44IFFERS\x10\x03\x12\x12\n\x0eNOT_COMPARABLE\x10\x04\x12\x0b\n\x07UNTRIED\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'shapediag_proto.v1.experiment_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_EXPERIMENTORDER_OVERLAYENTRY']._options = None
-  _globals['_EXPERIMENTORDER_OVERLAYENTRY']._serialized_options = b'8\001'
+  _globals['_EXPERIMENTORDER_FILESENTRY']._options = None
+  _globals['_EXPERIMENTORDER_FILESENTRY']._serialized_options = b'8\001'
   _globals['_OBSERVATION_ALLOWANCESENTRY']._options = None
   _globals['_OBSERVATION_ALLOWANCESENTRY']._serialized_options = b'8\001'
   _globals['_OBSERVEDSITE_OPTIONSENTRY']._options = None
   _globals['_OBSERVEDSITE_OPTIONSENTRY']._serialized_options = b'8\001'
   _globals['_OBSERVEDSITE_WRITTENENTRY']._options = None
   _globals['_OBSERVEDSITE_WRITTENENTRY']._serialized_options = b'8\001'
-  _globals['_EXPERIMENTORDER']._serialized_start=54
-  _globals['_EXPERIMENTORDER']._serialized_end=258
-  _globals['_EXPERIMENTORDER_OVERLAYENTRY']._serialized_start=212
-  _globals['_EXPERIMENTORDER_OVERLAYENTRY']._serialized_end=258
-  _globals['_OBSERVATION']._serialized_start=261
-  _globals['_OBSERVATION']._serialized_end=550
-  _globals['_OBSERVATION_ALLOWANCESENTRY']._serialized_start=501
-  _globals['_OBSERVATION_ALLOWANCESENTRY']._serialized_end=550
-  _globals['_OBSERVEDSITE']._serialized_start=553
-  _globals['_OBSERVEDSITE']._serialized_end=978
-  _globals['_OBSERVEDSITE_OPTIONSENTRY']._serialized_start=884
-  _globals['_OBSERVEDSITE_OPTIONSENTRY']._serialized_end=930
-  _globals['_OBSERVEDSITE_WRITTENENTRY']._serialized_start=932
-  _globals['_OBSERVEDSITE_WRITTENENTRY']._serialized_end=978
-  _globals['_CALLER']._serialized_start=980
-  _globals['_CALLER']._serialized_end=1072
-  _globals['_DECLAREDSIZE']._serialized_start=1075
-  _globals['_DECLAREDSIZE']._serialized_end=1240
-  _globals['_OBSERVEDCALL']._serialized_start=1243
-  _globals['_OBSERVEDCALL']._serialized_end=1531
-  _globals['_LEAF']._serialized_start=1534
-  _globals['_LEAF']._serialized_end=1667
-  _globals['_VARIANT']._serialized_start=1670
-  _globals['_VARIANT']._serialized_end=1830
-  _globals['_EXPERIMENTREQUEST']._serialized_start=1833
-  _globals['_EXPERIMENTREQUEST']._serialized_end=2014
-  _globals['_CALLPAIR']._serialized_start=2016
-  _globals['_CALLPAIR']._serialized_end=2099
-  _globals['_EXPERIMENTREPLY']._serialized_start=2101
-  _globals['_EXPERIMENTREPLY']._serialized_end=2216
-  _globals['_OUTCOME']._serialized_start=2219
-  _globals['_OUTCOME']._serialized_end=2464
-  _globals['_OUTCOME_STATUS']._serialized_start=2386
-  _globals['_OUTCOME_STATUS']._serialized_end=2464
+  _globals['_EXPERIMENTORDER']._serialized_start=120
+  _globals['_EXPERIMENTORDER']._serialized_end=515
+  _globals['_EXPERIMENTORDER_FILESENTRY']._serialized_start=421
+  _globals['_EXPERIMENTORDER_FILESENTRY']._serialized_end=465
+  _globals['_EXPERIMENTORDER_PURPOSE']._serialized_start=467
+  _globals['_EXPERIMENTORDER_PURPOSE']._serialized_end=515
+  _globals['_OBSERVATION']._serialized_start=518
+  _globals['_OBSERVATION']._serialized_end=900
+  _globals['_OBSERVATION_ALLOWANCESENTRY']._serialized_start=842
+  _globals['_OBSERVATION_ALLOWANCESENTRY']._serialized_end=891
+  _globals['_FAILEDCALL']._serialized_start=902
+  _globals['_FAILEDCALL']._serialized_end=948
+  _globals['_OBSERVEDSITE']._serialized_start=951
+  _globals['_OBSERVEDSITE']._serialized_end=1376
+  _globals['_OBSERVEDSITE_OPTIONSENTRY']._serialized_start=1282
+  _globals['_OBSERVEDSITE_OPTIONSENTRY']._serialized_end=1328
+  _globals['_OBSERVEDSITE_WRITTENENTRY']._serialized_start=1330
+  _globals['_OBSERVEDSITE_WRITTENENTRY']._serialized_end=1376
+  _globals['_CALLER']._serialized_start=1378
+  _globals['_CALLER']._serialized_end=1470
+  _globals['_DECLAREDSIZE']._serialized_start=1473
+  _globals['_DECLAREDSIZE']._serialized_end=1638
+  _globals['_OBSERVEDCALL']._serialized_start=1641
+  _globals['_OBSERVEDCALL']._serialized_end=1964
+  _globals['_LEAF']._serialized_start=1967
+  _globals['_LEAF']._serialized_end=2100
+  _globals['_VARIANT']._serialized_start=2103
+  _globals['_VARIANT']._serialized_end=2296
+  _globals['_EXPERIMENTREQUEST']._serialized_start=2299
+  _globals['_EXPERIMENTREQUEST']._serialized_end=2520
+  _globals['_RESULTSPAIR']._serialized_start=2522
+  _globals['_RESULTSPAIR']._serialized_end=2610
+  _globals['_EXPERIMENTREPLY']._serialized_start=2613
+  _globals['_EXPERIMENTREPLY']._serialized_end=2824
+  _globals['_OUTCOME']._serialized_start=2827
+  _globals['_OUTCOME']._serialized_end=3100
+  _globals['_OUTCOME_STATUS']._serialized_start=3009
+  _globals['_OUTCOME_STATUS']._serialized_end=3100
 # @@protoc_insertion_point(module_scope)

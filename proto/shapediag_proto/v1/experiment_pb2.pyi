@@ -1,3 +1,5 @@
+from shapediag_proto.v1 import probing_pb2 as _probing_pb2
+from shapediag_proto.v1 import trace_pb2 as _trace_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -7,28 +9,48 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ExperimentOrder(_message.Message):
-    __slots__ = ("eager", "overlay", "deleted", "most_calls", "most_quiet_calls")
-    class OverlayEntry(_message.Message):
+    __slots__ = ("purpose", "eager", "files", "deleted", "most_calls", "most_quiet_calls", "confined", "results", "headers", "pause_in", "pause_after")
+    class Purpose(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        CALLS: _ClassVar[ExperimentOrder.Purpose]
+        COVER: _ClassVar[ExperimentOrder.Purpose]
+        FAILED_CALL: _ClassVar[ExperimentOrder.Purpose]
+    CALLS: ExperimentOrder.Purpose
+    COVER: ExperimentOrder.Purpose
+    FAILED_CALL: ExperimentOrder.Purpose
+    class FilesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
         key: str
         value: bytes
         def __init__(self, key: _Optional[str] = ..., value: _Optional[bytes] = ...) -> None: ...
+    PURPOSE_FIELD_NUMBER: _ClassVar[int]
     EAGER_FIELD_NUMBER: _ClassVar[int]
-    OVERLAY_FIELD_NUMBER: _ClassVar[int]
+    FILES_FIELD_NUMBER: _ClassVar[int]
     DELETED_FIELD_NUMBER: _ClassVar[int]
     MOST_CALLS_FIELD_NUMBER: _ClassVar[int]
     MOST_QUIET_CALLS_FIELD_NUMBER: _ClassVar[int]
+    CONFINED_FIELD_NUMBER: _ClassVar[int]
+    RESULTS_FIELD_NUMBER: _ClassVar[int]
+    HEADERS_FIELD_NUMBER: _ClassVar[int]
+    PAUSE_IN_FIELD_NUMBER: _ClassVar[int]
+    PAUSE_AFTER_FIELD_NUMBER: _ClassVar[int]
+    purpose: ExperimentOrder.Purpose
     eager: bool
-    overlay: _containers.ScalarMap[str, bytes]
+    files: _containers.ScalarMap[str, bytes]
     deleted: _containers.RepeatedScalarFieldContainer[str]
     most_calls: int
     most_quiet_calls: int
-    def __init__(self, eager: bool = ..., overlay: _Optional[_Mapping[str, bytes]] = ..., deleted: _Optional[_Iterable[str]] = ..., most_calls: _Optional[int] = ..., most_quiet_calls: _Optional[int] = ...) -> None: ...
+    confined: bool
+    results: str
+    headers: str
+    pause_in: str
+    pause_after: int
+    def __init__(self, purpose: _Optional[_Union[ExperimentOrder.Purpose, str]] = ..., eager: bool = ..., files: _Optional[_Mapping[str, bytes]] = ..., deleted: _Optional[_Iterable[str]] = ..., most_calls: _Optional[int] = ..., most_quiet_calls: _Optional[int] = ..., confined: bool = ..., results: _Optional[str] = ..., headers: _Optional[str] = ..., pause_in: _Optional[str] = ..., pause_after: _Optional[int] = ...) -> None: ...
 
 class Observation(_message.Message):
-    __slots__ = ("sites", "calls", "stopped_early", "graphs", "graph_breaks", "allowances", "entry")
+    __slots__ = ("sites", "calls", "stopped_early", "graphs", "graph_breaks", "allowances", "entry", "rank", "is_large", "failed_call")
     class AllowancesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -43,6 +65,9 @@ class Observation(_message.Message):
     GRAPH_BREAKS_FIELD_NUMBER: _ClassVar[int]
     ALLOWANCES_FIELD_NUMBER: _ClassVar[int]
     ENTRY_FIELD_NUMBER: _ClassVar[int]
+    RANK_FIELD_NUMBER: _ClassVar[int]
+    IS_LARGE_FIELD_NUMBER: _ClassVar[int]
+    FAILED_CALL_FIELD_NUMBER: _ClassVar[int]
     sites: _containers.RepeatedCompositeFieldContainer[ObservedSite]
     calls: _containers.RepeatedCompositeFieldContainer[ObservedCall]
     stopped_early: bool
@@ -50,7 +75,18 @@ class Observation(_message.Message):
     graph_breaks: int
     allowances: _containers.ScalarMap[str, int]
     entry: str
-    def __init__(self, sites: _Optional[_Iterable[_Union[ObservedSite, _Mapping]]] = ..., calls: _Optional[_Iterable[_Union[ObservedCall, _Mapping]]] = ..., stopped_early: bool = ..., graphs: _Optional[int] = ..., graph_breaks: _Optional[int] = ..., allowances: _Optional[_Mapping[str, int]] = ..., entry: _Optional[str] = ...) -> None: ...
+    rank: int
+    is_large: bool
+    failed_call: FailedCall
+    def __init__(self, sites: _Optional[_Iterable[_Union[ObservedSite, _Mapping]]] = ..., calls: _Optional[_Iterable[_Union[ObservedCall, _Mapping]]] = ..., stopped_early: bool = ..., graphs: _Optional[int] = ..., graph_breaks: _Optional[int] = ..., allowances: _Optional[_Mapping[str, int]] = ..., entry: _Optional[str] = ..., rank: _Optional[int] = ..., is_large: bool = ..., failed_call: _Optional[_Union[FailedCall, _Mapping]] = ...) -> None: ...
+
+class FailedCall(_message.Message):
+    __slots__ = ("can_trace", "kinds")
+    CAN_TRACE_FIELD_NUMBER: _ClassVar[int]
+    KINDS_FIELD_NUMBER: _ClassVar[int]
+    can_trace: bool
+    kinds: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, can_trace: bool = ..., kinds: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ObservedSite(_message.Message):
     __slots__ = ("key", "function", "is_export", "caller", "options", "declared", "shapes_outline", "exported", "dynamic_sizes", "written")
@@ -127,7 +163,7 @@ class DeclaredSize(_message.Message):
     def __init__(self, leaf: _Optional[str] = ..., dimension: _Optional[int] = ..., how: _Optional[str] = ..., min: _Optional[int] = ..., max: _Optional[int] = ..., name: _Optional[str] = ..., multiple: _Optional[int] = ..., offset: _Optional[int] = ..., variable: _Optional[str] = ...) -> None: ...
 
 class ObservedCall(_message.Message):
-    __slots__ = ("site", "caller", "leaves", "form", "is_example", "kept", "saved", "raised", "compiled", "random_before", "random_after", "after_training", "positional")
+    __slots__ = ("site", "caller", "leaves", "form", "is_example", "kept", "saved", "raised", "compiled", "random_before", "random_after", "after_training", "positional", "process", "position")
     SITE_FIELD_NUMBER: _ClassVar[int]
     CALLER_FIELD_NUMBER: _ClassVar[int]
     LEAVES_FIELD_NUMBER: _ClassVar[int]
@@ -141,20 +177,24 @@ class ObservedCall(_message.Message):
     RANDOM_AFTER_FIELD_NUMBER: _ClassVar[int]
     AFTER_TRAINING_FIELD_NUMBER: _ClassVar[int]
     POSITIONAL_FIELD_NUMBER: _ClassVar[int]
+    PROCESS_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
     site: str
     caller: Caller
     leaves: _containers.RepeatedCompositeFieldContainer[Leaf]
     form: str
     is_example: bool
     kept: bool
-    saved: bool
+    saved: str
     raised: bool
     compiled: bool
     random_before: str
     random_after: str
     after_training: bool
     positional: int
-    def __init__(self, site: _Optional[str] = ..., caller: _Optional[_Union[Caller, _Mapping]] = ..., leaves: _Optional[_Iterable[_Union[Leaf, _Mapping]]] = ..., form: _Optional[str] = ..., is_example: bool = ..., kept: bool = ..., saved: bool = ..., raised: bool = ..., compiled: bool = ..., random_before: _Optional[str] = ..., random_after: _Optional[str] = ..., after_training: bool = ..., positional: _Optional[int] = ...) -> None: ...
+    process: str
+    position: int
+    def __init__(self, site: _Optional[str] = ..., caller: _Optional[_Union[Caller, _Mapping]] = ..., leaves: _Optional[_Iterable[_Union[Leaf, _Mapping]]] = ..., form: _Optional[str] = ..., is_example: bool = ..., kept: bool = ..., saved: _Optional[str] = ..., raised: bool = ..., compiled: bool = ..., random_before: _Optional[str] = ..., random_after: _Optional[str] = ..., after_training: bool = ..., positional: _Optional[int] = ..., process: _Optional[str] = ..., position: _Optional[int] = ...) -> None: ...
 
 class Leaf(_message.Message):
     __slots__ = ("name", "kind", "sizes", "same_as", "position", "keyword", "root")
@@ -175,7 +215,7 @@ class Leaf(_message.Message):
     def __init__(self, name: _Optional[str] = ..., kind: _Optional[str] = ..., sizes: _Optional[_Iterable[int]] = ..., same_as: _Optional[str] = ..., position: _Optional[int] = ..., keyword: _Optional[str] = ..., root: _Optional[str] = ...) -> None: ...
 
 class Variant(_message.Message):
-    __slots__ = ("id", "call", "resized", "data", "data_leaf", "at_edge", "other_weights", "apart")
+    __slots__ = ("id", "call", "resized", "data", "data_leaf", "at_edge", "other_weights", "apart", "expected", "grows")
     ID_FIELD_NUMBER: _ClassVar[int]
     CALL_FIELD_NUMBER: _ClassVar[int]
     RESIZED_FIELD_NUMBER: _ClassVar[int]
@@ -184,6 +224,8 @@ class Variant(_message.Message):
     AT_EDGE_FIELD_NUMBER: _ClassVar[int]
     OTHER_WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     APART_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_FIELD_NUMBER: _ClassVar[int]
+    GROWS_FIELD_NUMBER: _ClassVar[int]
     id: int
     call: int
     resized: _containers.RepeatedCompositeFieldContainer[Leaf]
@@ -192,46 +234,56 @@ class Variant(_message.Message):
     at_edge: bool
     other_weights: bool
     apart: bool
-    def __init__(self, id: _Optional[int] = ..., call: _Optional[int] = ..., resized: _Optional[_Iterable[_Union[Leaf, _Mapping]]] = ..., data: _Optional[str] = ..., data_leaf: _Optional[str] = ..., at_edge: bool = ..., other_weights: bool = ..., apart: bool = ...) -> None: ...
+    expected: str
+    grows: bool
+    def __init__(self, id: _Optional[int] = ..., call: _Optional[int] = ..., resized: _Optional[_Iterable[_Union[Leaf, _Mapping]]] = ..., data: _Optional[str] = ..., data_leaf: _Optional[str] = ..., at_edge: bool = ..., other_weights: bool = ..., apart: bool = ..., expected: _Optional[str] = ..., grows: bool = ...) -> None: ...
 
 class ExperimentRequest(_message.Message):
-    __slots__ = ("variants", "branches", "reference", "pairs", "most_compiles")
+    __slots__ = ("variants", "branches", "pairs", "most_compiles", "cover", "retry")
     VARIANTS_FIELD_NUMBER: _ClassVar[int]
     BRANCHES_FIELD_NUMBER: _ClassVar[int]
-    REFERENCE_FIELD_NUMBER: _ClassVar[int]
     PAIRS_FIELD_NUMBER: _ClassVar[int]
     MOST_COMPILES_FIELD_NUMBER: _ClassVar[int]
+    COVER_FIELD_NUMBER: _ClassVar[int]
+    RETRY_FIELD_NUMBER: _ClassVar[int]
     variants: _containers.RepeatedCompositeFieldContainer[Variant]
     branches: _containers.RepeatedCompositeFieldContainer[Caller]
-    reference: str
-    pairs: _containers.RepeatedCompositeFieldContainer[CallPair]
+    pairs: _containers.RepeatedCompositeFieldContainer[ResultsPair]
     most_compiles: int
-    def __init__(self, variants: _Optional[_Iterable[_Union[Variant, _Mapping]]] = ..., branches: _Optional[_Iterable[_Union[Caller, _Mapping]]] = ..., reference: _Optional[str] = ..., pairs: _Optional[_Iterable[_Union[CallPair, _Mapping]]] = ..., most_compiles: _Optional[int] = ...) -> None: ...
+    cover: _probing_pb2.ProbeOrder
+    retry: str
+    def __init__(self, variants: _Optional[_Iterable[_Union[Variant, _Mapping]]] = ..., branches: _Optional[_Iterable[_Union[Caller, _Mapping]]] = ..., pairs: _Optional[_Iterable[_Union[ResultsPair, _Mapping]]] = ..., most_compiles: _Optional[int] = ..., cover: _Optional[_Union[_probing_pb2.ProbeOrder, _Mapping]] = ..., retry: _Optional[str] = ...) -> None: ...
 
-class CallPair(_message.Message):
-    __slots__ = ("reference", "own", "overlap", "after_training")
-    REFERENCE_FIELD_NUMBER: _ClassVar[int]
-    OWN_FIELD_NUMBER: _ClassVar[int]
+class ResultsPair(_message.Message):
+    __slots__ = ("expected", "actual", "overlap", "after_training")
+    EXPECTED_FIELD_NUMBER: _ClassVar[int]
+    ACTUAL_FIELD_NUMBER: _ClassVar[int]
     OVERLAP_FIELD_NUMBER: _ClassVar[int]
     AFTER_TRAINING_FIELD_NUMBER: _ClassVar[int]
-    reference: int
-    own: int
+    expected: str
+    actual: str
     overlap: bool
     after_training: bool
-    def __init__(self, reference: _Optional[int] = ..., own: _Optional[int] = ..., overlap: bool = ..., after_training: bool = ...) -> None: ...
+    def __init__(self, expected: _Optional[str] = ..., actual: _Optional[str] = ..., overlap: bool = ..., after_training: bool = ...) -> None: ...
 
 class ExperimentReply(_message.Message):
-    __slots__ = ("variants", "pairs", "both_ways")
+    __slots__ = ("variants", "pairs", "both_ways", "is_broken", "cover", "retry")
     VARIANTS_FIELD_NUMBER: _ClassVar[int]
     PAIRS_FIELD_NUMBER: _ClassVar[int]
     BOTH_WAYS_FIELD_NUMBER: _ClassVar[int]
+    IS_BROKEN_FIELD_NUMBER: _ClassVar[int]
+    COVER_FIELD_NUMBER: _ClassVar[int]
+    RETRY_FIELD_NUMBER: _ClassVar[int]
     variants: _containers.RepeatedCompositeFieldContainer[Outcome]
     pairs: _containers.RepeatedCompositeFieldContainer[Outcome]
-    both_ways: _containers.RepeatedScalarFieldContainer[bool]
-    def __init__(self, variants: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ..., pairs: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ..., both_ways: _Optional[_Iterable[bool]] = ...) -> None: ...
+    both_ways: _containers.RepeatedScalarFieldContainer[int]
+    is_broken: bool
+    cover: _probing_pb2.ProbeReply
+    retry: _trace_pb2.Rerun
+    def __init__(self, variants: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ..., pairs: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ..., both_ways: _Optional[_Iterable[int]] = ..., is_broken: bool = ..., cover: _Optional[_Union[_probing_pb2.ProbeReply, _Mapping]] = ..., retry: _Optional[_Union[_trace_pb2.Rerun, _Mapping]] = ...) -> None: ...
 
 class Outcome(_message.Message):
-    __slots__ = ("status", "detail", "needed_compile", "ran_uncompiled", "had_gradients", "had_mutations")
+    __slots__ = ("status", "detail", "needed_compile", "ran_uncompiled", "had_gradients", "had_mutations", "saved")
     class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         SKIPPED: _ClassVar[Outcome.Status]
@@ -239,21 +291,25 @@ class Outcome(_message.Message):
         RAISED: _ClassVar[Outcome.Status]
         DIFFERS: _ClassVar[Outcome.Status]
         NOT_COMPARABLE: _ClassVar[Outcome.Status]
+        UNTRIED: _ClassVar[Outcome.Status]
     SKIPPED: Outcome.Status
     PASSED: Outcome.Status
     RAISED: Outcome.Status
     DIFFERS: Outcome.Status
     NOT_COMPARABLE: Outcome.Status
+    UNTRIED: Outcome.Status
     STATUS_FIELD_NUMBER: _ClassVar[int]
     DETAIL_FIELD_NUMBER: _ClassVar[int]
     NEEDED_COMPILE_FIELD_NUMBER: _ClassVar[int]
     RAN_UNCOMPILED_FIELD_NUMBER: _ClassVar[int]
     HAD_GRADIENTS_FIELD_NUMBER: _ClassVar[int]
     HAD_MUTATIONS_FIELD_NUMBER: _ClassVar[int]
+    SAVED_FIELD_NUMBER: _ClassVar[int]
     status: Outcome.Status
     detail: str
     needed_compile: bool
     ran_uncompiled: bool
     had_gradients: bool
     had_mutations: bool
-    def __init__(self, status: _Optional[_Union[Outcome.Status, str]] = ..., detail: _Optional[str] = ..., needed_compile: bool = ..., ran_uncompiled: bool = ..., had_gradients: bool = ..., had_mutations: bool = ...) -> None: ...
+    saved: str
+    def __init__(self, status: _Optional[_Union[Outcome.Status, str]] = ..., detail: _Optional[str] = ..., needed_compile: bool = ..., ran_uncompiled: bool = ..., had_gradients: bool = ..., had_mutations: bool = ..., saved: _Optional[str] = ...) -> None: ...

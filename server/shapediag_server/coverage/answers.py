@@ -24,10 +24,12 @@ from shapediag_server.coverage.exploration import Ended, Exploration
 from shapediag_server.coverage.formulas import GROWING
 from shapediag_server.coverage.refusals import refusals, shown_as_refused
 from shapediag_server.coverage.routes import union
+from shapediag_server.coverage.session import Obstructed
 from shapediag_server.coverage.space import Point, Space
 from shapediag_server.coverage.splits import split
 from shapediag_server.coverage.unexplained import Subject
-from shapediag_server.experiments.runner import Stopped
+from shapediag_server.experiments import confining
+from shapediag_server.experiments.experiment import Stopped
 from shapediag_server.symbolic import show
 from shapediag_server.symbolic.solving import relation
 from shapediag_server.torchtext import sources
@@ -62,6 +64,10 @@ def coverage(explored: Exploration, ending: Exception | None, trace: Path) -> pb
         answer.notes.extend(_for_ones(explored))
     if ending is None:
         _judge(answer, explored, program)
+        if explored.session.refusals:
+            answer.notes.append(
+                f"{confining.describe(explored.session.refusals)}; the program went on without it"
+            )
     else:
         _end(answer, explored, ending, program)
     _heed_limit(answer, explored)
@@ -141,6 +147,12 @@ def _end(answer: pb.Coverage, explored: Exploration, ending: Exception, program:
             answer.counterexample.CopyFrom(_request(explored.space, ending.sample.point))
         elif ending.sample and ending.sample.location.file:
             answer.cause.CopyFrom(ending.sample.location)
+    elif isinstance(ending, Obstructed):
+        when = (
+            f"at the request {explored.named(ending.point)}" if ending.point else "as the target was imported"
+        )
+        answer.reason = f"{when}, {ending.reason}"
+        del answer.findings[:]
     else:
         fatal = failure.headline if (failure := fatal_failure(program.main)) else str(ending)
         when = "during a request" if explored.session.program else "as it was imported"

@@ -100,19 +100,19 @@ class Exploration:
         return [each for each in self.chart.unexplained if not each.is_settled]
 
     def warm(self, point: Point) -> None:
-        self.shared.activity = f"warm-up call {len(self.calls) + 1}: {self._named(point)}"
+        self.shared.activity = f"warm-up call {len(self.calls) + 1}: {self.named(point)}"
         (sample,) = self.session.make("warm", [point])
         self._forget()
         if sample.outcome != "served":
             how = "raises" if sample.outcome == "refused" else "raises only when compiled"
-            raise Ended("unknown", f"the request {self._named(point)} {how}: {sample.error}", sample)
+            raise Ended("unknown", f"the request {self.named(point)} {how}: {sample.error}", sample)
         self.calls.append(point)
         if point in self.space:
             self.space.admit(point)
         self.made_by = dict.fromkeys(self.session.graphs, len(self.calls)) | self.made_by
         if function := self.session.given_up():
             raise GivenUp(
-                "unknown", f"after the request {self._named(point)}, torch runs {function} uncompiled"
+                "unknown", f"after the request {self.named(point)}, torch runs {function} uncompiled"
             )
 
     def explore(self, thoroughly: bool) -> None:
@@ -338,10 +338,10 @@ class Exploration:
         elif sample.outcome == "refused":
             self.shared.refused[point] = sample
         elif sample.outcome == "failed":
-            reason = f"the request {self._named(point)} raises only when compiled: {sample.error}"
+            reason = f"the request {self.named(point)} raises only when compiled: {sample.error}"
             raise Ended("unknown", reason, sample)
         elif self.shared.only_check:
-            raise Ended("recompiles", f"no graph accepts the request {self._named(point)}", sample)
+            raise Ended("recompiles", f"no graph accepts the request {self.named(point)}", sample)
         else:
             self._compile(point)
 
@@ -352,11 +352,11 @@ class Exploration:
         if self.calls.count(point) > 1:
             self._stop_growth()
         if self.calls.count(point) > self.session.greeting.recompile_limit:
-            raise Ended("unknown", f"the request {self._named(point)} compiles each time that it is made")
+            raise Ended("unknown", f"the request {self.named(point)} compiles each time that it is made")
         self.warm(point)
         raise Compiled
 
-    def _named(self, point: Point) -> str:
+    def named(self, point: Point) -> str:
         return ", ".join(f"{name}={value}" for name, value in zip(self.space.names, point, strict=True))
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Callable
 from pathlib import Path
 
 from shapediag_proto.tracefile import seal
@@ -13,10 +12,10 @@ from shapediag_proto.v1 import job_pb2
 from shapediag_server.coverage import answers
 from shapediag_server.coverage.exploration import Ended, Exploration, GivenUp, Shared
 from shapediag_server.coverage.plans import Plan, shrunk
-from shapediag_server.coverage.session import Session
+from shapediag_server.coverage.session import Obstructed, Session
 from shapediag_server.coverage.space import Space
-from shapediag_server.experiments.exchange import Unanswered
-from shapediag_server.experiments.runner import Stopped
+from shapediag_server.experiments.experiment import Stopped, Unanswered
+from shapediag_server.experiments.launcher import Launcher
 
 PATIENCE = 30.0
 _MOST_RUNS = 7
@@ -28,14 +27,14 @@ class Search:
     def __init__(
         self,
         task: job_pb2.CoverTask,
-        start: Callable[[], Session],
+        launcher: Launcher,
         trace: Path,
         patience: float = PATIENCE,
         tries_all: bool = True,
     ) -> None:
         """The trace of the run that the answer is about goes to `trace`. The rest is as in `Shared`."""
         self.shared = Shared(Space(task.parameters), task.only_check, patience, tries_all)
-        self._start, self._trace = start, trace
+        self._launcher, self._trace = launcher, trace
         self._given = tuple(
             tuple(each.values[name] for name in self.shared.space.names) for each in task.calls
         )
@@ -51,7 +50,7 @@ class Search:
             replayed.add(plan)
             self.runs += 1
             self.shared.activity = "loading the target"
-            with contextlib.closing(self._start()) as session:
+            with contextlib.closing(Session(self._launcher)) as session:
                 explored = Exploration(session, self.shared)
                 try:
                     held = self._replay(explored, plan)
@@ -64,6 +63,9 @@ class Search:
                     elif best is None:
                         unconfirmed = self._answer(explored, Stopped("it was stopped"), is_alive=True)
                 except (Ended, Stopped, Unanswered) as reason:
+                    if isinstance(reason, Obstructed) and reason.can_retry:
+                        waiting = [plan]
+                        continue
                     if isinstance(reason, GivenUp) and not best and self.runs < _SHRINKING_RUNS:
                         waiting = [each for each in self._other_starts() if each not in replayed]
                         if waiting:

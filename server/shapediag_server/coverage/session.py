@@ -2,32 +2,64 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from shapediag_proto.errors import Error
 from shapediag_proto.tracefile import Trace
+from shapediag_proto.v1 import experiment_pb2
 from shapediag_proto.v1 import probing_pb2 as pb
 from shapediag_server.analysis import Program
+from shapediag_server.confinement.plan import Refusal
 from shapediag_server.coverage.graphs import Graph, graphs
 from shapediag_server.coverage.samples import Sample
 from shapediag_server.coverage.space import Point
-from shapediag_server.experiments.exchange import Exchange, Unanswered
-from shapediag_server.jobs.process import WorkerProcess
-from shapediag_server.worker import launch
+from shapediag_server.experiments import confining
+from shapediag_server.experiments.experiment import Unanswered
+from shapediag_server.experiments.launcher import Launcher
+
+Order = experiment_pb2.ExperimentOrder
+_OBSTACLES = {
+    "out_of_memory": "memory ran out",
+    "ended_cuda": "a device-side assert or a bad address left CUDA unusable, so leave such requests out of the range",
+}
 
 
-class Session(Exchange):
-    """Its methods raise `Unanswered` once the process is gone."""
+@dataclass
+class Obstructed(Unanswered):
+    """Something other than the program kept it from loading, or from serving a request."""
 
-    def __init__(self, worker: WorkerProcess, most_bytes: int, check: Callable[[], None]) -> None:
-        super().__init__(worker, 0, most_bytes, check)
+    reason: str
+    point: Point | None = None
+    # Another process may get further.
+    can_retry: bool = False
+
+
+class Session:
+    """Its methods raise `Unanswered` once the process is of no more use."""
+
+    def __init__(self, launcher: Launcher) -> None:
+        self._launcher, self._experiment = launcher, launcher.start(Order(purpose=Order.COVER))
+        self.trace_path = self._experiment.trace_path
         self.greeting = pb.ProbeReply()
         self.program: Program | None = None
         self.graphs: dict[str, Graph] = {}
 
+    def close(self) -> None:
+        self._experiment.close()
+
     def load(self) -> None:
-        self.greeting = self._reply()
+        try:
+            self._experiment.wait()
+        except Unanswered:
+            if self._experiment.error:
+                raise Error(self._experiment.error) from None
+            self._experiment.end_trace("crashed", "it did not load")
+            failures = Program.of(Trace.open(self.trace_path)).failures
+            if not any(failure.fatal and failure.in_compile for failure in failures):
+                self._heed_refusals(None, self._launcher.confinement.downloads_behind(failures))
+            raise
+        self.greeting = self._ask(pb.ProbeOrder(mode="load"))
         self._read_trace()
 
     def make(self, mode: str, points: Sequence[Point]) -> list[Sample]:
@@ -36,8 +68,13 @@ class Session(Exchange):
         for graph in self.graphs.values() if mode == "watch" else ():
             names = order.sources[graph.site].names
             names.extend(sorted(graph.holders.difference(names)))
-        launch.publish(self.scratch / launch.REQUEST, order.SerializeToString())
-        samples = [Sample(*each) for each in zip(points, self._reply().samples, strict=False)]
+        answered = list(zip(points, self._ask(order).samples, strict=False))
+        for point, sample in answered:
+            if sample.outcome in _OBSTACLES:
+                raise Obstructed(_OBSTACLES[sample.outcome], point)
+            if sample.from_system:
+                self._heed_refusals(point)
+        samples = [Sample(*each) for each in answered]
         if mode == "warm":
             self._read_trace()
         return samples
@@ -48,7 +85,11 @@ class Session(Exchange):
 
     @property
     def compiles_in_children(self) -> bool:
-        return self._children_compiled()
+        return self._experiment.children_compiled
+
+    @property
+    def refusals(self) -> list[Refusal]:
+        return self._experiment.refusals
 
     def given_up(self) -> str:
         """A function that torch skips for good, though it has graphs or nothing else does.
@@ -61,14 +102,14 @@ class Session(Exchange):
         )
         return next((each.function for each in skipped if not sites or each.code[0] in sites), "")
 
-    def _reply(self) -> pb.ProbeReply:
-        try:
-            return pb.ProbeReply.FromString(self._take(launch.REPLY, time.monotonic()))
-        except Unanswered:
-            self._give_up()
-            if self.refusal:
-                raise Error(self.refusal) from None
-            raise
+    def _ask(self, order: pb.ProbeOrder) -> pb.ProbeReply:
+        return self._experiment.ask(experiment_pb2.ExperimentRequest(cover=order)).cover
+
+    def _heed_refusals(self, point: Point | None, more: Sequence[Refusal] = ()) -> None:
+        """An error that follows a refusal is not the program's own."""
+        if refused := [*self.refusals, *more]:
+            can_retry = self._launcher.try_other_confinement(self._experiment)
+            raise Obstructed(confining.describe(refused), point, can_retry)
 
     def _read_trace(self) -> None:
         trace = Trace.open(self.trace_path)

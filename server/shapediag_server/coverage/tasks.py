@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,8 +12,7 @@ from shapediag_proto.tracefile import append
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_proto.v1 import trace_pb2
 from shapediag_server.coverage.search import PATIENCE, Search
-from shapediag_server.coverage.session import Session
-from shapediag_server.experiments.tasks import SearchRun
+from shapediag_server.experiments.tasks import ExperimentJob
 from shapediag_server.jobs import bundle
 from shapediag_server.jobs.process import WorkerProcess
 
@@ -23,25 +23,20 @@ if TYPE_CHECKING:
 _PATIENCE_WITH_MODELS = 10.0
 
 
-class CoverRun(SearchRun):
+class CoverJob(ExperimentJob):
     def execute(self, worker: WorkerProcess, version: str, max_trace_bytes: int) -> tuple[State, str]:
         """The worker gives only a scratch folder. Every run has one of its own."""
         root = self.root(worker)
         if root:
             bundle.unpack(self.spec, Path(root))
-
-        def start() -> Session:
-            fresh = WorkerProcess(self.spec.python, worker.gpu)
-            fresh.start(self.spec, self._requested, Session.trace_in(fresh), version)
-            return Session(fresh, max_trace_bytes, self._check)
-
         patience = _PATIENCE_WITH_MODELS if self.spec.model.inputs else PATIENCE
         if self.spec.timeout_seconds:
             patience = min(patience, self.spec.timeout_seconds / 10)
         self._start_clock()
-        self._search = Search(self.spec.cover, start, self.trace, patience)
         try:
-            self.answer.coverage.CopyFrom(self._search.run())
+            with contextlib.closing(self._launcher(worker, version, max_trace_bytes)) as launcher:
+                self._search = Search(self.spec.cover, launcher, self.trace, patience)
+                self.answer.coverage.CopyFrom(self._search.run())
         except Error as error:
             return self._refused(error, root)
         if root:

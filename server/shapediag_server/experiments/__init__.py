@@ -1,1 +1,1 @@
-"""Runs a target again with edits, and compares it with the unedited program in eager mode."""
+"""Every run of a user's code but the one that `trace` records: confined, with other code, sizes or modes."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -44,11 +45,15 @@ class Comparison:
         )
         # Of those tests, the ones that no call turned.
         self.one_way: list[Line] = []
-        code_changed = any(each.alters_functions for each in changes)
+        self.code_changed = code_changed = any(each.alters_functions for each in changes)
         decisive = code_changed or any(_reads_data(each) for each in (*earlier, run))
         numbers = [number for each in changes for number in each.numbers]
         templates = [each for each in reference.templates if each.site.key in run.sites]
-        replays = [Variant(at) for at, each in enumerate(eager.calls) if each.kept and each.site in run.sites]
+        replays = [
+            Variant(at)
+            for at in own_calls.in_first_process(eager)
+            if eager.calls[at].kept and eager.calls[at].site in run.sites
+        ]
         sizes = plans.distinct(
             each for one in templates for each in plans.other_sizes(one, numbers, code_changed)
         )
@@ -71,7 +76,7 @@ class Comparison:
     def _excuse_ill_formed(self, original: ProgramRun | None) -> None:
         """Garbage differs from process to process, so the unchanged code must give the reference's result twice."""
         suspect = [each for each in self.with_status(Outcome.DIFFERS) if each.variant.apart]
-        if suspect and original and original.is_alive:
+        if suspect and original and original.can_answer:
             again = self._ask(original, [(each.call, each.message) for each in suspect], 0)
             suspect = [
                 each
@@ -93,9 +98,22 @@ class Comparison:
         """The same calls in another run."""
         return self._ask(run, [(each.call, each.message) for each in made], len(made))
 
-    def own(self, pairs: Sequence[pb.CallPair], run: ProgramRun | None = None) -> list[pb.Outcome]:
-        request = pb.ExperimentRequest(pairs=pairs, reference=str(self._reference.run.scratch))
-        return list((run or self._run).ask(request).pairs)
+    def own(
+        self, pairs: Sequence[own_calls.CallPair], run: ProgramRun | None = None, overlap: bool = False
+    ) -> list[pb.Outcome]:
+        """Compare the saved results of the program's own calls."""
+        run, expected = run or self._run, self._reference.run.observation.calls
+        return run.compare_results(
+            [
+                pb.ResultsPair(
+                    expected=expected[pair.reference].saved,
+                    actual=run.observation.calls[pair.own].saved,
+                    overlap=overlap,
+                    after_training=expected[pair.reference].after_training,
+                )
+                for pair in pairs
+            ]
+        )
 
     def _make(self, variants: list[Variant], compiles: int) -> None:
         answers, self.one_way = self._reference.make(variants, self._other_weights, self._tests)
@@ -114,14 +132,13 @@ class Comparison:
     def _ask(
         self, run: ProgramRun, calls: Sequence[tuple[pb.ObservedCall, pb.Variant]], compiles: int
     ) -> list[pb.Outcome]:
-        request = pb.ExperimentRequest(reference=str(self._reference.run.scratch), most_compiles=compiles)
         partners = [own_calls.counterpart(call, run.observation) for call, _ in calls]
+        asked = []
         for partner, (_, message) in zip(partners, calls, strict=True):
             if partner is not None:
-                request.variants.add(
-                    id=message.id, call=partner, at_edge=message.at_edge, apart=message.apart
-                )
-        outcomes = iter(run.ask(request).variants)
+                asked.append(copy.copy(message))
+                asked[-1].call = partner
+        outcomes = iter(run.make_calls(asked, compiles=compiles)[0])
         unmatched = Outcome(status=Outcome.NOT_COMPARABLE, detail="the change gives it other arguments")
         return [unmatched if partner is None else next(outcomes) for partner in partners]
 
@@ -133,7 +150,7 @@ def _began_otherwise(reference: pb.Observation, own: pb.Observation) -> bool:
 
 
 def _reads_data(run: ProgramRun) -> bool:
-    symbols = (event.symbol for _, event in run.program.main.events("symbol"))
+    symbols = (event.symbol for process in run.program.processes for _, event in process.events("symbol"))
     return any(not each.backed for each in symbols) or any(
         each.kind == "data_dependent" for each in run.diagnoses
     )

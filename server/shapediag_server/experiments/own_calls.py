@@ -5,16 +5,24 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from shapediag_proto.v1 import experiment_pb2 as pb
+
+
+class CallPair(NamedTuple):
+    """One of the program's own calls, by its position in each run."""
+
+    reference: int
+    own: int
 
 
 @dataclass
 class Pairing:
     # Calls that were given the same sizes, and the same random numbers before them.
-    alike: list[pb.CallPair] = field(default_factory=list)
+    alike: list[CallPair] = field(default_factory=list)
     # Calls of the reference that now have other sizes, with the call in their place.
-    resized: list[pb.CallPair] = field(default_factory=list)
+    resized: list[CallPair] = field(default_factory=list)
     # Calls of the reference that are gone.
     dropped: list[int] = field(default_factory=list)
     # How many calls cannot be compared as they were made, since the random numbers are others.
@@ -23,15 +31,18 @@ class Pairing:
 
 def paired(reference: pb.Observation, own: pb.Observation) -> Pairing:
     found = Pairing()
-    for site in {each.key for each in reference.sites} & {each.key for each in own.sites}:
-        ours, theirs = _positions(reference, site), _positions(own, site)
+    sites = {each.key for each in own.sites}
+    for process, site in dict.fromkeys(
+        (call.process, call.site) for call in reference.calls if call.site in sites
+    ):
+        ours, theirs = _positions(reference, process, site), _positions(own, process, site)
         for left, right in _aligned(reference, ours, own, theirs):
             old = reference.calls[left]
             if right is None:
                 found.dropped += [] if own.stopped_early else [left]
                 continue
             new = own.calls[right]
-            pair = pb.CallPair(reference=left, own=right, after_training=old.after_training)
+            pair = CallPair(left, right)
             same_random = (old.random_before, old.random_after) == (new.random_before, new.random_after)
             if _shapes(old) != _shapes(new) and (old.random_before == new.random_before or not found.shifted):
                 found.resized.append(pair)
@@ -55,6 +66,7 @@ def is_padded(old: pb.ObservedCall, new: pb.ObservedCall) -> bool:
 def counterpart(call: pb.ObservedCall, own: pb.Observation) -> int | None:
     """The kept call of the other run that is most like it."""
     kept = [(at, each) for at, each in enumerate(own.calls) if each.site == call.site and each.kept]
+    kept = [(at, each) for at, each in kept if each.process == call.process] or kept
     likeness = [
         (each.form == call.form, len(each.leaves) == len(call.leaves), _shapes(each) == _shapes(call), -at)
         for at, each in kept
@@ -67,10 +79,15 @@ def counterpart(call: pb.ObservedCall, own: pb.Observation) -> int | None:
     return -at if same_form or len(forms) == 1 else None
 
 
-def _positions(run: pb.Observation, site: str) -> list[int]:
-    return [
-        at for at, each in enumerate(run.calls) if each.site == site and not (each.is_example or each.raised)
-    ]
+def _positions(run: pb.Observation, process: str, site: str) -> list[int]:
+    made = ((at, call) for at, call in enumerate(run.calls) if not (call.is_example or call.raised))
+    return [at for at, call in made if (call.process, call.site) == (process, site)]
+
+
+def in_first_process(run: pb.Observation) -> list[int]:
+    """The positions of the calls to make others from. Asking a child costs a run, so one stands for its like."""
+    first = {(call.site, call.form): call.process for call in reversed(run.calls)}
+    return [at for at, call in enumerate(run.calls) if first[call.site, call.form] == call.process]
 
 
 def _shapes(call: pb.ObservedCall) -> tuple[tuple[int, ...], ...]:

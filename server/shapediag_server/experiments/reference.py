@@ -1,4 +1,4 @@
-"""The unedited program in eager mode. It is run once, and each call is made of it once."""
+"""The unedited program in eager mode. Each call is made of it once."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from functools import cached_property
 
 from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_server.experiments.runs import ProgramRun
-from shapediag_server.experiments.templates import Template, Variant, resized, templates
+from shapediag_server.experiments.templates import Template, Variant, resized, sizes_of, templates
 
 Line = tuple[str, int]
 
@@ -17,6 +17,7 @@ class Reference:
         self._run = run
         self._asked: dict[object, tuple[pb.Variant, pb.Outcome]] = {}
         self._watched: set[Line] = set()
+        self._both_ways: set[Line] = set()
         self._count = 0
 
     @property
@@ -43,21 +44,23 @@ class Reference:
             for key, each in zip(keys, variants, strict=True)
             if key not in self._asked
         }
-        branches = [pb.Caller(file=file, line=line) for file, line in tests]
-        reply = self.run.ask(pb.ExperimentRequest(variants=new.values(), branches=branches))
-        self._asked.update(zip(new, zip(new.values(), reply.variants, strict=True), strict=True))
-        one_way = [each for each, both in zip(tests, reply.both_ways, strict=True) if not both]
-        return [self._asked[key] for key in keys], one_way
+        watched = sorted(self._watched)
+        branches = [pb.Caller(file=file, line=line) for file, line in watched]
+        outcomes, both_ways = self.run.make_calls(list(new.values()), branches=branches)
+        self._both_ways.update(watched[position] for position in both_ways)
+        for (key, message), outcome in zip(new.items(), outcomes, strict=True):
+            message.expected = outcome.saved
+            self._asked[key] = message, outcome
+        return [self._asked[key] for key in keys], [line for line in tests if line not in self._both_ways]
 
     def _message(self, variant: Variant, other_weights: bool) -> pb.Variant:
         self._count += 1
-        changed = {leaf for (leaf, _), _ in variant.sizes}
+        call, changed = self.call(variant), {leaf for (leaf, _), _ in variant.sizes}
         return pb.Variant(
             id=self._count,
             call=variant.call,
-            resized=[
-                each for each in resized(self.call(variant), dict(variant.sizes)) if each.name in changed
-            ],
+            resized=[each for each in resized(call, dict(variant.sizes)) if each.name in changed],
+            grows=all(size > sizes_of(call)[dimension] for dimension, size in variant.sizes),
             data=variant.data,
             data_leaf=variant.data_leaf,
             at_edge=variant.at_edge,

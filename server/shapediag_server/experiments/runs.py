@@ -1,61 +1,203 @@
-"""One run of the program in a trial. Its worker stays, to make further calls."""
+"""One version of the program: what happened when it ran, and further calls that are made of it."""
 
 from __future__ import annotations
 
 import os
+import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from pathlib import Path
 
-from shapediag_proto.tracefile import Trace, seal
-from shapediag_proto.v1 import experiment_pb2, repair_pb2
+from shapediag_proto.tracefile import Trace
+from shapediag_proto.v1 import experiment_pb2 as pb
+from shapediag_proto.v1 import repair_pb2
 from shapediag_server.analysis import Program
 from shapediag_server.analysis.findings.catalog import UNEXPLAINED
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
 from shapediag_server.analysis.findings.pipeline import findings
-from shapediag_server.experiments.exchange import Exchange, Unanswered
+from shapediag_server.confinement.plan import Refusal
+from shapediag_server.experiments import confining, observations
+from shapediag_server.experiments.experiment import Died, Experiment, Unanswered
 from shapediag_server.experiments.files import Files
-from shapediag_server.jobs.process import WorkerProcess
+from shapediag_server.experiments.launcher import Launcher
 from shapediag_server.worker import launch
 
+Outcome = pb.Outcome
+Launch = Callable[[pb.ExperimentOrder, Path | None], Experiment]
+# How often the process may be replaced for one request.
+_MOST_REPLACEMENTS = 8
 
-class ProgramRun(Exchange):
-    """Made for a worker that has its order. Nothing else is known of it until `wait` has returned."""
+
+class ProgramRun:
+    """Nothing is known of it until `wait` has returned.
+
+    Its process need not live on: when it is asked and has none, the program is run again.
+    """
 
     program: Program
 
     def __init__(
-        self, worker: WorkerProcess, files: Files, seconds: float, most_bytes: int, check: Callable[[], None]
+        self,
+        order: pb.ExperimentOrder,
+        files: Files,
+        original: ProgramRun | None,
+        launch: Launch,
+        launcher: Launcher,
+        seconds: float,
     ) -> None:
-        super().__init__(worker, seconds, most_bytes, check)
-        self.files = files
-        self.observation = experiment_pb2.Observation()
-        self.compiles_in_children = False
-        self.elapsed = 0.0
-        self._printed_digest = ""
+        self._order, self.files, self._original = order, files, original
+        self._launch, self._launcher, self._seconds = launch, launcher, seconds
+        self._experiment: Experiment | None = None
+        self._folder = Path(order.results)
+        self.trace_path, self._cache = self._folder / "trace", self._folder / "cache"
+        self.observation, self.is_one_program = pb.Observation(), True
+        self.refusals: list[Refusal] = []
+        # Why it could not be started.
+        self.error = self._printed = ""
+        self.elapsed, self.can_answer, self._was_killed, self._is_unedited = 0.0, False, False, False
+
+    def begin(self) -> Experiment:
+        self._experiment = self._experiment or self._launch(self._order, None)
+        return self._experiment
 
     def wait(self) -> ProgramRun:
-        if hasattr(self, "program"):
-            return self
-        outcome, detail = "crashed", ""
-        try:
-            self.observation.ParseFromString(self._take(launch.OBSERVATION, self._began))
-        except Unanswered as reason:
-            outcome, detail = "timeout" if self._worker.alive else "crashed", str(reason)
-            self._give_up()
-        self.elapsed = time.monotonic() - self._began
-        seal(self.trace_path, outcome, detail)
-        self.program = Program.of(Trace.open(self.trace_path))
-        self.compiles_in_children = self._children_compiled()
+        while not hasattr(self, "program"):
+            self._read(experiment := self.begin())
+            if (self.obstacle or self.error) and self._launcher.try_other_confinement(experiment):
+                experiment.close()
+                self._experiment = None
+                del self.program
         return self
 
-    def ask(self, request: experiment_pb2.ExperimentRequest) -> experiment_pb2.ExperimentReply:
-        launch.publish(self.scratch / launch.REQUEST, request.SerializeToString())
-        return experiment_pb2.ExperimentReply.FromString(self._take(launch.REPLY, time.monotonic()))
+    def _read(self, experiment: Experiment) -> None:
+        outcome, detail = "ok", "it was stopped once it had made enough calls"
+        try:
+            experiment.wait(self._seconds)
+        except Unanswered as reason:
+            outcome, detail = "crashed" if isinstance(reason, Died) else "timeout", str(reason)
+            self._was_killed = isinstance(reason, Died) and reason.was_killed
+        self.elapsed, self.can_answer = time.monotonic() - experiment.began, outcome == "ok"
+        by_process = experiment.observations()
+        self.observation = observations.join(by_process)
+        self.is_one_program = observations.is_one_program(by_process)
+        experiment.end_trace(outcome, detail)
+        shutil.copyfile(experiment.trace_path, self.trace_path)
+        self.program = Program.of(Trace.open(self.trace_path))
+        self.error, self._is_unedited = experiment.error, experiment.is_unedited
+        self.refusals = experiment.refusals + self._launcher.confinement.downloads_behind(
+            self.program.failures
+        )
+
+    def release(self) -> None:
+        """End its process, if the program is over. What it compiled is kept for the next."""
+        if self._experiment and hasattr(self, "program"):
+            self._printed = self.printed
+            self._experiment.close(keep_cache_in=self._cache)
+
+    def close(self) -> None:
+        if self._experiment:
+            self._experiment.close()
+        self.can_answer = False
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def compare_results(self, pairs: Sequence[pb.ResultsPair]) -> list[pb.Outcome]:
+        """They are in files, so any of its processes can."""
+        if not pairs:
+            return []
+        process = next(iter(self.begin().paused), launch.MAIN)
+        request = pb.ExperimentRequest(pairs=pairs)
+        return list(self._paused_in(process).ask(request, process, self._seconds).pairs)
+
+    def make_calls(
+        self, variants: Sequence[pb.Variant], *, compiles: int = 0, branches: Iterable[pb.Caller] = ()
+    ) -> tuple[list[pb.Outcome], set[int]]:
+        """How each went, and the positions of the branches that went both ways."""
+        outcomes: dict[int, pb.Outcome] = {}
+        request, both_ways = pb.ExperimentRequest(most_compiles=compiles, branches=branches), set[int]()
+        calls = [self.observation.calls[variant.call] for variant in variants]
+        for process in dict.fromkeys(call.process for call in calls):
+            waiting = [at for at, call in enumerate(calls) if call.process == process]
+            for _ in range(_MOST_REPLACEMENTS + 1):
+                del request.variants[:]
+                for at in waiting:
+                    request.variants.append(variants[at])
+                    request.variants[-1].call = calls[at].position
+                reply = self._answer(request, process)
+                both_ways.update(reply.both_ways)
+                outcomes.update(zip(waiting, reply.variants, strict=False))
+                if reply.is_broken:
+                    fatal = variants[waiting[len(reply.variants) - 1]]
+                    larger = [at for at in waiting if at not in outcomes and _is_larger(variants[at], fatal)]
+                    outcomes.update(dict.fromkeys(larger, _untried("a smaller call ended its process")))
+                if not (waiting := [at for at in waiting if at not in outcomes]):
+                    break
+        left = _untried("too many calls ended its process")
+        return [outcomes.get(at, left) for at in range(len(variants))], both_ways
+
+    def _answer(self, request: pb.ExperimentRequest, process: str) -> pb.ExperimentReply:
+        """A process that a call has crashed, or left without CUDA, is ended."""
+        experiment = self._paused_in(process)
+        try:
+            reply = experiment.ask(request, process, self._seconds)
+        except Died as death:
+            reply = death.reply
+            reply.variants.append(
+                _untried("memory ran out")
+                if death.was_killed
+                else Outcome(status=Outcome.RAISED, detail=str(death))
+            )
+            del reply.variants[len(request.variants) :]
+            reply.is_broken = True
+        if reply.is_broken:
+            self.release()
+        return reply
+
+    def _paused_in(self, process: str) -> Experiment:
+        if process not in self.begin().paused:
+            self.release()
+            order = pb.ExperimentOrder()
+            order.CopyFrom(self._order)
+            order.pause_in = process
+            if process != launch.MAIN:
+                order.pause_after = sum(call.process == process for call in self.observation.calls)
+            self._experiment = again = self._launch(order, self._cache)
+            again.wait(self._seconds)
+            seen = observations.join(again.observations())
+            if process not in again.paused or not observations.same_calls(self.observation, seen, process):
+                raise Unanswered("it made other calls when it was run again")
+        return self.begin()
+
+    @property
+    def printed(self) -> str:
+        """A digest of its standard output."""
+        return self._printed or self.begin().printed
 
     @property
     def failed(self) -> bool:
         return self.program.main.outcome != "ok"
+
+    @property
+    def obstacle(self) -> str:
+        """Why its failure tells nothing of the program or of an edit. Empty if it does, or if it ran."""
+        if not self.failed:
+            return ""
+        if self._is_unedited:
+            return self.error
+        fatal = [failure.match for failure in self.program.failures if failure.fatal]
+        if self._was_killed or any(match and match.family == "out_of_memory" for match in fatal):
+            return f"memory ran out: {self.failure}"
+        # A refusal that the unchanged program outlived does not excuse an edit.
+        outlived = self._original.refusals if self._original and not self._original.failed else []
+        refused = [refusal for refusal in self.refusals if refusal not in outlived]
+        is_explained = any(
+            each.severity == "error" and each.kind not in UNEXPLAINED for each in self.diagnoses
+        )
+        return (
+            f"{confining.describe(refused)}, and then it ended: {self.failure}"
+            if refused and not is_explained
+            else ""
+        )
 
     @property
     def diagnoses(self) -> list[Diagnosis]:
@@ -68,9 +210,10 @@ class ProgramRun(Exchange):
     @property
     def failure(self) -> str:
         errors = [each for each in self.diagnoses if each.severity == "error"]
-        if self.refusal or not errors:
-            return self.refusal or self.program.main.record.end.detail or "it failed"
-        fatal = next((each for each in self.program.failures if each.fatal), None)
+        if self.error or not errors:
+            return self.error or self.program.main.record.end.detail or "it failed"
+        # A launcher's own error only says that a child failed.
+        fatal = next((each for each in reversed(self.program.failures) if each.fatal), None)
         if fatal and errors[0].kind in UNEXPLAINED:
             return fatal.headline
         place = errors[0].cause and errors[0].cause.place
@@ -87,13 +230,19 @@ class ProgramRun(Exchange):
         )
 
     @cached_property
-    def sites(self) -> dict[str, experiment_pb2.ObservedSite]:
+    def sites(self) -> dict[str, pb.ObservedSite]:
         """Those that were called or exported."""
         used = {each.site for each in self.observation.calls}
         return {each.key: each for each in self.observation.sites if each.key in used}
 
-    @property
-    def printed(self) -> str:
-        """A digest of its standard output, up to the end of the program."""
-        self._printed_digest = self._printed_digest or self._printed.hexdigest()
-        return self._printed_digest
+
+def _untried(reason: str) -> pb.Outcome:
+    return Outcome(status=Outcome.UNTRIED, detail=reason)
+
+
+def _is_larger(variant: pb.Variant, fatal: pb.Variant) -> bool:
+    """Whether it takes the same inputs at least as far. Past a table's end, each would cost a process."""
+    ours, theirs = ({leaf.name: leaf.sizes for leaf in each.resized} for each in (variant, fatal))
+    if variant.call != fatal.call or not theirs or ours.keys() != theirs.keys() or not fatal.grows:
+        return False
+    return all(a >= b for name in ours for a, b in zip(ours[name], theirs[name], strict=True))

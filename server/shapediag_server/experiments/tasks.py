@@ -7,17 +7,29 @@ from typing import TYPE_CHECKING
 
 from shapediag_proto.errors import Error
 from shapediag_proto.v1 import service_pb2 as pb
-from shapediag_server.experiments.runner import Stopped
+from shapediag_server.experiments.experiment import Stopped
+from shapediag_server.experiments.launcher import Launcher
+from shapediag_server.jobs.process import WorkerProcess
 from shapediag_server.jobs.run import Run
 
 if TYPE_CHECKING:
     from shapediag_server.jobs.run import State
 
 
-class SearchRun(Run):
+class ExperimentJob(Run):
     def _doing(self) -> tuple[int, str]:
         """How many runs it has started, and what it is doing."""
         raise NotImplementedError
+
+    def _launcher(self, worker: WorkerProcess, version: str, max_trace_bytes: int) -> Launcher:
+        """Raises `Error` if the job's experiments cannot be confined."""
+        return Launcher(self.spec, self._requested, version, worker.gpu, self._check, max_trace_bytes)
+
+    def _announce(self, launcher: Launcher, how_often: str) -> None:
+        self._say(f"running {self.spec.label} {how_often}, {launcher.confinement.summary}")
+
+    def _say(self, text: str) -> None:
+        self.events.add(pb.JobEvent(stderr=f"shapediag: {text}\n".encode()))
 
     def _start_clock(self) -> None:
         self._began = self._next_progress = time.monotonic()

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from shapediag_proto.v1 import experiment_pb2 as pb
+from shapediag_server.experiments.own_calls import in_first_process
 
 # A leaf's name and a dimension of it. An int is its own dimension 0.
 Dimension = tuple[str, int]
@@ -141,9 +142,9 @@ def templates(reference: pb.Observation) -> list[Template]:
     for position, call in enumerate(reference.calls):
         if not call.raised and (call.is_example or not sites[call.site].is_export):
             by_form[call.site, call.form].append(position)
-    found = []
+    found, askable = [], set(in_first_process(reference))
     for (key, _), positions in by_form.items():
-        if kept := [each for each in positions if reference.calls[each].kept]:
+        if kept := [each for each in positions if reference.calls[each].kept and each in askable]:
             # Sizes of 1 broadcast, so a call without them says more.
             chosen = min(
                 kept, key=lambda each: sum(size < 2 for size in sizes_of(reference.calls[each]).values())

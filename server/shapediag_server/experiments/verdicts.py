@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from shapediag_proto.v1 import experiment_pb2 as pb
@@ -12,16 +13,30 @@ from shapediag_proto.v1 import report_pb2
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
 from shapediag_server.analysis.findings.messages import finding
 from shapediag_server.analysis.wording.phrases import counted, listed
-from shapediag_server.experiments import gains, own_calls, wording
+from shapediag_server.experiments import confining, gains, own_calls, wording
 from shapediag_server.experiments.comparison import Comparison, Made
-from shapediag_server.experiments.exchange import Unanswered
+from shapediag_server.experiments.experiment import Unanswered
+from shapediag_server.experiments.files import Files
 from shapediag_server.experiments.reference import Reference
 from shapediag_server.experiments.runner import Runner
 from shapediag_server.experiments.runs import ProgramRun
 from shapediag_server.experiments.templates import Variant
 
 Outcome = pb.Outcome
-IN_CHILDREN = "it compiles in child processes, which a trial cannot watch or edit"
+
+
+def unseen_change(runner: Runner, original: ProgramRun, changed: Files) -> str:
+    """Without confinement an edit reaches only the imports of the first process. Empty if that is enough."""
+    if runner.launcher.confinement.protection:
+        return ""
+    if len(original.program.processes) > 1:
+        return "it compiles in child processes, and with --unconfined no change reaches those"
+    others = [os.path.basename(path) for path in changed.edited if not path.endswith(".py")]
+    return (
+        f"with --unconfined only changes to Python files reach the program, and not {others[0]}"
+        if others
+        else ""
+    )
 
 
 class Judge:
@@ -42,15 +57,16 @@ class Judge:
             before=self.original.tally, after=run.tally, remaining=map(finding, run.problems)
         )
         shortfall = gains.why_not_fixed(self.original, run, goals)
-        if self.original.compiles_in_children or run.compiles_in_children:
-            found.verdict, found.reason = "unknown", IN_CHILDREN
+        if reason := run.obstacle or unseen_change(self._runner, self.original, run.files):
+            found.verdict, found.reason = "unknown", reason
+            del found.remaining[:]
             return found
         if run.program.main.outcome == "timeout":
             found.verdict, found.reason = "unknown", run.failure
             return found
         if not run.failed and run.sites:
             try:
-                _Weighing(self._runner, self.prepare(), [self.original, *steps], run, found).weigh()
+                _Verification(self._runner, self.prepare(), [self.original, *steps], run, found).fill()
             except Unanswered as reason:
                 found.verdict, found.reason = (
                     "unknown",
@@ -60,7 +76,7 @@ class Judge:
         elif not shortfall:
             found.verdict, found.reason = (
                 "unknown",
-                "it makes no call that a trial can watch, to torch.compile or torch.export.export",
+                "it makes no call that an experiment can watch, to torch.compile or an exporter",
             )
         if shortfall and found.verdict != "differs":
             found.verdict, found.reason = "not_fixed", shortfall
@@ -74,7 +90,7 @@ class Judge:
             self._reference = None
 
 
-class _Weighing:
+class _Verification:
     def __init__(
         self,
         runner: Runner,
@@ -94,8 +110,11 @@ class _Weighing:
         self._own_agreed, self._own_mutated = 0, False
         self._agreed_sites: set[str] = set()
 
-    def weigh(self) -> None:
+    def fill(self) -> None:
         found, eager = self._found, self._reference.run
+        if eager.obstacle:
+            found.verdict, found.reason = "unknown", f"in eager mode, {eager.obstacle}"
+            return
         if missing := [each for key, each in self._run.sites.items() if key not in eager.sites]:
             found.verdict = "unknown"
             found.reason = (
@@ -145,15 +164,16 @@ class _Weighing:
         for pair in (each for each in pairing.resized if not self._is_spare(each.reference)):
             yield from self._of_resized(pair)
 
-    def _is_steady(self, pair: pb.CallPair) -> bool:
+    def _is_steady(self, pair: own_calls.CallPair) -> bool:
         """Whether that call gives the same in a second run of the reference. Its data may be unseeded."""
+        call = self._eager.calls[pair.reference]
         with contextlib.closing(self._runner.start(self._earlier[0].files, eager=True)) as second:
-            calls = second.wait().observation.calls
-            again = pb.CallPair(
-                reference=pair.reference, own=pair.reference, after_training=pair.after_training
-            )
-            comparable = pair.reference < len(calls) and calls[pair.reference].saved
-            return comparable and self._comparison.own([again], second)[0].status != Outcome.DIFFERS
+            again = [
+                own_calls.CallPair(pair.reference, at)
+                for at, each in enumerate(second.wait().observation.calls)
+                if (each.process, each.position) == (call.process, call.position) and each.saved
+            ]
+            return any(outcome.status != Outcome.DIFFERS for outcome in self._comparison.own(again, second))
 
     def _is_spare(self, position: int) -> bool:
         """Whether it was a warm-up, and the changed program serves it without a compile."""
@@ -161,17 +181,18 @@ class _Weighing:
         served = any(each.status == Outcome.PASSED and not each.needed_compile for each in replays)
         return served and self._eager.calls[position].caller.discards
 
-    def _of_resized(self, pair: pb.CallPair) -> Iterator[tuple[str, str]]:
+    def _of_resized(self, pair: own_calls.CallPair) -> Iterator[tuple[str, str]]:
         old, new = self._eager.calls[pair.reference], self._run.observation.calls[pair.own]
         instead = f"it calls {wording.call_text(new)} in place of {wording.call_text(old)}"
-        pair.overlap = own_calls.is_padded(old, new)
         if not (
             old.saved
             and new.saved
             and (old.random_before, old.random_after) == (new.random_before, new.random_after)
         ):
             yield "not_fixed" if old.caller.discards else "unknown", instead
-        elif (outcome := self._comparison.own([pair])[0]).status == Outcome.DIFFERS:
+        elif (
+            outcome := self._comparison.own([pair], overlap=own_calls.is_padded(old, new))[0]
+        ).status == Outcome.DIFFERS:
             yield self._differs(old, None, f"{outcome.detail}; {instead}")
         elif outcome.status == Outcome.PASSED and self._run.printed == self._reference.run.printed:
             note = "what it does with the results of padded calls, beyond printing the same"
@@ -189,7 +210,8 @@ class _Weighing:
     def _doubts(self) -> Iterator[tuple[str, str]]:
         comparison = self._comparison
         agreed = comparison.with_status(Outcome.PASSED)
-        doubtful = comparison.with_status(Outcome.NOT_COMPARABLE)
+        untried = comparison.with_status(Outcome.UNTRIED)
+        doubtful = untried + comparison.with_status(Outcome.NOT_COMPARABLE)
         for key, site in self._run.sites.items():
             why = [each.outcome.detail for each in doubtful if each.call.site == key]
             if key not in self._agreed_sites and not any(each.call.site == key for each in agreed):
@@ -197,6 +219,12 @@ class _Weighing:
                     "unknown",
                     f"no call of {site.function} could be compared: {next(iter(why), 'eager mode refuses each')}",
                 )
+            elif (
+                (comparison.code_changed or site.is_export)
+                and not _resized(agreed, key)
+                and (left := _resized(untried, key))
+            ):
+                yield "unknown", f"no other size could be tried on {site.function}: {left[0].outcome.detail}"
         for file, line in comparison.one_way:
             yield (
                 "unknown",
@@ -207,7 +235,7 @@ class _Weighing:
         """A program that ran may have refused some calls already, and the change does not lose those."""
         refused = [each for each in self._comparison.with_status(Outcome.RAISED) if each.variant.is_promised]
         original = self._earlier[0]
-        if original.failed or not refused or not original.is_alive:
+        if original.failed or not refused or not original.can_answer:
             return refused
         before = self._comparison.repeat(refused, original)
         return [each for each, old in zip(refused, before, strict=True) if old.status != Outcome.RAISED]
@@ -229,15 +257,18 @@ class _Weighing:
         )
         found.checked.extend([f"{counted(with_data, 'call')} with other data"] * bool(with_data))
         uncompiled = sum(each.outcome.ran_uncompiled for each in agreed)
-        doubtful, skipped = (
-            comparison.with_status(each) for each in (Outcome.NOT_COMPARABLE, Outcome.SKIPPED)
+        doubtful, skipped, untried = (
+            comparison.with_status(each)
+            for each in (Outcome.NOT_COMPARABLE, Outcome.SKIPPED, Outcome.UNTRIED)
         )
         unsolved, seen = comparison.edges.skipped, self._run.observation
         why = doubtful[0].outcome.detail if doubtful else ""
         can_vary = any(each.declared or not each.is_export for each in self._run.sites.values())
         gaps = {
             f"the GPU's own kernels: it ran on a simulated {self._runner.spec.simulate}": self._runner.spec.simulate,
-            "other sizes: eager mode accepted none that could be built": can_vary and not sized,
+            "other sizes: eager mode accepted none that could be built": can_vary
+            and not sized
+            and not untried,
             f"the compiled form of {counted(uncompiled, 'call')} that no graph served": uncompiled,
             f"{counted(len(doubtful), 'call')}, since {why}": doubtful,
             f"{counted(len(skipped), 'call')} that would have taken too long": skipped,
@@ -246,6 +277,14 @@ class _Weighing:
             f"anything after the first {len(seen.calls)} calls, where it was stopped": seen.stopped_early,
         }
         found.unchecked.extend(text for text, applies in gaps.items() if applies)
+        reasons = Counter(each.outcome.detail for each in untried)
+        found.unchecked.extend(f"{counted(count, 'call')}, since {why}" for why, count in reasons.items())
+        if self._run.refusals:
+            found.unchecked.append(f"the program's course where {confining.describe(self._run.refusals)}")
+
+
+def _resized(made: Sequence[Made], site: str) -> list[Made]:
+    return [each for each in made if each.call.site == site and each.variant.sizes]
 
 
 def _strangeness(made: Made) -> tuple[bool, bool]:

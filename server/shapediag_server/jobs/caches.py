@@ -34,8 +34,17 @@ def prepare(cache: Path) -> None:
         shutil.copytree(_shared(), cache, ignore=shutil.ignore_patterns("*.partial"))
 
 
+def share(source: Path, target: Path) -> None:
+    """Give a run's caches to one that repeats it. An entry that the target has already stays."""
+    for folder, _, names in os.walk(source):
+        (place := target / os.path.relpath(folder, source)).mkdir(parents=True, exist_ok=True)
+        for name in names:
+            with contextlib.suppress(OSError):
+                os.link(os.path.join(folder, name), place / name)
+
+
 def keep_isa_checks(cache: Path) -> None:
-    """Call this only after a clean exit: a killed compiler leaves half a library behind."""
+    """Call this only once the program has ended by itself: a killed compiler leaves half a library behind."""
     with contextlib.suppress(OSError):
         for source in cache.glob("??/*.cpp"):
             if _ISA_CHECK_MARK not in source.read_bytes():

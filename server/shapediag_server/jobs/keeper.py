@@ -12,7 +12,6 @@ import ctypes
 import json
 import os
 import select
-import shutil
 import signal
 import subprocess
 import sys
@@ -23,17 +22,18 @@ from pathlib import Path
 import psutil
 
 from shapediag_server.jobs import caches
+from shapediag_server.jobs.scratch import remove_scratch
 
 EXIT = "exit.json"
 PROCESS_ID = "pid"
+CACHE = "cache"
 _PR_SET_CHILD_SUBREAPER = 36
 _MEMORY_INTERVAL = 0.1
 
 
 def main(scratch_path: str, lifeline_fd: str, start_fd: str, *command: str) -> None:
     scratch, lifeline = Path(scratch_path), int(lifeline_fd)
-    cache = scratch / "cache"
-    caches.prepare(cache)
+    cache = scratch / CACHE
     if sys.platform == "linux":
         # Orphans, daemons among them, then become our children instead of init's.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
@@ -56,7 +56,7 @@ def main(scratch_path: str, lifeline_fd: str, start_fd: str, *command: str) -> N
     finally:
         _kill_everything(worker)
     if reason == "orphaned":
-        shutil.rmtree(scratch, ignore_errors=True)
+        remove_scratch(scratch)
         return
     if reason == "exited" and worker.returncode in (0, 1):
         caches.keep_isa_checks(cache)

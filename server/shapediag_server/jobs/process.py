@@ -16,7 +16,9 @@ from typing import NamedTuple
 
 from shapediag_proto.errors import Error
 from shapediag_proto.v1 import service_pb2 as pb
-from shapediag_server.jobs import keeper
+from shapediag_server.confinement.plan import Plan
+from shapediag_server.jobs import caches, keeper, protections
+from shapediag_server.jobs.scratch import make_scratch, remove_scratch
 from shapediag_server.worker import launch
 
 
@@ -53,16 +55,20 @@ class WorkerProcess:
         *,
         preload: bool = False,
         inherit_stdin: bool = False,
-        defaults: Mapping[str, str] | None = None,
+        environment: Mapping[str, str] | None = None,
+        plan: Plan | None = None,
     ) -> None:
-        """`defaults` are environment variables for it to have, unless they are set already."""
+        """`environment` is added to the engine's. With a `plan` it is confined, and may write its scratch folder."""
         self.python, self.gpu = python, gpu
-        self.scratch = Path(tempfile.mkdtemp(prefix="shapediag-")).resolve()
+        self.scratch = make_scratch()
+        caches.prepare(self.cache)
         (lifeline, self._lifeline), (start, self._start) = os.pipe(), os.pipe()
         self._started = False
         self.memory_limit = 0
         arguments = (str(self.scratch), str(start), "preload" if preload else "")
         worker = launch.command(python, "shapediag_server.worker.main", *arguments)
+        if plan:
+            worker = protections.confined(plan._replace(writable=[str(self.scratch), *plan.writable]), worker)
         try:
             self._keeper = subprocess.Popen(
                 launch.command(
@@ -72,7 +78,7 @@ class WorkerProcess:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 pass_fds=(lifeline, start),
-                env={**(defaults or {}), **worker_environment(gpu)},
+                env={**worker_environment(gpu), **(environment or {})},
                 # Ctrl-C then reaches the engine alone, which ends the job in good order.
                 start_new_session=True,
             )
@@ -84,6 +90,10 @@ class WorkerProcess:
             os.close(start)
         assert self._keeper.stdout is not None and self._keeper.stderr is not None
         self.stdout, self.stderr = self._keeper.stdout, self._keeper.stderr
+
+    @property
+    def cache(self) -> Path:
+        return self.scratch / keeper.CACHE
 
     @property
     def alive(self) -> bool:
@@ -145,7 +155,7 @@ class WorkerProcess:
     def _release(self) -> None:
         os.close(self._lifeline)
         os.close(self._start)
-        shutil.rmtree(self.scratch, ignore_errors=True)
+        remove_scratch(self.scratch)
 
     @staticmethod
     def _tell(pipe: int, line: str) -> None:

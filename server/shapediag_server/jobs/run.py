@@ -78,26 +78,10 @@ class Run:
         seal(self.trace, outcome, detail, self.spec.label)
         if root:
             bundle.restore_paths(self.trace, root)
-        self._adopt_children(worker.scratch / launch.CHILDREN, root, max_trace_bytes)
+        adopt_children(self.trace, worker.scratch / launch.CHILDREN, root, max_trace_bytes)
         with self.trace.open("rb") as file:
             os.fsync(file.fileno())
         return state, detail
-
-    def _adopt_children(self, folder: Path, root: str, max_trace_bytes: int) -> None:
-        """Add the trace of each child process that compiled anything."""
-        children = []
-        for path in sorted(folder.glob("*.sdtrace")):
-            with contextlib.suppress(TraceFormatError):
-                if (child := Trace.open(path)).record.compiles:
-                    children.append((child.header.rank, path))
-        for _, path in sorted(children):
-            if root:
-                bundle.restore_paths(path, root)
-            if max_trace_bytes and self.trace.stat().st_size + path.stat().st_size > max_trace_bytes:
-                gap = trace_pb2.Gap(description="the traces of its child processes passed the size limit")
-                append(self.trace, trace_pb2.Record(gaps=[gap]))
-                return
-            append(self.trace, trace_pb2.Record(processes=[path.read_bytes()]))
 
     def _supervise(self, worker: WorkerProcess, max_trace_bytes: int) -> tuple[State, str, str] | None:
         """Wait for the worker to exit, or for a reason to stop it: a state, an outcome and a detail."""
@@ -143,6 +127,23 @@ class Run:
                     self.events.add(event)
         for event in sorter.events(b"", more=False):
             self.events.add(event)
+
+
+def adopt_children(trace: Path, folder: Path, root: str, max_trace_bytes: int) -> None:
+    """Add the trace of each child process that compiled anything."""
+    children = []
+    for path in sorted(folder.glob("*.sdtrace")):
+        with contextlib.suppress(TraceFormatError):
+            if (child := Trace.open(path)).record.compiles:
+                children.append((child.header.rank, path))
+    for _, path in sorted(children):
+        if root:
+            bundle.restore_paths(path, root)
+        if max_trace_bytes and trace.stat().st_size + path.stat().st_size > max_trace_bytes:
+            gap = trace_pb2.Gap(description="the traces of its child processes passed the size limit")
+            append(trace, trace_pb2.Record(gaps=[gap]))
+            return
+        append(trace, trace_pb2.Record(processes=[path.read_bytes()]))
 
 
 def _ending(worker: WorkerProcess, ended: Exit) -> tuple[str, str]:

@@ -53,7 +53,7 @@ class Scheduler:
             slot.daemon = True
             slot.start()
 
-    def submit(self, job_id: str, spec: pb.JobSpec, trace: Path, kind: type[Run] = Run) -> pb.Job:
+    def submit(self, job_id: str, spec: pb.JobSpec, trace: Path, kind: Callable[..., Run] = Run) -> pb.Job:
         specs.check(spec)
         if self._ledger:
             bundle.check(spec, self._limits)

@@ -14,11 +14,12 @@ from shapediag_server.analysis.findings.catalog import UNEXPLAINED
 from shapediag_server.analysis.findings.messages import finding
 from shapediag_server.analysis.wording.phrases import counted
 from shapediag_server.analysis.wording.places import located
-from shapediag_server.experiments import gains
+from shapediag_server.experiments import confining, gains
+from shapediag_server.experiments.experiment import Stopped
 from shapediag_server.experiments.files import Change, Files
-from shapediag_server.experiments.runner import Runner, Stopped
+from shapediag_server.experiments.runner import Runner
 from shapediag_server.experiments.runs import ProgramRun
-from shapediag_server.experiments.verdicts import IN_CHILDREN, Judge
+from shapediag_server.experiments.verdicts import Judge, unseen_change
 from shapediag_server.repairs import libraries, options
 from shapediag_server.repairs.search import Search, State, Step
 from shapediag_server.torchtext import paths
@@ -41,8 +42,8 @@ def verify(runner: Runner, original: ProgramRun, changed: Files) -> out.Verifica
 
 def fix(runner: Runner, original: ProgramRun, task: job_pb2.FixTask, root: str) -> out.Repair:
     answer = out.Repair(before=original.tally, remaining=map(finding, original.problems))
-    if original.compiles_in_children:
-        answer.stopped = IN_CHILDREN
+    if reason := unseen_change(runner, original, original.files):
+        answer.stopped = reason
         return answer
     judge = Judge(runner, original)
     search = Search(runner, judge, task.unsafe, task.max_trials or _MOST_TRIALS, root)
@@ -137,7 +138,9 @@ def _notes(search: Search, found: bool) -> Iterator[str]:
         yield f"{edits} got as far as another error, so none is verified: {error}"
     if not last.failed and last.observation.graphs > 1 and gains.repair_targets(last) and not search.stopped:
         yield f"no edit that was tried takes it below {counted(last.observation.graphs, 'graph')}"
+    if last.refusals and not found:
+        yield f"{confining.describe(last.refusals)}; the program went on without it"
     for fault in search.faults[:1]:
         yield f"some edits were not tried, through a bug in shapediag: {fault}"
     if not last.failed and not last.sites:
-        yield "it made no call to torch.compile or torch.export.export that a trial can watch"
+        yield "it made no call to torch.compile or an exporter that an experiment can watch"

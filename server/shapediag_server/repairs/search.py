@@ -10,8 +10,9 @@ from shapediag_server.analysis.findings.catalog import UNEXPLAINED
 from shapediag_server.analysis.findings.diagnosis import SEVERITIES, Diagnosis
 from shapediag_server.analysis.wording.phrases import counted
 from shapediag_server.experiments import gains
+from shapediag_server.experiments.experiment import Stopped
 from shapediag_server.experiments.files import Files
-from shapediag_server.experiments.runner import Runner, Stopped
+from shapediag_server.experiments.runner import Runner
 from shapediag_server.experiments.runs import ProgramRun
 from shapediag_server.experiments.verdicts import Judge
 from shapediag_server.repairs import paring
@@ -139,7 +140,9 @@ class Search:
                 "not_fixed",
                 gains.why_not_fixed(state.run, run, gains.repair_targets(state.run)),
             )
-            if not reason or _may_accept_more(state, diagnosis, run):
+            if run.obstacle:
+                verdict, reason = "unknown", run.obstacle
+            elif not reason or _may_accept_more(state, diagnosis, run):
                 new = replace(new, verification=(found := self._verify(new)))
                 goes_on = found.verdict == "verified" and self._keep(new)
                 if new is self.safe:

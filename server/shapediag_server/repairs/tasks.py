@@ -1,4 +1,4 @@
-"""A job that is made of trials."""
+"""`fix` and `verify` as jobs."""
 
 from __future__ import annotations
 
@@ -13,34 +13,40 @@ from shapediag_proto.tracefile import append, seal
 from shapediag_proto.v1 import repair_pb2 as out
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_proto.v1 import trace_pb2
+from shapediag_server.experiments.experiment import Stopped
 from shapediag_server.experiments.files import Files
-from shapediag_server.experiments.runner import Runner, Stopped
-from shapediag_server.experiments.tasks import SearchRun
+from shapediag_server.experiments.runner import Runner
+from shapediag_server.experiments.tasks import ExperimentJob
 from shapediag_server.jobs import bundle
 from shapediag_server.jobs.process import WorkerProcess
-from shapediag_server.repairs import answers
+from shapediag_server.repairs import answers, resumed
+from shapediag_server.store import Store
 
 if TYPE_CHECKING:
     from shapediag_server.jobs.run import State
 
 
-class TaskRun(SearchRun):
+class RepairJob(ExperimentJob):
+    def __init__(self, job_id: str, spec: pb.JobSpec, trace: Path, *, local: bool, store: Store) -> None:
+        """`store` may hold earlier traces of the target."""
+        super().__init__(job_id, spec, trace, local=local)
+        self._store = store
+
     def execute(self, worker: WorkerProcess, version: str, max_trace_bytes: int) -> tuple[State, str]:
-        """The worker gives only a scratch folder. Every trial has one of its own."""
+        """The worker gives only a scratch folder. Every experiment has one of its own."""
         root = self.root(worker)
         if root:
             bundle.unpack(self.spec, Path(root))
         self._start_clock()
-        self._runner = Runner(self.spec, self._requested, version, worker.gpu, self._check, max_trace_bytes)
         try:
-            with contextlib.closing(self._runner):
+            with contextlib.closing(self._launcher(worker, version, max_trace_bytes)) as launcher:
+                is_fix = self.spec.HasField("fix")
+                self._announce(launcher, "for each edit" if is_fix else "with and without the change")
+                self._runner = Runner(launcher)
                 self._answer(root)
         except Stopped as reason:
             seal(self.trace, "crashed" if self._abort else "timeout", str(reason), self.spec.label)
-            if self.spec.HasField("fix"):
-                self.answer.repair.stopped = str(reason)
-            else:
-                self.answer.verification.MergeFrom(out.Verification(verdict="unknown", reason=str(reason)))
+            self._give_no_answer(str(reason))
         except Error as error:
             return self._refused(error, root)
         self._finish(root)
@@ -51,7 +57,9 @@ class TaskRun(SearchRun):
         before = Files({each.path: each.before if each.HasField("before") else None for each in changes})
         original = self._runner.first(before)
         shutil.copyfile(original.trace_path, self.trace)
-        if self.spec.HasField("fix"):
+        if reason := original.obstacle or resumed.why_nothing_was_seen(original, self._store, root):
+            self._give_no_answer(reason)
+        elif self.spec.HasField("fix"):
             self.answer.repair.CopyFrom(answers.fix(self._runner, original, self.spec.fix, root))
         else:
             after = before.but(
@@ -59,10 +67,19 @@ class TaskRun(SearchRun):
             )
             self.answer.verification.CopyFrom(answers.verify(self._runner, original, after))
 
+    def _give_no_answer(self, reason: str) -> None:
+        if self.spec.HasField("fix"):
+            self.answer.repair.stopped = reason
+        else:
+            self.answer.verification.MergeFrom(out.Verification(verdict="unknown", reason=reason))
+
     def _finish(self, root: str) -> None:
         if self.spec.HasField("fix"):
             repair = self.answer.repair
-            repair.trials, repair.working_directory = self._runner.started, self.spec.working_directory
+            repair.trials, repair.working_directory = (
+                self._runner.launcher.started,
+                self.spec.working_directory,
+            )
         else:
             self.answer.verification.working_directory = self.spec.working_directory
         if root:
@@ -77,4 +94,4 @@ class TaskRun(SearchRun):
             os.fsync(file.fileno())
 
     def _doing(self) -> tuple[int, str]:
-        return self._runner.started, self._runner.activity
+        return self._runner.launcher.started, self._runner.activity

@@ -144,3 +144,17 @@ def invalid_gradient_of(message: str) -> str:
 def is_input_guard(message: str) -> bool:
     """Whether an exported program refused its inputs."""
     return message.startswith("Guard failed: ")
+
+
+# After one of these, every further CUDA call of the process fails.
+_STICKY_CUDA_ERRORS = (
+    "device-side assert triggered",
+    "an illegal memory access",
+    "an illegal instruction was encountered",
+    "misaligned address",
+    "unspecified launch failure",
+)
+
+
+def ends_cuda(message: str) -> bool:
+    return any(words in message for words in _STICKY_CUDA_ERRORS)

@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.worker import launch
+from shapediag_server.worker.experiment.process import ExperimentProcess
 from shapediag_server.worker.marking import Marker
 from shapediag_server.worker.recording import DeferredRecording
 
@@ -42,7 +43,7 @@ def _give_up(reason: str) -> NoReturn:
     raise _Unrecordable(reason)
 
 
-def record_descendants(scratch: Path, simulate: str) -> None:
+def record_descendants(scratch: Path, simulate: str, experiment: ExperimentProcess | None) -> None:
     folder, site = scratch / launch.CHILDREN, scratch / "site"
     folder.mkdir()
     site.mkdir()
@@ -54,32 +55,44 @@ def record_descendants(scratch: Path, simulate: str) -> None:
     )
     (site / "sitecustomize.py").write_text(text, encoding="utf-8")
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
-    _follow_forks(str(folder))
+    _follow_forks(str(folder), experiment)
 
 
-def _follow_forks(folder: str) -> None:
+def _follow_forks(folder: str, experiment: ExperimentProcess | None) -> None:
     def after_fork() -> None:
-        if "torch" in sys.modules:
+        if experiment or "torch" in sys.modules:
             # The parent's simulation is already in place in a fork.
-            _record(folder, "")
+            recording = _recording(folder, "")
+            if experiment:
+                experiment.continue_in_fork(recording)
+            _start(recording, experiment)
 
     os.register_at_fork(after_in_child=after_fork)
 
 
 def record_child(folder: str, simulate: str) -> None:
-    _record(folder, simulate)
-    _follow_forks(folder)
-    marker = Marker(Path(folder).parent)
+    scratch, recording = Path(folder).parent, _recording(folder, simulate)
+    is_experiment = (scratch / launch.EXPERIMENT).exists()
+    experiment = ExperimentProcess(scratch, recording, is_main=False) if is_experiment else None
+    _start(recording, experiment)
+    if experiment:
+        experiment.begin()
+    _follow_forks(folder, experiment)
+    marker = Marker(scratch)
     marker.follow_exports()
     marker.follow_last_error()
 
 
-def _record(folder: str, simulate: str) -> None:
+def _recording(folder: str, simulate: str) -> DeferredRecording:
     path = os.path.join(folder, f"{os.getpid()}.sdtrace")
-    recording = DeferredRecording(path, pb.Header(target=" ".join(sys.argv[:1])), _give_up, simulate)
+    return DeferredRecording(path, pb.Header(target=" ".join(sys.argv[:1])), _give_up, simulate)
 
+
+def _start(recording: DeferredRecording, experiment: ExperimentProcess | None) -> None:
     def stop() -> None:
         recording.stop(getattr(sys, "last_value", None))
+        if experiment:
+            experiment.end()
 
     with contextlib.suppress(_Unrecordable):
         recording.start_when_torch_loads()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import fcntl
 import json
+import os
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -25,12 +27,18 @@ REPLACED = "replaced.txt"
 # In a sweep: the Checks to make, written by the engine, and the Attempt so far, written by the worker.
 CHECKS = "checks"
 ATTEMPT = "attempt"
-# In an experiment: its order, the worker's Observation, then each request and its reply in turn.
-# For `cover`, each request is a ProbeOrder and each reply a ProbeReply.
-TRIAL = "trial"
+# Written if the program failed in a call that can be made again. It holds the reason not to, if there is one.
+FAILED_CALL = "failed-call.txt"
+# In an experiment: its order, and a note if its edits could not be made.
+EXPERIMENT = "experiment"
+UNEDITED = "unedited"
+# A folder for each process that reports. It gets the process's Observation and a note once it has paused,
+# then each ExperimentRequest and its ExperimentReply in turn.
+PROCESSES, MAIN = "processes", "main"
 OBSERVATION = "observation"
+PAUSED = "paused"
 REQUEST = "request"
-REPLY = "reply"
+REPLY, UNFINISHED_REPLY = "reply", "reply.unfinished"
 
 
 BOOTSTRAP = str(Path(__file__).with_name("bootstrap.py"))
@@ -41,6 +49,22 @@ def publish(path: Path, content: bytes) -> None:
     partial = path.with_name(f"{path.name}.partial")
     partial.write_bytes(content)
     partial.replace(path)
+
+
+def hold(path: Path) -> None:
+    """Make a file that is locked for as long as this process lives. Its id means nothing outside a namespace."""
+    partial = path.with_name(f"{path.name}.partial")
+    fcntl.lockf(os.open(partial, os.O_CREAT | os.O_WRONLY), fcntl.LOCK_EX)
+    partial.replace(path)
+
+
+def is_held(path: Path) -> bool:
+    with path.open("rb") as file:
+        try:
+            fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            return True
+    return False
 
 
 def packages() -> dict[str, dict[str, str]]:

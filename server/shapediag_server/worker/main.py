@@ -9,14 +9,13 @@ import importlib.util
 import json
 import os
 import sys
-import weakref
 from pathlib import Path
 from typing import NoReturn
 
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_proto.v1 import trace_pb2
 from shapediag_server.worker import children, launch, scripts
-from shapediag_server.worker.experiment import Trial
+from shapediag_server.worker.experiment.process import ExperimentProcess, Order
 from shapediag_server.worker.marking import Marker
 from shapediag_server.worker.recording import DeferredRecording
 
@@ -45,32 +44,27 @@ def main(scratch_path: str, start_fd: str, preload: str) -> None:
     header = trace_pb2.Header(target=spec.label, versions={"shapediag": order["version"]})
     header.job.ParseFromString(bytes.fromhex(order["requested"]))
     recording = DeferredRecording(order["trace"], header, refuse, spec.simulate)
-    is_plain = not any((scratch / each).exists() for each in (launch.TRIAL, launch.CHECKS))
+    is_experiment = (scratch / launch.EXPERIMENT).exists()
+    is_plain = not is_experiment and not (scratch / launch.CHECKS).exists()
     # Exit handlers run last to first, so these come after the target's threads and handlers.
-    if is_plain and (spec.keep_going or not spec.no_eager):
-        # The first finalizer sets when all of them run at exit. torch's take every custom operator away.
-        weakref.finalize(recording, int)
-        atexit.register(recording.rerun, spec, scratch)
     recording.leave_notes(scratch)
     atexit.register(recording.stop)
     if is_plain:
         Marker.allow(scratch)
     marker = Marker(scratch)
     marker.follow_exports()
-    children.record_descendants(scratch, spec.simulate)
-    trial = Trial(scratch, recording) if (scratch / launch.TRIAL).exists() else None
+    experiment = ExperimentProcess(scratch, recording, is_main=True) if is_experiment else None
+    children.record_descendants(scratch, spec.simulate, experiment)
     try:
         recording.start_when_torch_loads()
-        if trial:
-            trial.begin()
+        if experiment:
+            experiment.begin()
         if (scratch / launch.CHECKS).exists() and not (spec.script or spec.module):
             from shapediag_server.worker.sweep import check_model
 
             check_model(spec, scratch, recording.stop)
-        elif spec.HasField("cover"):
-            from shapediag_server.worker.experiment.cover import answer_orders
-
-            answer_orders(spec, scratch, recording)
+        elif experiment and experiment.order.purpose == Order.COVER:
+            experiment.serve_cover(spec)
         else:
             _run(spec, recording)
     except scripts.Refusal as refusal:
@@ -78,15 +72,19 @@ def main(scratch_path: str, start_fd: str, preload: str) -> None:
     except SystemExit as leaving:
         if leaving.code not in (None, 0):
             recording.stop(leaving.__context__ or scripts.without_our_frames(leaving))
+            if is_plain:
+                recording.note_failed_call(scratch)
         raise
     except BaseException as error:
         scripts.without_our_frames(error)
         marker.print_error(error)
         recording.stop(error)
+        if is_plain:
+            recording.note_failed_call(scratch)
         sys.exit(1)
     finally:
-        if trial:
-            trial.serve()
+        if experiment:
+            experiment.end()
 
 
 def _preload() -> None:

@@ -15,16 +15,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from shapediag_proto.tracefile import Trace, TraceFormatError, TraceWriter
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_proto.v1.job_pb2 import JobSpec
 from shapediag_server.worker import launch
 from shapediag_server.worker.imports import after_import
 from shapediag_server.worker.simulation.startup import Simulation
 
 if TYPE_CHECKING:
     from shapediag_server.probe import Recorder
-
-# What a rerun may take. Between these, it is twice what the program took.
-_LEAST_SECONDS, _MOST_SECONDS = 30, 300
+    from shapediag_server.probe.state import Circumstances
 
 
 class DeferredRecording:
@@ -96,23 +93,23 @@ class DeferredRecording:
         os.execv, os.execve = noting(os.execv), noting(os.execve)
         atexit.register(lambda: note(launch.UNWRITTEN, self._recorder.failure if self._recorder else ""))
 
-    def rerun(self, spec: JobSpec, scratch: Path) -> None:
-        """Make the call that failed again. Nothing of the program may run after this."""
+    @property
+    def failure(self) -> tuple[BaseException, Circumstances] | None:
+        """The exception that ended the program, and what the recorder knows of the call that raised it."""
         if self._error is None or self._recorder is None or os.getpid() != self._process:
-            return
-        if self._recorder.failure:
-            return
-        took = (time.time_ns() - self._began) / 1e9
-        # A fault here leaves the rerun unfinished, and must not add to the program's own traceback.
-        with contextlib.suppress(Exception):
-            from shapediag_server.worker.experiment.retry import Reruns
+            return None
+        return None if self._recorder.failure else (self._error, self._recorder.circumstances)
 
-            Reruns(self._error, self._recorder.circumstances, Path(self._path), scratch).make(
-                min(max(_LEAST_SECONDS, 2 * took), _MOST_SECONDS),
-                eager=not spec.no_eager,
-                keep_going=spec.keep_going,
-                obstacle="the GPU is simulated" if self._simulation else "",
-            )
+    def note_failed_call(self, scratch: Path) -> None:
+        """Tell the engine that a follow-up is worth making. None of the program's code runs for this."""
+        # A fault here must not add to the program's own traceback.
+        with contextlib.suppress(Exception):
+            if failure := self.failure:
+                from shapediag_server.worker.experiment.failed_call import failed_call, obstacle
+
+                if failed_call(*failure):
+                    reason = "the GPU is simulated" if self._simulation else obstacle(failure[0])
+                    (scratch / launch.FAILED_CALL).write_text(reason)
 
     def _has_compiled(self) -> bool:
         try:

@@ -1,8 +1,9 @@
-"""The modes of autograd and autocast that a call is made in."""
+"""The modes of autograd, autocast and the default device that a call is made in."""
 
 from __future__ import annotations
 
 import contextlib
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ class Modes:
     gradients: bool
     inference: bool
     autocasts: tuple[tuple[str, torch.dtype], ...]
+    device: torch.device | None
 
     @classmethod
     def now(cls) -> Modes:
@@ -22,6 +24,7 @@ class Modes:
             torch.is_grad_enabled(),
             torch.is_inference_mode_enabled(),
             tuple((each, torch.get_autocast_dtype(each)) for each in casting),
+            _default_device(),
         )
 
     @contextlib.contextmanager
@@ -31,4 +34,11 @@ class Modes:
             stack.enter_context(torch.set_grad_enabled(self.gradients))
             for device, dtype in self.autocasts:
                 stack.enter_context(torch.autocast(device, dtype))
+            if self.device is not None and self.device != _default_device():
+                stack.enter_context(self.device)
             yield
+
+
+def _default_device() -> torch.device | None:
+    # torch.get_default_device() may make a tensor, and so start CUDA.
+    return getattr(sys.modules.get("torch.utils._device"), "CURRENT_DEVICE", None)

@@ -14,6 +14,7 @@ from torch.utils import _pytree as pytree
 
 from shapediag_server.probe.state import Circumstances
 from shapediag_server.torchtext import frames
+from shapediag_server.worker.experiment import device_errors
 
 _EXPORT_OPTIONS = ("dynamic_shapes", "strict", "prefer_deferred_runtime_asserts_over_guards")
 
@@ -43,6 +44,18 @@ def failed_call(error: BaseException, circumstances: Circumstances) -> Call | No
                 return found
     cause = error.__cause__ or error.__context__
     return failed_call(cause, circumstances) if cause else None
+
+
+def obstacle(error: BaseException) -> str:
+    """Why nothing would be learnt from making that call again. Empty if something may be."""
+    if device_errors.is_out_of_memory(error):
+        return "memory had run out"
+    if device_errors.ends_cuda(error):
+        return "CUDA cannot be used after that error"
+    distributed = torch.distributed
+    if distributed.is_available() and distributed.is_initialized() and distributed.get_world_size() > 1:
+        return "it would wait for the other ranks"
+    return ""
 
 
 def _call(entry: str, held: Mapping[str, Any], circumstances: Circumstances) -> Call | None:

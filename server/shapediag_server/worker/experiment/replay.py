@@ -8,21 +8,23 @@ import logging
 import math
 import random
 import sys
+import tempfile
 import time
 import warnings
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from shapediag_proto.v1 import experiment_pb2 as pb
-from shapediag_server.worker.experiment import results
+from shapediag_server.worker.experiment import device_errors, ranks, results
 from shapediag_server.worker.experiment.arguments import is_plain
 from shapediag_server.worker.experiment.branches import Branches
 from shapediag_server.worker.experiment.inputs import is_variable, nudged, varied
 from shapediag_server.worker.experiment.results import Results, headline, portable
 from shapediag_server.worker.experiment.state import is_same, overwrite
-from shapediag_server.worker.experiment.watching import Effects, Kept, NotComparable, Watcher
+from shapediag_server.worker.experiment.watching import Effects, Kept, NotComparable
 
 Outcome = pb.Outcome
 # What one call may be expected to take, and what all of a request's may take, in the reference.
@@ -33,46 +35,45 @@ _ILL_FORMED = "compiled and eager kernels disagree where inputs that were always
 
 
 class Replayer:
-    def __init__(self, watcher: Watcher) -> None:
-        self._watcher = watcher
+    def __init__(self, kept: Mapping[int, Kept], order: pb.ExperimentOrder) -> None:
+        self._kept, self._is_reference = kept, order.eager
+        # Its own, since a run that is repeated may end with other weights.
+        self._folder = Path(tempfile.mkdtemp(dir=order.results))
         self._branches = Branches()
         self._seconds: dict[int, float] = {}
         self._compiles_left = 0
         self._adopted: set[Path] = set()
         warnings.simplefilter("ignore")
         logging.disable(logging.CRITICAL)
+        self._alone = ranks.forbid_collectives()
+        ranks.stop_synchronizing(module for call in kept.values() for module, _ in call.training)
 
-    def answer(self, request: pb.ExperimentRequest) -> pb.ExperimentReply:
-        reply, reference = pb.ExperimentReply(), Path(request.reference)
-        for each in request.branches:
-            self._branches.watch(each.file, each.line)
+    def answer(self, request: pb.ExperimentRequest) -> Iterator[pb.ExperimentReply]:
+        for branch in request.branches:
+            self._branches.watch(branch.file, branch.line)
         self._compiles_left, deadline = request.most_compiles, time.monotonic() + _REQUEST_SECONDS
-        for pair in request.pairs:
-            reply.pairs.append(self._compare_own(pair, reference))
+        yield pb.ExperimentReply(pairs=map(_compare_own, request.pairs))
         for variant in request.variants:
+            reply = pb.ExperimentReply()
             try:
-                if not self._watcher.order.eager:
-                    reply.variants.append(self._compare(variant, reference))
+                if not self._is_reference:
+                    reply.variants.append(self._compare(variant))
                 else:
                     reply.variants.append(self._refer(variant) if time.monotonic() < deadline else Outcome())
-            except NotComparable as reason:
-                reply.variants.add(status=Outcome.NOT_COMPARABLE, detail=str(reason))
             except Exception as error:
-                reply.variants.add(
-                    status=Outcome.NOT_COMPARABLE, detail=f"shapediag failed on it: {headline(error)}"
-                )
-        reply.both_ways.extend(
-            self._branches.went_both_ways(each.file, each.line) for each in request.branches
-        )
-        return reply
-
-    def _compare_own(self, pair: pb.CallPair, reference: Path) -> pb.Outcome:
-        expected = Results.load(reference / f"call-{pair.reference}.pt")
-        actual = Results.load(self._watcher.scratch / f"call-{pair.own}.pt")
-        return _judged(expected, actual, _TRAINED_SLACK if pair.after_training else _OWN_SLACK, pair.overlap)
+                reply.variants.append(_outcome_of(error))
+                reply.is_broken = device_errors.ends_cuda(error)
+            reply.both_ways.extend(
+                position
+                for position, branch in enumerate(request.branches)
+                if self._branches.went_both_ways(branch.file, branch.line)
+            )
+            yield reply
+            if reply.is_broken:
+                return
 
     def _refer(self, variant: pb.Variant) -> pb.Outcome:
-        kept = self._watcher.kept[variant.call]
+        kept = self._kept[variant.call]
         leaves = kept.arguments.leaves()
         growth = max(
             (max(math.prod(each.sizes), 1) / max(_extent(leaves[each.name]), 1) for each in variant.resized),
@@ -96,30 +97,27 @@ class Replayer:
             return Outcome(status=Outcome.NOT_COMPARABLE, detail="eager mode gives two results for it")
         first.inputs, first.noise = inputs, noise
         first.weights = self._save_weights(kept, variant)
-        first.save(self._watcher.scratch / f"variant-{variant.id}.pt")
-        return Outcome(status=Outcome.PASSED)
+        first.save(path := self._folder / f"variant-{variant.id}.pt")
+        return Outcome(status=Outcome.PASSED, saved=str(path))
 
     def _save_weights(self, kept: Kept, variant: pb.Variant) -> str:
         """Training leaves two runs with weights that differ by rounding, and other random numbers by more."""
         state = kept.site.state(kept.arguments)
         names = list(state.tensors) if variant.other_weights else kept.site.trained(state)
-        path = self._watcher.scratch / f"weights-{variant.call}-{variant.other_weights}.pt"
+        path = self._folder / f"weights-{variant.call}-{variant.other_weights}.pt"
         if names and not path.exists():
             Results(inputs={name: portable(state.tensors[name]) for name in names}).save(path)
-        return path.name if names else ""
+        return str(path) if names else ""
 
-    def _compare(self, variant: pb.Variant, reference: Path) -> pb.Outcome:
-        kept, expected = (
-            self._watcher.kept[variant.call],
-            Results.load(reference / f"variant-{variant.id}.pt"),
-        )
-        if expected.weights and (path := reference / expected.weights) not in self._adopted:
+    def _compare(self, variant: pb.Variant) -> pb.Outcome:
+        kept, expected = self._kept[variant.call], Results.load(Path(variant.expected))
+        if expected.weights and (path := Path(expected.weights)) not in self._adopted:
             own, theirs = kept.site.state(kept.arguments).tensors, Results.load(path).inputs
             for name in own.keys() & theirs.keys():
                 if kept.site.is_external and not is_same(theirs[name], own[name].detach().cpu()):
                     raise NotComparable("it was exported with other weights")
                 overwrite(own[name], theirs[name])
-            self._adopted.add(path)
+            self._adopted = {path, *(other for other in self._adopted if other.parent == path.parent)}
         inputs = _renamed(expected.inputs, kept.arguments.leaves())
         if inputs is None:
             return Outcome(status=Outcome.NOT_COMPARABLE, detail="the change gives it other arguments")
@@ -155,7 +153,7 @@ class Replayer:
             return not results.difference(expected, self._run(dataclasses.replace(kept, site=site), inputs))
 
     def _run_compiled(self, kept: Kept, inputs: dict[str, Any], at_edge: bool, how: pb.Outcome) -> Results:
-        """Compiling is dear, so most calls that no graph serves test the edited code in eager mode."""
+        """Run it compiled. Past the budget of compiles, a call that no graph serves runs the edited code eagerly."""
         if kept.site.row.is_export:
             return self._run(kept, inputs)
         try:
@@ -189,9 +187,10 @@ class Replayer:
             with kept.entered():
                 try:
                     output = kept.site.run(*arguments.args, **arguments.kwargs)
-                except NotComparable:
-                    raise
+                    device_errors.synchronize()
                 except Exception as error:
+                    if _is_nobodys_fault(error) or device_errors.ends_cuda(error):
+                        raise
                     raise _Raised(headline(error)) from error
             found = effects.results(output)
             if kept.site.is_external:
@@ -199,6 +198,9 @@ class Replayer:
                 return found
             with torch.set_grad_enabled(kept.modes.gradients):
                 found.add_gradients(output, leaves)
+            if found.backward_error and _is_nobodys_fault(failure := RuntimeError(found.backward_error)):
+                raise failure
+            device_errors.synchronize()
             return found
         finally:
             state.restore()
@@ -206,6 +208,31 @@ class Replayer:
 
 class _Raised(Exception):
     """The program's own code did."""
+
+
+def _is_nobodys_fault(error: Exception) -> bool:
+    needs_ranks = ranks.NEEDS_RANKS in str(error)
+    return isinstance(error, NotComparable) or needs_ranks or device_errors.is_out_of_memory(error)
+
+
+def _outcome_of(error: Exception) -> pb.Outcome:
+    """A device-side assert is how a GPU refuses an index, and may surface in our code as well as the program's."""
+    if device_errors.ends_cuda(error):
+        return Outcome(status=Outcome.RAISED, detail=headline(error))
+    if isinstance(error, NotComparable):
+        reason = str(error)
+    elif device_errors.is_out_of_memory(error):
+        reason = "memory ran out"
+    else:
+        reason = (
+            ranks.NEEDS_RANKS if _is_nobodys_fault(error) else f"shapediag failed on it: {headline(error)}"
+        )
+    return Outcome(status=Outcome.UNTRIED, detail=reason)
+
+
+def _compare_own(pair: pb.ResultsPair) -> pb.Outcome:
+    expected, actual = Results.load(Path(pair.expected)), Results.load(Path(pair.actual))
+    return _judged(expected, actual, _TRAINED_SLACK if pair.after_training else _OWN_SLACK, pair.overlap)
 
 
 def _extent(leaf: Any) -> int:

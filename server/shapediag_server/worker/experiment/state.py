@@ -13,6 +13,7 @@ import torch
 
 from shapediag_server.torchtext import paths
 from shapediag_server.worker.experiment.arguments import is_plain, parts
+from shapediag_server.worker.experiment.device_errors import is_readable
 
 _MOST_OBJECTS = 100_000
 _DEPTH = 5
@@ -41,14 +42,21 @@ class State:
     def parameters(self) -> dict[str, Any]:
         return {name: each for name, each in self.tensors.items() if each.requires_grad and each.is_leaf}
 
+    @property
+    def bytes(self) -> int:
+        return sum(
+            tensor.numel() * tensor.element_size() for tensor in (*self.tensors.values(), *self._private)
+        )
+
     def keep_values(self) -> State:
         weights = [each for each in self.tensors.values() if isinstance(each, torch.nn.Parameter)]
         small = sum(each.numel() * each.element_size() for each in weights) <= _MOST_PARAMETER_BYTES
         for each in (*self.tensors.values(), *self._private):
-            if small or not isinstance(each, torch.nn.Parameter):
+            if (small or not isinstance(each, torch.nn.Parameter)) and is_readable(each):
                 self._copies[id(each)] = each, each.detach().clone()
         for name, each in self.parameters.items() if small else ():
-            self._gradients[name] = each.grad, None if each.grad is None else each.grad.clone()
+            if each.grad is None or is_readable(each.grad):
+                self._gradients[name] = None if each.grad is None else each.grad.clone()
         return self
 
     def changes(self) -> dict[str, Any]:
@@ -58,7 +66,7 @@ class State:
             old = self._copies.get(id(self.tensors.get(name)))
             if old and not is_same(old[1], each):
                 found[name] = each
-            if name in self._gradients and each.is_leaf and not is_same(self._gradients[name][1], each.grad):
+            if name in self._gradients and each.is_leaf and not is_same(self._gradients[name], each.grad):
                 found[f"{name}.grad"] = each.grad
         return found
 
@@ -68,8 +76,8 @@ class State:
         for tensor, value in self._copies.values():
             if not is_same(value, tensor):
                 overwrite(tensor, value)
-        for name, (_, value) in self._gradients.items():
-            self.tensors[name].grad = value
+        for name, value in self._gradients.items():
+            self.tensors[name].grad = None if value is None else value.clone()
 
     def _visit(self, value: Any, name: str, depth: int, public: bool) -> None:
         if is_plain(value) or type(value) is torch.nn.Parameter:
@@ -149,6 +157,9 @@ def _names(code: types.CodeType) -> Iterator[str]:
 
 
 def is_same(old: Any, new: Any) -> bool:
+    """A tensor that CUDA graphs have freed counts as unchanged: the program cannot read it either."""
+    if new is not None and not is_readable(new):
+        return True
     if old is None or new is None:
         return old is new
     if old.shape != new.shape or old.dtype != new.dtype or old.device != new.device:

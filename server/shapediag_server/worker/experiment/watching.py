@@ -7,14 +7,15 @@ import dis
 import functools
 import hashlib
 import itertools
+import operator
 import os
 import pickle
 import random
 import sys
 import threading
 import types
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
@@ -24,12 +25,15 @@ import torch
 from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_server.probe.inspection.modes import Modes
 from shapediag_server.worker.experiment.arguments import Arguments, is_plain, leaves
+from shapediag_server.worker.experiment.channel import Channel
 from shapediag_server.worker.experiment.inputs import kind_of
 from shapediag_server.worker.experiment.results import Results, portable
 from shapediag_server.worker.experiment.state import State, is_same
 
 _KEPT_FOR_EACH_SITE = 16
 _MOST_SAVED_BYTES = 1 << 30
+# With more weights and buffers than this, only one copy of the program runs at a time.
+_LARGE_BYTES = 128 << 20
 _ALLOWANCES = ("recompile_limit", "accumulated_recompile_limit", "suppress_errors", "disable")
 _TORCH = os.path.dirname(torch.__file__) + os.sep
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -50,7 +54,6 @@ class Site:
     # `run` is in a runtime with its own copy of the weights and inputs, so what it mutates cannot be seen.
     is_external: bool = False
     was_called: bool = False
-    kept: set[bytes] = field(default_factory=set)
     versions: dict[str, int] = field(default_factory=dict)
 
     def state(self, arguments: Arguments) -> State:
@@ -82,21 +85,28 @@ class Kept:
 
 
 class Watcher:
-    def __init__(self, order: pb.ExperimentOrder, scratch: Path, stop: Callable[[], NoReturn]) -> None:
-        self.order, self.scratch, self._stop = order, scratch, stop
-        self.kept: dict[int, Kept] = {}
-        self._seen = pb.Observation()
+    def __init__(self, order: pb.ExperimentOrder, channel: Channel, pause: Callable[[], NoReturn]) -> None:
+        self.order, self._pause = order, pause
         self._named = Counter[str]()
-        self._quiet = self._saved_bytes = 0
         self._thread = threading.local()
+        self.start(channel)
+
+    def start(self, channel: Channel) -> None:
+        """Begin with no calls. A forked process keeps its parent's sites, and reports for itself."""
+        self._channel = channel
+        self.kept: dict[int, Kept] = {}
+        self._signatures: dict[str, set[bytes]] = defaultdict(set)
+        self._sites: dict[str, Site] = {}
+        self._calls: list[pb.ObservedCall] = []
+        self._totals, self._inherited = pb.Observation(), _graphs_and_breaks()
+        self._reported = self._quiet = self._saved_bytes = 0
         # Calls from several threads take turns.
         self._turn = threading.RLock()
-        self._process = os.getpid()
 
     @property
     def is_busy(self) -> bool:
         """Whether this is inside a watched call, or is no longer the program's own run."""
-        return getattr(self._thread, "busy", False) or os.getpid() != self._process
+        return getattr(self._thread, "busy", False)
 
     @contextlib.contextmanager
     def busy(self) -> Iterator[None]:
@@ -116,12 +126,14 @@ class Watcher:
             if module is not None
             else getattr(target, "__name__", type(target).__name__)
         )
-        self._named[key := f"{'export' if is_export else 'compile'} {name}"] += 1
-        row = self._seen.sites.add(key=f"{key} {self._named[key]}", function=name, is_export=is_export)
+        key = f"{'export' if is_export else 'compile'} {name}{self._channel.script}"
+        self._named[key] += 1
+        row = pb.ObservedSite(key=f"{key} {self._named[key]}", function=name, is_export=is_export)
         row.caller.CopyFrom(caller())
         plain = (str, bool, int, type(None))
         row.options.update({name: repr(each) for name, each in options.items() if isinstance(each, plain)})
-        return Site(row, target if module is None else module.forward, target if module is None else module)
+        site = Site(row, target if module is None else module.forward, target if module is None else module)
+        return self._sites.setdefault(row.key, site)
 
     def watched(self, site: Site, function: Callable[..., Any]) -> Callable[..., Any]:
         site.run = site.run or function
@@ -136,7 +148,11 @@ class Watcher:
         return functools.wraps(function)(call)
 
     def note_call(self, site: Site, arguments: Arguments, state: State) -> pb.ObservedCall:
-        row = self._seen.calls.add(site=site.row.key, caller=caller(), random_before=random_digest())
+        row = pb.ObservedCall(site=site.row.key, caller=caller(), random_before=random_digest())
+        row.process, row.position = self._channel.folder.name, len(self._calls)
+        self._calls.append(row)
+        self._sites[row.site] = site
+        self._totals.is_large = self._totals.is_large or state.bytes > _LARGE_BYTES
         row.leaves.extend(_described(arguments))
         row.positional = len(arguments.args)
         row.after_training = bool(site.trained(state))
@@ -148,12 +164,13 @@ class Watcher:
         modes = torch.is_grad_enabled(), [module.training for module in state.modules[:1]]
         row.form = hashlib.sha256(repr((sorted(constants.items(), key=str), modes)).encode()).hexdigest()
         signature = repr((row.form, [list(each.sizes) for each in row.leaves])).encode()
-        if signature not in site.kept and len(site.kept) < _KEPT_FOR_EACH_SITE:
-            site.kept.add(signature)
+        signatures = self._signatures[row.site]
+        if signature not in signatures and len(signatures) < _KEPT_FOR_EACH_SITE:
+            signatures.add(signature)
             row.kept = True
             with torch.inference_mode(False):
                 copied = arguments.copied()
-            self.kept[len(self._seen.calls) - 1] = Kept(
+            self.kept[row.position] = Kept(
                 site,
                 copied,
                 Modes.now(),
@@ -161,27 +178,54 @@ class Watcher:
             )
         return row
 
-    def conclude(self) -> pb.Observation:
+    def end(self) -> bool:
+        """Report for a child process that is about to exit. Return whether it is to be asked first."""
+        if self._calls:
+            self._report(self._sites.values())
+        return bool(self._calls) and self._channel.folder.name == self.order.pause_in
+
+    def conclude(self) -> None:
         """From now on other threads wait at their next call, and this one's calls are not watched."""
         self._turn.acquire()
         self._thread.busy = True
-        self._seen.graphs, self._seen.graph_breaks = _graphs(), sum(_counters("graph_break").values())
+        self._report(self._sites.values())
+
+    def _report(self, sites: Iterable[Site]) -> None:
+        """After every call, since a child may be killed as soon as its work is done."""
+        totals = self._totals
+        totals.graphs, totals.graph_breaks = map(operator.sub, _graphs_and_breaks(), self._inherited)
+        totals.is_large = totals.is_large or torch.cuda.is_initialized()
         main = getattr(sys.modules["__main__"], "__file__", "")
-        self._seen.entry = "" if main.startswith(_OURS) else main
-        return self._seen
+        totals.entry = totals.entry or (
+            "" if main.startswith((_OURS, _TORCH)) else os.path.abspath(main) if main else ""
+        )
+        part = pb.Observation(sites=[site.row for site in sites], calls=self._calls[self._reported :])
+        part.MergeFrom(totals)
+        self._reported = len(self._calls)
+        self._channel.report(part)
 
     def _call(self, site: Site, function: Callable[..., Any], arguments: Arguments) -> Any:
-        position = len(self._seen.calls)
-        if 0 < self.order.most_calls <= position or 0 < self.order.most_quiet_calls <= self._quiet:
-            self._seen.stopped_early = True
-            self._stop()
+        order = self.order
+        if 0 < order.most_calls <= len(self._calls) or 0 < order.most_quiet_calls <= self._quiet:
+            self._totals.stopped_early = True
+            self._pause()
+        try:
+            return self._run(site, function, arguments)
+        finally:
+            self._report([site])
+            # A child may be gone, or have left its process group, by the time that the program ends.
+            if len(self._calls) == order.pause_after and self._channel.folder.name == order.pause_in:
+                self._pause()
+
+    def _run(self, site: Site, function: Callable[..., Any], arguments: Arguments) -> Any:
         config = torch._dynamo.config
         allowances = {name: int(getattr(config, name, 0)) for name in _ALLOWANCES}
         for name, now in (allowances | {"static_shapes": int(not config.automatic_dynamic_shapes)}).items():
-            self._seen.allowances[name] = max(now, self._seen.allowances[name])
+            self._totals.allowances[name] = max(now, self._totals.allowances[name])
         state = site.state(arguments)
         row, frames = self.note_call(site, arguments, state), _counters("frames").get("total", 0)
-        effects = Effects(arguments, state) if self._saved_bytes < _MOST_SAVED_BYTES else None
+        saves = self._saved_bytes < _MOST_SAVED_BYTES and not self.order.pause_in
+        effects = Effects(arguments, state) if saves else None
         row.raised = True
         try:
             output = function(*arguments.args, **arguments.kwargs)
@@ -200,8 +244,9 @@ class Watcher:
         if effects:
             results = effects.results(output)
             results.watched = [] if site.is_external else results.watched
-            self._saved_bytes += results.save(self.scratch / f"call-{position}.pt")
-            row.saved = True
+            path = Path(self.order.results, f"{row.process}-{row.position}.pt")
+            self._saved_bytes += results.save(path)
+            row.saved = str(path)
         return output
 
 
@@ -283,5 +328,5 @@ def _counters(group: str) -> Mapping[str, int]:
     return found
 
 
-def _graphs() -> int:
-    return _counters("stats").get("unique_graphs", 0)
+def _graphs_and_breaks() -> tuple[int, int]:
+    return _counters("stats").get("unique_graphs", 0), sum(_counters("graph_break").values())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 
@@ -15,7 +15,9 @@ import torch._dynamo
 from shapediag_proto.v1 import job_pb2
 from shapediag_proto.v1 import probing_pb2 as pb
 from shapediag_server.probe.inspection import texts
+from shapediag_server.probe.inspection.exceptions import chain_of
 from shapediag_server.probe.inspection.owners import LIBRARY, is_users, owner
+from shapediag_server.worker.experiment import device_errors
 from shapediag_server.worker.experiment.cover.targets import Target, Values
 from shapediag_server.worker.experiment.cover.watching import Watch
 from shapediag_server.worker.scripts import Refusal
@@ -25,11 +27,16 @@ _SECONDS_PER_REPLY = 1.0
 _NO_LIMIT = 100_000
 
 
+class _DeviceError(Exception):
+    """A request failed in a way that is no refusal by the program. The text is the sample's outcome."""
+
+
 class Prober:
-    def __init__(self, target: Target, task: job_pb2.CoverTask) -> None:
+    def __init__(self, target: Target, task: job_pb2.CoverTask, stop_recording: Callable[[], None]) -> None:
+        self._stop_recording = stop_recording
         self._request, self._names = target.request, [each.name for each in task.parameters]
         self._package, config = target.package, torch._dynamo.config
-        self.greeting = pb.ProbeReply(
+        self._greeting = pb.ProbeReply(
             recompile_limit=min(config.recompile_limit, config.accumulated_recompile_limit, _NO_LIMIT),
             statement=target.statement,
             preamble=target.preamble,
@@ -40,16 +47,25 @@ class Prober:
         self._missed = False
 
     def answer(self, order: pb.ProbeOrder) -> pb.ProbeReply:
+        if order.mode == "load":
+            return self._greeting
+        if order.mode == "finish":
+            self._stop_recording()
         reply, began = pb.ProbeReply(), time.monotonic()
         sources = {site: list(each.names) for site, each in order.sources.items()}
         for point in order.points:
             values = dict(zip(self._names, point.values, strict=True))
-            if order.mode == "warm":
-                sample = self._warm(values)
-            else:
-                sample = self._probe(values, Watch(sources, self._package) if order.mode == "watch" else None)
+            try:
+                if order.mode == "warm":
+                    sample = self._warm(values)
+                else:
+                    sample = self._probe(
+                        values, Watch(sources, self._package) if order.mode == "watch" else None
+                    )
+            except _DeviceError as error:
+                sample = pb.ProbeSample(outcome=str(error))
             reply.samples.append(sample)
-            if sample.outcome in ("missed", "failed") or time.monotonic() - began > _SECONDS_PER_REPLY:
+            if sample.outcome not in ("served", "refused") or time.monotonic() - began > _SECONDS_PER_REPLY:
                 break
         return reply
 
@@ -80,6 +96,7 @@ class Prober:
         if error := refusal or compiled_error:
             first_line = next(iter(str(error).strip().splitlines()), "")
             sample.error = f"{type(error).__name__}: {first_line}"[:200].removesuffix(": ")
+            sample.from_system = any(isinstance(link, OSError) for link in chain_of(error))
             stack = traceback.walk_tb(error.__traceback__)
             for frame, line in [each for each in stack if is_users(each[0].f_code.co_filename)][-1:]:
                 place, path = sample.location, frame.f_code.co_filename
@@ -92,9 +109,14 @@ class Prober:
         try:
             with watch or contextlib.nullcontext():
                 self._request(values)
+            device_errors.synchronize()
         except Refusal:
             raise
         except Exception as error:
+            if device_errors.ends_cuda(error):
+                raise _DeviceError("ended_cuda") from error
+            if device_errors.is_out_of_memory(error):
+                raise _DeviceError("out_of_memory") from error
             return error
         return None
 

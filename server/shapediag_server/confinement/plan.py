@@ -1,0 +1,59 @@
+"""What the engine tells the launcher, and what the launcher reports back."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import NamedTuple
+
+NAMESPACES, LANDLOCK = "namespaces", "landlock"
+_REFUSALS = "refusals.json"
+_MOST_REFUSALS = 32
+
+
+class Plan(NamedTuple):
+    # NAMESPACES or LANDLOCK.
+    protection: str
+    # Folders that are written in place. The first also takes the program's writes and the refusals.
+    writable: list[str]
+    # Folders in which the program is likely to write.
+    expected: list[str]
+    allow_network: bool = False
+
+
+class Refusal(NamedTuple):
+    # "network", "socket", "process" or "write".
+    kind: str
+    # "a connection to 127.0.0.1:8080".
+    what: str
+
+
+class RefusalLog:
+    """The launcher's side. The file is whole at every moment, since the launcher is ended by a signal."""
+
+    def __init__(self, folder: str) -> None:
+        self._path = os.path.join(folder, _REFUSALS)
+        self._rows: list[Refusal] = []
+
+    def add(self, kind: str, what: str) -> None:
+        if (kind, what) not in self._rows and len(self._rows) < _MOST_REFUSALS:
+            self._rows.append(Refusal(kind, what))
+            self._write()
+
+    def withdraw(self, ending: str) -> None:
+        if any(row.what.endswith(ending) for row in self._rows):
+            self._rows = [row for row in self._rows if not row.what.endswith(ending)]
+            self._write()
+
+    def _write(self) -> None:
+        with open(f"{self._path}.partial", "w") as file:
+            json.dump(self._rows, file)
+        os.replace(file.name, self._path)
+
+
+def read_refusals(folder: str | os.PathLike[str]) -> list[Refusal]:
+    try:
+        with open(os.path.join(folder, _REFUSALS)) as file:
+            return [Refusal(*row) for row in json.load(file)]
+    except FileNotFoundError:
+        return []

@@ -1,0 +1,115 @@
+"""One Python process of an experiment: the worker itself, or one that the program started."""
+
+from __future__ import annotations
+
+import functools
+import os
+import random
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from shapediag_proto.v1 import experiment_pb2 as pb
+from shapediag_server.worker import launch
+from shapediag_server.worker.experiment.channel import Channel
+from shapediag_server.worker.imports import after_import
+from shapediag_server.worker.recording import DeferredRecording
+from shapediag_server.worker.scripts import Refusal, find_attribute
+
+if TYPE_CHECKING:
+    from shapediag_proto.v1.job_pb2 import JobSpec
+    from shapediag_server.worker.experiment.replay import Replayer
+    from shapediag_server.worker.experiment.watching import Watcher
+
+Order = pb.ExperimentOrder
+
+
+class ExperimentProcess:
+    def __init__(self, scratch: Path, recording: DeferredRecording, is_main: bool) -> None:
+        self._scratch, self._recording, self._is_main = scratch, recording, is_main
+        self.order = Order.FromString((scratch / launch.EXPERIMENT).read_bytes())
+        self._channel = Channel(scratch, is_main)
+        self._watcher: Watcher | None = None
+
+    def begin(self) -> None:
+        if self._is_main:
+            self._apply_edits()
+        for path, content in self.order.files.items():
+            self._recording.note_source(path, content)
+        after_import("torch._inductor.codecache", self._share_precompiled_headers)
+        if self.order.purpose == Order.CALLS:
+            random.seed(0)
+            after_import("numpy.random", lambda: sys.modules["numpy.random"].seed(0))
+            after_import("torch", self._watch)
+
+    def continue_in_fork(self, recording: DeferredRecording) -> None:
+        self._recording, self._is_main = recording, False
+        self._channel = Channel(self._scratch, is_main=False)
+        if self._watcher:
+            self._watcher.start(self._channel)
+
+    def end(self) -> None:
+        """The program's code in this process is over. It goes on to exit only if it will not be asked."""
+        if self.order.purpose == Order.FAILED_CALL and self._is_main:
+            self._serve_retries()
+        elif self.order.purpose == Order.CALLS and (self._is_main or (self._watcher and self._watcher.end())):
+            self._serve_calls()
+
+    def serve_cover(self, spec: JobSpec) -> NoReturn:
+        # The user's module comes first, so that it can configure torch before torch loads.
+        found = find_attribute(spec.attribute, spec.args) if spec.HasField("attribute") else None
+
+        from shapediag_server.worker.experiment.cover.probing import Prober
+        from shapediag_server.worker.experiment.cover.targets import target_of
+
+        prober = Prober(target_of(spec, found), spec.cover, self._recording.stop)
+        self._channel.serve(lambda request: [pb.ExperimentReply(cover=prober.answer(request.cover))])
+
+    def _serve_calls(self) -> NoReturn:
+        self._recording.stop()
+        if self._watcher:
+            self._watcher.conclude()
+
+        # Made at the first request, since a launcher that is never asked need not load torch.
+        @functools.cache
+        def replayer() -> Replayer:
+            from shapediag_server.worker.experiment.replay import Replayer
+
+            return Replayer(self._watcher.kept if self._watcher else {}, self.order)
+
+        self._channel.serve(lambda request: replayer().answer(request))
+
+    def _serve_retries(self) -> NoReturn:
+        self._recording.stop()
+        if (failure := self._recording.failure) is None:
+            self._channel.serve(lambda request: [])
+
+        from shapediag_server.worker.experiment.retry import Retrier
+
+        retrier = Retrier(*failure, self.order.results)
+        self._channel.report(pb.Observation(failed_call=retrier.failed_call))
+        self._channel.serve(lambda request: [pb.ExperimentReply(retry=retrier.retry(request.retry))])
+
+    def _apply_edits(self) -> None:
+        from shapediag_server.worker.experiment import edits
+
+        try:
+            (edits.write_into_view if self.order.confined else edits.serve_to_imports)(self.order)
+        except OSError as error:
+            (self._scratch / launch.UNEDITED).touch()
+            raise Refusal(
+                f"the edit could not be made in {os.path.dirname(error.filename)}: {error.strerror}"
+            ) from None
+
+    def _share_precompiled_headers(self) -> None:
+        """Inductor keeps them in the temp folder, so each experiment would build them and then lose them."""
+        codecache: Any = sys.modules["torch._inductor.codecache"]
+        if not os.path.isdir(getattr(codecache, "_HEADER_DIR", os.sep)):
+            codecache._HEADER_DIR = self.order.headers
+            codecache._HEADER_LOCK_DIR = os.path.join(self.order.headers, "locks")
+
+    def _watch(self) -> None:
+        from shapediag_server.worker.experiment import interception, watching
+
+        self._watcher = watching.Watcher(self.order, self._channel, self._serve_calls)
+        interception.intercept(self._watcher)
