@@ -30,6 +30,53 @@ def wrong_gradient():
     return forward, torch.randn(2, 8)
 
 
+def wrong_beside_a_mask():
+    def forward(x):
+        return (x + torch.compiler.is_compiling()) + torch.tensor([-1e9, *[0] * 7])
+
+    return forward, torch.randn(2, 8)
+
+
+def wrong_and_tiny():
+    return (lambda x: x * (2e-12 if torch.compiler.is_compiling() else 1e-12)), torch.randn(2, 8)
+
+
+def permuted_gradient():
+    def forward(x):
+        routed = x.flip(1) if torch.compiler.is_compiling() else x
+        return x.detach() + (routed - routed.detach())
+
+    return forward, torch.randn(2, 8)
+
+
+class _BadBackward(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x + 1
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return gradient.index_select(1, torch.arange(1, 9))
+
+
+def backward_raises():
+    return (lambda x: _BadBackward.apply(x) if torch.compiler.is_compiling() else x + 1), torch.randn(2, 8)
+
+
+def rounds_less(dropout=0.0):
+    """Like a fused kernel, the compiled code keeps an intermediate value in float32."""
+
+    def forward(x):
+        wide = x.float() if torch.compiler.is_compiling() else x
+        return torch.nn.functional.dropout((wide * 12).sin().to(x.dtype) + x, dropout)
+
+    return forward, (torch.rand(2, 256) - 0.5).mul(2).bfloat16()
+
+
+def rounds_less_with_dropout():
+    return rounds_less(0.5)
+
+
 def _fold(x):
     if torch.compiler.is_compiling():
         return x.view(x.shape[0], 7)  # the shared fault

@@ -34,7 +34,7 @@ def test_a_break_counts_in_the_model_and_in_the_step_that_calls_it(workdir):
 def test_a_gpu_is_compared_without_tf32_and_timed_with_it():
     import torch
 
-    from shapediag_server.worker.sweep.accuracy import exact_arithmetic
+    from shapediag_server.worker.experiment.compare import exact_arithmetic
 
     def flags():
         cudnn = torch.backends.cudnn

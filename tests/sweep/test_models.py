@@ -29,7 +29,7 @@ def test_the_second_size_shows_a_wrong_result_and_a_recompile(models):
 
     assert status == 1
     assert (wrong["status"], wrong["sizes"], wrong["cause"]) == ("fail_accuracy", ["2x8", "3x8"], None)
-    assert wrong["error"].startswith("at 3x8, output 0 differs")
+    assert wrong["error"].startswith("at 3x8, output is ")
     assert (pinned["status"], pinned["graph_breaks"], pinned["recompiles"]) == ("pass", 1, 1)
     assert (pinned["dynamic"], pinned["pinned"]) == ([], ["x.shape[0] = 2"])
     assert pinned["cause"]["kind"] == "specialization"
@@ -66,6 +66,31 @@ def test_training_compares_gradients_and_timing_leaves_the_trace_alone(models):
     assert all(timing["wall_ms"] > 0 and timing["gpu_ms"] is None for timing in sound["timings"])
     assert len(json.loads(run_cli("show", sound["trace"], "--format", "json").stdout)["compiles"]) == 1
     assert wrong["status"] == "fail_accuracy" and "the gradient" in wrong["error"]
+
+
+@pytest.mark.slow
+def test_a_masked_value_hides_no_error_and_a_small_scale_hides_none(models):
+    _, rows, _ = sweep("models.py:wrong_beside_a_mask", "models.py:wrong_and_tiny")
+
+    assert [row["status"] for row in rows] == ["fail_accuracy"] * 2
+    assert "(14 of 16 values differ)" in rows[0]["error"]
+
+
+@pytest.mark.slow
+def test_a_permuted_gradient_is_found_and_a_backward_pass_that_raises_is_reported(models):
+    _, (permuted, raising), _ = sweep(
+        "models.py:permuted_gradient", "models.py:backward_raises", "--training"
+    )
+
+    assert permuted["status"] == "fail_accuracy" and "the gradient of input x" in permuted["error"]
+    assert raising["status"] == "fail_to_run" and raising["sizes"] == ["2x8", "3x8"]
+
+
+@pytest.mark.slow
+def test_other_rounding_passes_with_and_without_dropout(models):
+    _, rows, _ = sweep("models.py:rounds_less", "models.py:rounds_less_with_dropout", "--training")
+
+    assert [(row["status"], row["error"]) for row in rows] == [("pass", "")] * 2
 
 
 @pytest.mark.slow

@@ -11,6 +11,7 @@ from torch.utils import _pytree as pytree
 
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_server.worker import zoos
+from shapediag_server.worker.experiment.arguments import Arguments, with_metadata_of
 from shapediag_server.worker.inputs import Call, find_dtype
 from shapediag_server.worker.scripts import Refusal, suggest
 from shapediag_server.worker.zoos import torchbench
@@ -154,6 +155,20 @@ def dynamic_dimensions(call: Call, wanted: Sequence[int]) -> list[tuple[Any, lis
     return [(t, sorted({d % t.dim() for d in wanted if -t.dim() <= d < t.dim()})) for t in tensors]
 
 
+def arguments_of(call: Call) -> Arguments:
+    return Arguments.of(getattr(call.model, "forward", call.model), call.args, call.kwargs)
+
+
+def copied(call: Call, change: Callable[[Any], Any] = lambda tensor: tensor) -> Call:
+    """The call with copies of its inputs, since a model may write to them, and with each tensor changed."""
+    arguments = arguments_of(call)
+    tensors = {name: leaf for name, leaf in arguments.leaves().items() if isinstance(leaf, torch.Tensor)}
+    # By identity, so that a tensor which is passed twice stays one tensor.
+    changed = {id(tensor): with_metadata_of(change(tensor), tensor) for tensor in tensors.values()}
+    arguments = arguments.copied({name: changed[id(tensor)] for name, tensor in tensors.items()})
+    return Call(call.model, arguments.args, dict(arguments.kwargs))
+
+
 def mark_dynamic(call: Call, wanted: Sequence[int]) -> None:
     for tensor, dimensions in dynamic_dimensions(call, wanted):
         for dimension in dimensions:
@@ -168,11 +183,15 @@ def step(function: Callable[..., Any], call: Call, training: bool) -> Any:
     """The output of `function` on the call's inputs, after a backward pass if `training`."""
     output = function(*call.args, **call.kwargs)
     if training:
-        losses = [tensor.float().sum() for tensor in tensors_in(output) if tensor.requires_grad]
-        if not losses:
-            raise Refusal("--training: no output of the model depends on anything that has a gradient")
-        torch.stack(losses).sum().backward()
+        backward_of_sum(output)
     return output
+
+
+def backward_of_sum(output: Any) -> None:
+    losses = [tensor.float().sum() for tensor in tensors_in(output) if tensor.requires_grad]
+    if not losses:
+        raise Refusal("--training: no output of the model depends on anything that has a gradient")
+    torch.stack(losses).sum().backward()
 
 
 def _has_parameters(model: object) -> bool:

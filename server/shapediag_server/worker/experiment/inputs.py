@@ -43,7 +43,7 @@ def varied(leaves: Mapping[str, Any], variant: pb.Variant) -> dict[str, Any]:
             sizes = wanted.get(name, list(leaf.shape))
             change = _DATA.get((kind, variant.data)) if variant.data_leaf in ("", name) else None
             if (key := (id(leaf), tuple(sizes), change)) not in made:
-                new = _resized(leaf.detach().cpu(), sizes, generator)
+                new = resized(leaf.detach().cpu(), sizes, generator)
                 new = _kept_in_range(new, leaf.cpu(), moves) if kind == "integer" else new
                 made[key] = _laid_out(change(new, generator), new) if change and new.numel() else new
             found[name] = made[key]
@@ -61,7 +61,7 @@ def nudged(leaves: Mapping[str, Any]) -> dict[str, Any]:
     return {name: made.get(id(leaf), leaf) for name, leaf in leaves.items()}
 
 
-def _resized(tensor: Any, sizes: Sequence[int], generator: Any) -> Any:
+def resized(tensor: Any, sizes: Sequence[int], generator: Any) -> Any:
     """Values are repeated and not drawn anew, so that ids, masks and probabilities stay valid."""
     if list(tensor.shape) == list(sizes):
         return tensor

@@ -16,7 +16,7 @@ from typing import Any
 import torch
 
 from shapediag_proto.v1 import experiment_pb2 as pb
-from shapediag_server.worker.experiment import results
+from shapediag_server.worker.experiment import compare
 from shapediag_server.worker.experiment.arguments import is_plain
 from shapediag_server.worker.experiment.branches import Branches
 from shapediag_server.worker.experiment.inputs import is_variable, nudged, varied
@@ -92,7 +92,7 @@ class Replayer:
             return Outcome(status=Outcome.RAISED, detail=str(raised))
         took = (time.monotonic() - began) / work
         self._seconds[variant.call] = min(took, self._seconds.get(variant.call, took))
-        if (noise := results.noise(first, second)) is None:
+        if (noise := compare.noise(first, second)) is None:
             return Outcome(status=Outcome.NOT_COMPARABLE, detail="eager mode gives two results for it")
         first.inputs, first.noise = inputs, noise
         first.weights = self._save_weights(kept, variant)
@@ -132,7 +132,7 @@ class Replayer:
             elif (
                 outcome.status == Outcome.DIFFERS
                 and _is_emptied(inputs, kept)
-                and results.is_degenerate(expected, actual)
+                and compare.is_degenerate(expected, actual)
             ):
                 outcome = Outcome(
                     status=Outcome.NOT_COMPARABLE, detail="eager mode has no real result for an empty input"
@@ -152,7 +152,7 @@ class Replayer:
         """Some kernels, such as attention's on the CPU, read out of bounds where sizes disagree, and raise nothing."""
         site = dataclasses.replace(kept.site, run=kept.site.holder) if kept.site.row.is_export else kept.site
         with torch.compiler.set_stance("force_eager"):
-            return not results.difference(expected, self._run(dataclasses.replace(kept, site=site), inputs))
+            return not compare.difference(expected, self._run(dataclasses.replace(kept, site=site), inputs))
 
     def _run_compiled(self, kept: Kept, inputs: dict[str, Any], at_edge: bool, how: pb.Outcome) -> Results:
         """Compiling is dear, so most calls that no graph serves test the edited code in eager mode."""
@@ -233,7 +233,7 @@ def _renamed(inputs: dict[str, Any], leaves: dict[str, Any]) -> dict[str, Any] |
 
 
 def _judged(expected: Results, actual: Results, slack: float = 1, overlap: bool = False) -> pb.Outcome:
-    if detail := results.difference(expected, actual, slack, overlap):
+    if detail := compare.difference(expected, actual, slack, overlap):
         return Outcome(status=Outcome.DIFFERS, detail=detail)
     if expected.gradients and actual.backward_error:
         return Outcome(status=Outcome.RAISED, detail=f"its backward pass raises {actual.backward_error}")

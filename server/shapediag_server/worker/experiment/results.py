@@ -1,10 +1,10 @@
-"""What a call gave, in a form that another process can read, and how two of those differ."""
+"""What a call gave, in a form that another process can read."""
 
 from __future__ import annotations
 
 import enum
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,44 @@ import torch
 
 from shapediag_server.worker.experiment.arguments import is_plain, leaves
 
-_TOLERANCES = {torch.float16: 1e-2, torch.bfloat16: 5e-2}
-_TOLERANCE = 1e-3
-# Below this, a difference is rounding whatever the values are.
-_FLOOR = 1e-6
-# How many times further off a result may be than a nudge to the inputs takes it.
-_NOISE = 8
-_GRADIENT = "the gradient of "
+GRADIENT = "the gradient of "
+# 16 MB of float32. It counts elements so that a float64 run is folded whenever the ordinary one is.
+_MOST_ELEMENTS = 4 << 20
+# A prime, so that a column of a matrix is spread over all the sums.
+_SUMS = 4093
+_BLOCK_ROWS = 64
+
+
+@dataclass(frozen=True)
+class Folded:
+    """A large tensor as a few thousand sums, each of other elements, with fixed pseudo-random signs."""
+
+    sums: Any
+    shape: tuple[int, ...]
+    dtype: Any
+    # These count as zero in the sums, where each would hide all the other elements.
+    non_finite: int
+
+    @classmethod
+    def of(cls, tensor: Any) -> Folded:
+        """It only adds elementwise, since the order of a reduction depends on the thread count."""
+        generator = torch.Generator().manual_seed(0)
+
+        def signs(*sizes: int) -> Any:
+            return (torch.randint(2, sizes, generator=generator, device="cpu") * 2 - 1).to(total)
+
+        dtype = widened(tensor.new_empty(0)).dtype if is_inexact(tensor) else torch.int64
+        total, non_finite = tensor.new_zeros(_BLOCK_ROWS, _SUMS, dtype=dtype), 0
+        blocks = tensor.reshape(-1).split(total.numel())
+        for block, row_signs in zip(blocks, signs(len(blocks), _BLOCK_ROWS, 1), strict=True):
+            block = torch.nn.functional.pad(block.to(dtype), (0, total.numel() - len(block))).view_as(total)
+            finite = block.nan_to_num(0, 0, 0)
+            non_finite += (finite != block).count_nonzero()
+            total.addcmul_(finite, row_signs)
+        sums = sum(total * signs(*total.shape), total.new_zeros(_SUMS)).cpu()
+        # At the scale of the elements, the same tolerances hold.
+        sums = sums * (_SUMS / max(tensor.numel(), 1)) ** 0.5 if is_inexact(tensor) else sums
+        return cls(sums, tuple(tensor.shape), tensor.dtype, int(non_finite))
 
 
 @dataclass
@@ -47,50 +78,99 @@ class Results:
             elif not callable(leaf):
                 self.opaque.append(f"{name} is a {type(leaf).__name__}")
 
+    def add_mutated(self, tensors: Mapping[str, Any]) -> None:
+        self.mutated |= _portable_or_folded(tensors)
+
     def add_gradients(self, output: Any, inputs: Mapping[str, Any]) -> None:
-        """Of a random weighting of the outputs, since a plain sum would hide one that is permuted."""
-        floats = [each for _, each in leaves(output, "") if isinstance(each, torch.Tensor)]
-        floats = [each for each in floats if each.is_floating_point() and not each.is_nested]
-        if not floats or not inputs or not torch.is_grad_enabled():
+        """Differentiate the weighted outputs. No `.grad` changes, and an error is kept and not raised."""
+        if not _floats(output) or not inputs or not torch.is_grad_enabled():
             return
-        generator = torch.Generator().manual_seed(0)
-        weighted = [(each, torch.rand(each.shape, generator=generator).add(0.5).to(each)) for each in floats]
+        outputs, weights = weighted_outputs(output)
         found: Any = [None] * len(inputs)
         try:
-            if live := [pair for pair in weighted if pair[0].requires_grad]:
-                outputs, weights = zip(*live, strict=True)
+            if outputs:
                 found = torch.autograd.grad(outputs, list(inputs.values()), weights, allow_unused=True)
         except Exception as error:
             self.backward_error = headline(error)
             return
-        for (name, leaf), gradient in zip(inputs.items(), found, strict=True):
-            self.gradients[name] = portable(torch.zeros_like(leaf) if gradient is None else gradient)
+        self.keep_gradients(inputs, found)
+
+    def keep_gradients(self, inputs: Mapping[str, Any], gradients: Sequence[Any]) -> None:
+        """A gradient of None counts as zeros."""
+        filled = {
+            name: _zeros_like(leaf) if gradient is None else gradient
+            for (name, leaf), gradient in zip(inputs.items(), gradients, strict=True)
+        }
+        self.gradients |= _portable_or_folded(filled)
 
     @property
     def has_values(self) -> bool:
-        return bool(self.mutated) or any(each != "None" for each in map(_text, self.outputs.values()))
+        return bool(self.mutated) or any(
+            not isinstance(each, str) or each != "None" for each in self.outputs.values()
+        )
 
     @property
     def named(self) -> dict[str, Any]:
         mutated = {f"{name} after the call": each for name, each in self.mutated.items()}
-        return self.outputs | mutated | {_GRADIENT + name: each for name, each in self.gradients.items()}
+        return self.outputs | mutated | {GRADIENT + name: each for name, each in self.gradients.items()}
 
     def save(self, path: Path) -> int:
+        # `mutated` may have been assigned whole.
+        fields = vars(self) | {"mutated": _portable_or_folded(self.mutated)}
         with path.open("wb") as file:
-            torch.save(vars(self), file)
+            torch.save(fields, file)
             return file.tell()
 
     @classmethod
     def load(cls, path: Path) -> Results:
-        return cls(**torch.load(path, weights_only=True))
+        with torch.serialization.safe_globals([Folded]):
+            return cls(**torch.load(path, weights_only=True, mmap=True))
 
 
 def headline(error: BaseException) -> str:
     return f"{type(error).__name__}: {next(iter(str(error).strip().splitlines()), '')}"[:200]
 
 
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else ""
+def is_inexact(tensor: Any) -> bool:
+    return bool(tensor.is_floating_point() or tensor.is_complex())
+
+
+def widened(tensor: Any) -> Any:
+    """In a dtype that is fit for subtracting. float32 is, and is not copied."""
+    if tensor.is_complex():
+        return tensor if tensor.element_size() >= 8 else tensor.cfloat()
+    return tensor.float() if tensor.is_floating_point() and tensor.element_size() <= 4 else tensor.double()
+
+
+def _zeros_like(tensor: Any) -> Any:
+    """It takes no memory."""
+    return torch.zeros((), dtype=tensor.dtype, device=tensor.device).expand(tensor.shape)
+
+
+def _floats(output: Any) -> list[Any]:
+    tensors = [leaf for _, leaf in leaves(output, "") if isinstance(leaf, torch.Tensor)]
+    return [tensor for tensor in tensors if tensor.is_floating_point() and not tensor.is_nested]
+
+
+def weighted_outputs(output: Any) -> tuple[list[Any], list[Any]]:
+    """The outputs that require grad, and fixed random weights, since a plain sum would hide a permutation."""
+    generator, floats = torch.Generator().manual_seed(0), _floats(output)
+    # All are drawn, so that an output which loses its gradient does not change the weights of the others.
+    weights = [torch.rand(each.shape, generator=generator, device="cpu").add(0.5).to(each) for each in floats]
+    live = [at for at, tensor in enumerate(floats) if tensor.requires_grad]
+    return [floats[at] for at in live], [weights[at] for at in live]
+
+
+def _portable_or_folded(values: Mapping[str, Any]) -> dict[str, Any]:
+    sizes = {name: each.numel() for name, each in values.items() if isinstance(each, torch.Tensor)}
+    too_many = sum(sizes.values()) > _MOST_ELEMENTS
+    found = {}
+    for name, value in values.items():
+        if too_many and sizes.get(name, 0) > 4 * _SUMS and is_plain(dense := value.detach().to_dense()):
+            value = Folded.of(dense)
+        if (kept := value if isinstance(value, Folded) else portable(value)) is not None:
+            found[name] = kept
+    return found
 
 
 def portable(value: Any) -> Any:
@@ -110,107 +190,3 @@ def portable(value: Any) -> Any:
         return repr(sorted(map(repr, value)))
     constant = (str, bytes, int, type(None), slice, range, enum.Enum, torch.dtype, torch.device)
     return repr(value) if isinstance(value, constant) else None
-
-
-def noise(first: Results, second: Results) -> dict[str, float] | None:
-    """How far each result moved between two runs. None if one moved too far to be a reference."""
-    ours, theirs, found = first.named, second.named, {}
-    if ours.keys() != theirs.keys():
-        return None
-    scales = _scales(ours)
-    for name, each in ours.items():
-        if _unlike(each, theirs[name]):
-            return None
-        if not isinstance(each, str) and each.numel():
-            found[name] = float((_wide(each) - _wide(theirs[name])).abs().nan_to_num(0).max())
-            if found[name] > _FLOOR * 10 + scales[name] * _TOLERANCES.get(each.dtype, _TOLERANCE) * 10:
-                return None
-    return found
-
-
-def is_degenerate(expected: Results, actual: Results) -> bool:
-    """Whether it is what comes of reducing nothing: a NaN, or the bare number that a loop's total began as."""
-    pairs = zip(expected.outputs.values(), actual.outputs.values(), strict=False)
-    return any(
-        bool(ours.isnan().any() or (not ours.ndim and (theirs == ours).all() and _unlike(ours, theirs)))
-        for ours, theirs in pairs
-        if not isinstance(ours, str) and not isinstance(theirs, str)
-    )
-
-
-def difference(expected: Results, actual: Results, slack: float = 1, overlap: bool = False) -> str:
-    """The first way in which they differ, or nothing."""
-    return next(_differences(expected, actual, slack, overlap), "")
-
-
-def _differences(expected: Results, actual: Results, slack: float, overlap: bool) -> Iterator[str]:
-    if len(expected.outputs) != len(actual.outputs):
-        yield f"it returns {len(actual.outputs)} values, and {len(expected.outputs)} in eager mode"
-    for name in sorted(expected.mutated.keys() ^ actual.mutated.keys()):
-        if name.removesuffix(".grad") in set(expected.watched) & set(actual.watched):
-            yield (
-                f"it changes {name}, which eager mode does not"
-                if name in actual.mutated
-                else f"eager mode changes {name}, and it does not"
-            )
-    wanted, got = expected.named, actual.named
-    if expected.outputs.keys() != actual.outputs.keys():
-        got |= dict(zip(expected.outputs, actual.outputs.values(), strict=False))
-    scales = _scales(wanted)
-    for name in (each for each in wanted if each in got):
-        ours, theirs = wanted[name], got[name]
-        if overlap and not isinstance(ours, str) and getattr(theirs, "ndim", None) == ours.ndim:
-            theirs = theirs[tuple(map(slice, ours.shape))]
-        if unlike := _unlike(ours, theirs):
-            yield f"{name} {unlike}"
-        elif not isinstance(ours, str):
-            allowed = _NOISE * expected.noise.get(name, 0) + _FLOOR * slack
-            yield from (f"{name} {each}" for each in _apart(ours, theirs, scales[name], allowed, slack))
-
-
-def _unlike(ours: Any, theirs: Any) -> str:
-    if isinstance(ours, str) or isinstance(theirs, str):
-        same = _text(ours) == _text(theirs)
-        return (
-            ""
-            if same
-            else f"is {_text(theirs)[:60] or 'a number'}, and {_text(ours)[:60] or 'a number'} in eager mode"
-        )
-    if ours.shape != theirs.shape:
-        return f"has sizes {list(theirs.shape)}, and {list(ours.shape)} in eager mode"
-    return "" if ours.dtype == theirs.dtype else f"is {theirs.dtype}, and {ours.dtype} in eager mode"
-
-
-def _is_inexact(tensor: Any) -> bool:
-    return bool(tensor.is_floating_point() or tensor.is_complex())
-
-
-def _wide(tensor: Any) -> Any:
-    return tensor.to(torch.complex128 if tensor.is_complex() else torch.float64)
-
-
-def _scales(named: Mapping[str, Any]) -> dict[str, float]:
-    """A typical magnitude for each. The largest would be that of a mask's -1e9."""
-    found = {}
-    for name, each in named.items():
-        sizes = _wide(each).abs().flatten() if isinstance(each, torch.Tensor) and _is_inexact(each) else None
-        sizes = None if sizes is None else sizes[(sizes > 0) & (sizes < 1e8)]
-        found[name] = float(sizes.median()) if sizes is not None and sizes.numel() else 0.0
-    # A gradient that is zero but for rounding has no scale of its own.
-    largest = max((scale for name, scale in found.items() if name.startswith(_GRADIENT)), default=0)
-    return {name: max(scale, largest / 100 * name.startswith(_GRADIENT)) for name, scale in found.items()}
-
-
-def _apart(ours: Any, theirs: Any, scale: float, allowed: float, slack: float) -> Iterator[str]:
-    if _is_inexact(ours):
-        share = _TOLERANCES.get(ours.dtype, _TOLERANCE) * slack
-        typical = scale * share * (1 if ours.dtype in _TOLERANCES else 0.1)
-        wrong = ~torch.isclose(_wide(theirs), _wide(ours), share, typical + allowed, equal_nan=True)
-    else:
-        wrong = ours != theirs
-    if wrong.any():
-        gaps = (_wide(ours) - _wide(theirs)).abs().nan_to_num(float("inf")).where(wrong, 0)
-        at = tuple(int(each) for each in torch.unravel_index(gaps.argmax(), ours.shape)) if ours.ndim else ()
-        where = f" at {list(at)}" if at else ""
-        count = f" ({int(wrong.sum())} of {ours.numel()} values differ)" if ours.numel() > 1 else ""
-        yield f"is {theirs[at].item():.6g}{where}, and {ours[at].item():.6g} in eager mode{count}"

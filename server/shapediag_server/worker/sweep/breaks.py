@@ -11,7 +11,6 @@ from torch._dynamo.utils import counters
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_server.worker import models
 from shapediag_server.worker.inputs import Call
-from shapediag_server.worker.sweep import resizing
 
 
 def count_breaks(call: Call, options: pb.ModelOptions) -> int | None:
@@ -25,7 +24,7 @@ def count_breaks(call: Call, options: pb.ModelOptions) -> int | None:
 
     torch.compiler.reset()
     counters["graph_break"].clear()
-    call = resizing.copied(call)
+    call = models.copied(call)
     models.mark_dynamic(call, options.dynamic)
     with contextlib.suppress(Exception):
         torch.compile(forward_pass, backend="eager")(call.model, call.args, call.kwargs)

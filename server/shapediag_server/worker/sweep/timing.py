@@ -13,19 +13,20 @@ from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_proto.v1.sweep_pb2 import Timing
 from shapediag_server.worker import models
 from shapediag_server.worker.inputs import Call
-from shapediag_server.worker.sweep import resizing
 
 _WARM_UP, _LEAST_CALLS, _MOST_CALLS = 2, 5, 200
 _SECONDS = 1.0
 
 
 def measure(dynamic: Callable[..., Any], call: Call, options: pb.ModelOptions) -> list[Timing]:
-    marked = resizing.copied(call)
+    marked = models.copied(call)
     models.mark_dynamic(marked, options.dynamic)
     last = _time("dynamic", dynamic, marked, options.training)
     torch.compiler.reset()
-    # These inputs carry no marks, which `dynamic=False` would not overrule.
-    plain = resizing.map_inputs(call, torch.clone)
+    plain = models.copied(call)
+    # `dynamic=False` would not overrule the user's own marks.
+    for tensor in models.tensors_in((plain.args, plain.kwargs)):
+        vars(tensor).clear()
     static = _time("static", models.compiled(call, options, dynamic=False), plain, options.training)
     return [_time("eager", call.model, plain, options.training), static, last]
 
