@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import itertools
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.experiments.runs import ProgramRun
 from shapediag_server.experiments.templates import Dimension, resized, sizes_of
 from shapediag_server.repairs.drafts import Draft, Edit, Unfit
-from shapediag_server.repairs.options import site_node
+from shapediag_server.repairs.options import is_onnx, site_node
 from shapediag_server.repairs.source import argument, method, positional, walk
 
 _FACTORIES = ("randn", "rand", "zeros", "ones", "empty", "full", "randint")
@@ -113,11 +114,11 @@ class Export:
             None if end is None else (end - size.offset) // size.multiple
             for end in (size.min or None, size.max if size.HasField("max") else None)
         )
-        how = "Dim" if size.name else f"Dim.{size.how}"
+        how = "Dim" if size.how == "Dim" else f"Dim.{size.how}"
         return Declaration(
             how,
             *dimension,
-            name=size.name,
+            name=size.name if size.how == "Dim" else "",
             min=low or None,
             max=high,
             multiple=size.multiple,
@@ -207,6 +208,10 @@ class Export:
 
     def _code(self, draft: Draft, new: Declaration) -> str:
         if new.equals:
+            # No size can be derived from one that torch.onnx.export was given as a string.
+            strings = {each.name for each in self.declared.values() if each.how != "Dim"}
+            if not strings.isdisjoint(re.findall(r"\w+", new.equals)):
+                raise Unfit
             variables = {
                 each.name: each.variable or self._code(draft, self.as_declared(key))
                 for key, each in self.declared.items()
@@ -223,7 +228,9 @@ class Export:
     def _written_out(self, wanted: Mapping[Dimension, Declaration]) -> Draft:
         draft = Draft(self._source)
         code = {
-            key: each.variable or self._code(draft, self.as_declared(key))
+            key: json.dumps(each.name)
+            if each.name and each.how != "Dim" and is_onnx(self.site)
+            else each.variable or self._code(draft, self.as_declared(key))
             for key, each in self.declared.items()
         }
         for key, new in wanted.items():
@@ -261,6 +268,11 @@ class Export:
             ]
         except (ValueError, SyntaxError):
             raise Unfit from None
+        # torch.onnx.export also takes one tensor that is in no tuple.
+        if is_onnx(self.site) and node and len(self.example.leaves) == 1 and not (keys or leaf.keyword):
+            given = self._source.resolved(node)
+            if not isinstance(given, (cst.Tuple, cst.List)) and name == leaf.root:
+                return node
         for key in (leaf.keyword or leaf.position, *keys):
             match node and self._source.resolved(node):
                 case cst.Tuple(elements=elements) | cst.List(elements=elements) if isinstance(

@@ -70,15 +70,22 @@ def site_node(run: ProgramRun, site: experiment_pb2.ObservedSite) -> tuple[Sourc
     for function in source.on_line(site.caller.line, cst.FunctionDef)[-1:]:
         found += [each.decorator for each in function.decorators]
     named = [each for each in found if wanted in (method(each), source.qualified(each).rpartition(".")[2])]
+    # One export may be an argument of the other.
+    named.sort(key=lambda each: (".onnx." in source.qualified(each)) != is_onnx(site))
     return (source, named[0]) if named else None
+
+
+def is_onnx(site: experiment_pb2.ObservedSite) -> bool:
+    """Whether its call is of torch.onnx.export, which has other parameters than torch.export.export."""
+    return site.is_export and "dynamo" in site.options
 
 
 def option(
     run: ProgramRun, exports: bool, name: str, value: str, settings: Mapping[str, str] | None = None
 ) -> Iterator[Edit]:
-    """For every call of torch.compile, or else of export, that lacks it."""
+    """For every call of torch.compile, or else of torch.export.export, that lacks it."""
     drafts: dict[str, Draft] = {}
-    for site in run.sites.values():
+    for site in (each for each in run.sites.values() if not is_onnx(each)):
         if site.is_export == exports and site.options.get(name) != value and (found := site_node(run, site)):
             source, node = found
             draft = drafts.setdefault(source.path, Draft(source))

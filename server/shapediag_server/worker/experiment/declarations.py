@@ -29,6 +29,13 @@ def declared(
     return max(readings, key=len, default=[])
 
 
+def declared_axes(leaf: str, value: Any, axes: Any) -> list[pb.DeclaredSize]:
+    """From one entry of torch.onnx.export's dynamic_axes, which names its dimensions or only lists them."""
+    if isinstance(axes, (list, tuple)):
+        axes = dict.fromkeys(axes, torch.export.Dim.DYNAMIC)
+    return list(_sizes(leaf, value, axes, {})) if isinstance(value, torch.Tensor) else []
+
+
 def outline(model: Any, example: Arguments) -> str:
     """As ObservedSite.shapes_outline. Empty if an input is of a class of its own."""
     try:
@@ -97,6 +104,10 @@ def _sizes(name: str, value: Any, spec: Any, names: Mapping[int, str]) -> Iterat
 
 
 def _size(leaf: str, dimension: int, dim: Any, names: Mapping[int, str]) -> Iterator[pb.DeclaredSize]:
+    if isinstance(dim, str):
+        # torch.onnx.export takes a name, and exports with Dim.DYNAMIC for it.
+        yield pb.DeclaredSize(leaf=leaf, dimension=dimension, how="DYNAMIC", name=dim, multiple=1)
+        return
     how = "Dim" if isinstance(dim, torch.export.Dim) else getattr(getattr(dim, "type", None), "name", "")
     if how not in ("Dim", "DYNAMIC", "AUTO") or (how == "Dim" and dim.min == dim.max):
         return
