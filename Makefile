@@ -6,7 +6,7 @@ PROTOS := $(wildcard proto/shapediag_proto/v1/*.proto)
 TORCH_VERSIONS ?= 2.11 2.13 2.14 2.16
 CUDA_PYTHON ?= $(firstword $(wildcard $(BIN)/python) $(PYTHON))
 
-.PHONY: docs bench fuzz setup demo test test-slow lint proto proto-check test-torch-versions test-cuda test-ray vsix test-editors
+.PHONY: docs bench fuzz setup demo test test-effects test-slow lint proto proto-check test-torch-versions test-cuda test-ray vsix test-editors
 .PRECIOUS: .venvs/torch-%/.installed
 
 setup: $(SETUP)
@@ -21,7 +21,10 @@ demo: $(SETUP)
 	@$(BIN)/shapediag trace examples/modulo_by_zero.py; test $$? -eq 1
 
 test: $(SETUP)
-	$(BIN)/pytest -n 2 --dist loadfile -m 'not slow'
+	$(BIN)/pytest -n 2 --dist loadfile -m 'not slow and not effects'
+
+test-effects: $(SETUP)
+	$(BIN)/pytest -n 2 -m effects
 
 test-slow: $(SETUP)
 	$(BIN)/pytest -n 2 --dist loadfile -m slow
@@ -38,8 +41,8 @@ test-editors: $(SETUP) vsix
 # Installs nothing, so that it tests the torch that a GPU machine already has.
 test-cuda:
 	@if $(CUDA_PYTHON) -c 'import sys, torch; sys.exit(not torch.cuda.is_available())'; then \
-		SHAPEDIAG_TEST_DEVICE=cuda PYTHONPATH=client:server:proto \
-		$(CUDA_PYTHON) -m pytest tests/probe tests/cuda/test_against_gpu.py; \
+		SHAPEDIAG_TEST_DEVICE=cuda PYTHONPATH=client:server:proto$${PYTHONPATH:+:$$PYTHONPATH} \
+		$(CUDA_PYTHON) -m pytest tests/probe tests/cuda/test_against_gpu.py tests/experiments/test_on_gpu.py; \
 	else echo 'test-cuda: skipped, since $(CUDA_PYTHON) has no torch that sees a GPU'; fi
 
 # Ray listens on every interface, so it gets a network that has only loopback.

@@ -28,7 +28,10 @@ class Project:
             name: value for name, value in os.environ.items() if not name.startswith(("SHAPEDIAG_", "XDG_"))
         }
         self.env |= {"HOME": str(top / "home"), "TMPDIR": str(top / "tmp"), "PYTHONDONTWRITEBYTECODE": "1"}
-        self.env["PYTHONPATH"] = os.pathsep.join(str(ROOT / name) for name in ("client", "server", "proto"))
+        inherited = filter(os.path.isabs, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+        self.env["PYTHONPATH"] = os.pathsep.join(
+            [*(str(ROOT / name) for name in ("client", "server", "proto")), *inherited]
+        )
 
     def add(self, *names):
         for name in names:

@@ -74,7 +74,8 @@ def gain(before: ProgramRun, after: ProgramRun) -> str:
         return f"it failed, and now {'exports' if new.exports else 'runs'}" + "".join(
             f" with {each}" for each in made
         )
-    said = [f"{counted(old.graphs, 'graph')} to {new.graphs}"] * (new.graphs != old.graphs)
+    # An exporter that tries again with Dynamo makes a graph that the program never runs.
+    said = [f"{counted(old.graphs, 'graph')} to {new.graphs}"] if new.graphs not in (0, old.graphs) else []
     said += [f"{counted(old.graph_breaks, 'graph break')} to {new.graph_breaks}"] * (
         new.graph_breaks < old.graph_breaks
     )

@@ -1,5 +1,5 @@
 """Changes files in every way that it can think of."""
-import os, shutil, sys, pathlib, hashlib
+import os, shutil, sys, pathlib
 FILES = """torch_save.pt st_torch.safetensors st_numpy.safetensors memmap.bin np_save.npy replace.pt old_run/a.pt old_run_kw/a.pt
 remove_kw.pt rename_kw.pt truncate.log model.pt2 jit.pt unlink.pt copy.pt append.log .cache/myapp/best.pt .cache/myapp/old/a.pt
 move_dir/a.pt spawn.txt fork.txt""".split()

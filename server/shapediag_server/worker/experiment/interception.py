@@ -9,10 +9,10 @@ from typing import Any
 
 import torch
 
-from shapediag_server.worker.experiment.aoti_packages import AotiPackages
-from shapediag_server.worker.experiment.export_sites import is_torchs_own
-from shapediag_server.worker.experiment.exported_programs import ExportedPrograms
-from shapediag_server.worker.experiment.onnx_exports import OnnxExports
+from shapediag_server.worker.experiment.exports.aoti_packages import AotiPackages
+from shapediag_server.worker.experiment.exports.export_sites import is_torchs_own
+from shapediag_server.worker.experiment.exports.exported_programs import ExportedPrograms
+from shapediag_server.worker.experiment.exports.onnx_exports import OnnxExports
 from shapediag_server.worker.experiment.watching import Watcher
 
 

@@ -115,10 +115,8 @@ class Results:
         return self.outputs | mutated | {GRADIENT + name: each for name, each in self.gradients.items()}
 
     def save(self, path: Path) -> int:
-        # `mutated` may have been assigned whole.
-        fields = vars(self) | {"mutated": _portable_or_folded(self.mutated)}
         with path.open("wb") as file:
-            torch.save(fields, file)
+            torch.save(vars(self), file)
             return file.tell()
 
     @classmethod

@@ -263,7 +263,7 @@ class Effects:
         changed = {
             name: each for name, each in self._inputs().items() if not is_same(self._before.get(name), each)
         }
-        found.mutated = {name: portable(each) for name, each in (changed | self._state.changes()).items()}
+        found.add_mutated(changed | self._state.changes())
         return found
 
     def _inputs(self) -> dict[str, Any]:

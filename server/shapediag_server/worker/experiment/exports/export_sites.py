@@ -12,8 +12,8 @@ from typing import Any
 
 import torch
 
-from shapediag_server.worker.experiment import declarations
 from shapediag_server.worker.experiment.arguments import Arguments
+from shapediag_server.worker.experiment.exports import declarations
 from shapediag_server.worker.experiment.watching import Site, Watcher, calling_frame
 
 TORCH = os.path.dirname(torch.__file__) + os.sep

@@ -11,20 +11,20 @@ from typing import Any
 
 import torch
 
-from shapediag_server.worker.experiment import declarations
-from shapediag_server.worker.experiment.export_sites import (
+from shapediag_server.worker.experiment.exports import declarations
+from shapediag_server.worker.experiment.exports.export_sites import (
     add_conversion,
     add_export,
     count_dynamic_sizes,
     is_torchs_own,
     snapshot,
 )
-from shapediag_server.worker.experiment.exported_programs import ExportedPrograms
-from shapediag_server.worker.experiment.onnx_layout import Layout
-from shapediag_server.worker.experiment.onnx_placeholders import OnnxPlaceholders
-from shapediag_server.worker.experiment.onnx_runner import OnnxRunner
+from shapediag_server.worker.experiment.exports.exported_programs import ExportedPrograms
+from shapediag_server.worker.experiment.exports.onnx_layout import Layout
+from shapediag_server.worker.experiment.exports.onnx_placeholders import OnnxPlaceholders
+from shapediag_server.worker.experiment.exports.onnx_runner import OnnxRunner
+from shapediag_server.worker.experiment.exports.saved_files import private_copy, private_path
 from shapediag_server.worker.experiment.results import headline
-from shapediag_server.worker.experiment.saved_files import private_copy, private_path
 from shapediag_server.worker.experiment.watching import NotComparable, Watcher
 from shapediag_server.worker.imports import after_import
 

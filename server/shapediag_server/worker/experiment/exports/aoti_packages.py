@@ -11,14 +11,14 @@ from typing import Any
 import torch
 
 from shapediag_server.worker.experiment.arguments import Arguments
-from shapediag_server.worker.experiment.export_sites import (
+from shapediag_server.worker.experiment.exports.export_sites import (
     Export,
     add_conversion,
     is_torchs_own,
     snapshot,
 )
-from shapediag_server.worker.experiment.exported_programs import ExportedPrograms
-from shapediag_server.worker.experiment.saved_files import SavedFiles, private_copy, private_path
+from shapediag_server.worker.experiment.exports.exported_programs import ExportedPrograms
+from shapediag_server.worker.experiment.exports.saved_files import SavedFiles, private_copy, private_path
 from shapediag_server.worker.experiment.watching import Watcher
 from shapediag_server.worker.imports import after_import
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from shapediag_server.worker.experiment.export_sites import (
+from shapediag_server.worker.experiment.exports.export_sites import (
     TORCH,
     Export,
     add_export,
@@ -17,7 +17,7 @@ from shapediag_server.worker.experiment.export_sites import (
     is_torchs_own,
     snapshot,
 )
-from shapediag_server.worker.experiment.saved_files import SavedFiles
+from shapediag_server.worker.experiment.exports.saved_files import SavedFiles
 from shapediag_server.worker.experiment.watching import Watcher
 
 

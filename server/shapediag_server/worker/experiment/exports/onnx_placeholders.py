@@ -13,8 +13,8 @@ from typing import Any
 
 import torch
 
-from shapediag_server.worker.experiment.onnx_layout import Layout, flat_values, from_array, to_array
-from shapediag_server.worker.experiment.saved_files import write
+from shapediag_server.worker.experiment.exports.onnx_layout import Layout, flat_values, from_array, to_array
+from shapediag_server.worker.experiment.exports.saved_files import write
 from shapediag_server.worker.experiment.watching import Watcher
 from shapediag_server.worker.imports import after_import
 

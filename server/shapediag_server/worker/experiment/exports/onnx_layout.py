@@ -13,7 +13,7 @@ import torch
 from torch.utils import _pytree as pytree
 
 from shapediag_server.worker.experiment.arguments import Arguments, leaves
-from shapediag_server.worker.experiment.export_sites import Export
+from shapediag_server.worker.experiment.exports.export_sites import Export
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,13 @@ import torch
 from torch.utils import _pytree as pytree
 
 from shapediag_server.worker.experiment.arguments import Arguments
-from shapediag_server.worker.experiment.onnx_layout import Layout, flat_values, from_array, is_value, to_array
+from shapediag_server.worker.experiment.exports.onnx_layout import (
+    Layout,
+    flat_values,
+    from_array,
+    is_value,
+    to_array,
+)
 from shapediag_server.worker.experiment.results import headline
 from shapediag_server.worker.experiment.watching import NotComparable
 
