@@ -52,7 +52,7 @@ test-ray: $(SETUP)
 
 bench: $(SETUP)
 	$(BIN)/python -m pip install --quiet tlparse
-	for name in startup scale memory recording recompiles repairs buckets; do $(BIN)/python -m benchmarks.$$name || exit 1; done
+	for name in startup scale memory recording recompiles repairs experiments buckets; do $(BIN)/python -m benchmarks.$$name || exit 1; done
 
 fuzz: $(SETUP)
 	$(BIN)/python -m pip install --quiet atheris

@@ -29,6 +29,7 @@ class Project:
         }
         self.env |= {"HOME": str(top / "home"), "TMPDIR": str(top / "tmp"), "PYTHONDONTWRITEBYTECODE": "1"}
         inherited = filter(os.path.isabs, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+        self.env["OMP_NUM_THREADS"] = "1"
         self.env["PYTHONPATH"] = os.pathsep.join(
             [*(str(ROOT / name) for name in ("client", "server", "proto")), *inherited]
         )

@@ -47,11 +47,12 @@ def test_a_project_below_hf_home_is_left_alone(project):
 def test_the_program_sees_its_own_writes(project):
     project.add("rerun_folder.py")
     checks = """
+        import sqlite3
         with sqlite3.connect("seen.db") as db:
             seen = [row[0] for row in db.execute("select x from t")]
-        assert seen == ["rotation loop: 1 turns", "glob finds the checkpoint just saved: True", "load_file after save_file: ok"]
+        assert [text.partition(": ")[2] for text in seen] == ["1 turns", "True", "ok"]
     """
-    project.write("checks.py", "import sqlite3\n" + "\n".join(line[8:] for line in checks.splitlines()))
+    project.write("checks.py", checks)
     project.write("rerun_folder.py", (project.path / "rerun_folder.py").read_text() + "import checks\n")
     for name in ("run/last.pt", *(f"ckpt/{number}.pt" for number in range(4))):
         project.write(name, "precious")

@@ -20,6 +20,14 @@ x = torch.ones(4)
 torch._dynamo.mark_dynamic(x, 0)
 torch.compile(lambda x: x + torch.ones(4), backend="eager")(x)
 """
+HUNGRY = """\
+import torch
+def double(x):
+    if len(x) != 3:
+        raise torch.OutOfMemoryError("CUDA out of memory")
+    return x * 2
+torch.compile(double, backend="eager")(torch.ones(3))
+"""
 WRITING = 'open("ran.txt", "a").write("ran")\n'
 
 
@@ -120,11 +128,8 @@ def test_a_cached_model_loads_and_a_download_is_named():
 
 @pytest.mark.effects
 def test_running_out_of_memory_is_neither_a_refusal_nor_a_loss():
-    hungry = "def double(x):\n    if len(x) != 3:\n        raise torch.OutOfMemoryError('CUDA out of memory')\n    return x * 2\n"
     with project_on("namespaces") as project:
-        project.write(
-            "main.py", f"import torch\n{hungry}torch.compile(double, backend='eager')(torch.ones(3))\n"
-        )
+        project.write("main.py", HUNGRY)
 
         found = project.verify("main.py", "x * 2", "x[:5] * 2")
 

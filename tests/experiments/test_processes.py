@@ -20,7 +20,7 @@ dist.init_process_group("gloo")
 model = torch.compile(torch.nn.parallel.DistributedDataParallel(Net()), backend="aot_eager")
 optimizer = torch.optim.SGD(model.parameters(), 0.01)
 for step in range(60):
-    model(torch.randn(3 + step % 5 + dist.get_rank(), 4)).square().mean().backward()
+    model(torch.randn(6 + step % 5 + dist.get_rank(), 4)).square().mean().backward()
     optimizer.step()
     optimizer.zero_grad()
 dist.destroy_process_group()
