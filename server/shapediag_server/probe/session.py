@@ -51,7 +51,7 @@ class Session:
         self.uninteresting_files: Any = None
         # Where dimensions were declared: by (id of tensor, dimension), or by a Dim's name.
         self.declarations: dict[Any, tuple[str, int, Any]] = {}
-        self.errors: dict[tuple[int, str, str], int] = {}
+        self.errors: dict[tuple[int, str, str], tuple[int, weakref.ref[BaseException] | None]] = {}
         # By torch's compile id: the newest compile with it, and the ids of the functions that it has CUDA graphs for.
         self.labelled: dict[str, tuple[int, list[int]]] = {}
         self.repeats: dict[int, list[int]] = {}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import weakref
+
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.probe.inspection.exceptions import chain_of, entries_of
 from shapediag_server.probe.inspection.owners import is_users
@@ -20,6 +22,19 @@ def _fingerprint(error: BaseException) -> tuple[int, str, str]:
     return id(error), type(error).__name__, first[:30] if isinstance(first, str) else ""
 
 
+def _reference(error: BaseException) -> weakref.ref[BaseException] | None:
+    try:
+        return weakref.ref(error)
+    except TypeError:
+        return None
+
+
+def _earlier_sighting(session: Session, error: BaseException) -> int:
+    """A new exception may have the address and the first words of one that is gone."""
+    event, reference = session.errors.get(_fingerprint(error), (0, None))
+    return event if reference is None or reference() is error else 0
+
+
 def _lists_violations(error: BaseException) -> bool:
     raised_in = [entry.tb_frame.f_code.co_name for entry in entries_of(error)]
     # torch may crash while it words them.
@@ -30,8 +45,7 @@ def _lists_violations(error: BaseException) -> bool:
 def record_error(session: Session, error: BaseException) -> int:
     """Write an Error event. If torch only passed on or rewrapped an earlier one, that is its cause."""
     chain = chain_of(error)
-    keys = [_fingerprint(each) for each in chain]
-    earlier = [session.errors.get(key, 0) for key in keys]
+    earlier = [_earlier_sighting(session, each) for each in chain]
     # An error raised by the user's own handler is a new failure, whatever it was handling.
     raised_in = entries_of(error)[-1:]
     if (
@@ -59,5 +73,5 @@ def record_error(session: Session, error: BaseException) -> int:
     event = session.emit_with_syntax(None, {"phase": phase_of(thread), **place}, cause=cause, error=fact)
     if len(session.errors) > _MAX_REMEMBERED:
         session.errors.clear()
-    session.errors.update(dict.fromkeys(keys, event))
+    session.errors.update({_fingerprint(each): (event, _reference(each)) for each in chain})
     return event
