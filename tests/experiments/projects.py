@@ -15,8 +15,6 @@ from tests.experiments.confining import open_folder, require, snapshot
 from tests.harness import ROOT
 
 PROGRAMS = Path(__file__).with_name("programs")
-# Our own: the traces, and what Inductor found out about the CPU.
-_OURS = (".shapediag", "shapediag")
 
 
 class Project:
@@ -57,9 +55,9 @@ class Project:
 
     def shapediag(self, *words):
         """It must leave the project, the home and the temp folder as they were."""
-        before = snapshot(self.top, but=_OURS)
+        before = snapshot(self.top)
         run = self.python("-m", "shapediag", *words)
-        after = snapshot(self.top, but=_OURS)
+        after = snapshot(self.top)
         if words[0] == "trace":
             # The recorded run is the user's own, and torch makes this folder in it.
             after = {name: row for name, row in after.items() if not name.startswith("tmp/torchinductor_")}

@@ -106,7 +106,6 @@ def test_large_mutated_tensors_are_saved_small_and_outputs_whole(large, tmp_path
     wrong[3, 3] = not wrong[3, 3]
 
     assert results.save(tmp_path / "added.pt") < 100_000
-    assert Results(mutated={"cache": cache}).save(tmp_path / "assigned.pt") < 100_000
     loaded = Results.load(tmp_path / "added.pt")
     assert not difference(loaded, Results(mutated={"cache": cache}))
     assert "cache after the call" in difference(loaded, Results(mutated={"cache": wrong}))

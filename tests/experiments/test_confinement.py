@@ -136,10 +136,12 @@ def test_native_code_children_and_descriptors_change_no_file(kind, folder):
 REACHING_OUT = """\
 import os, signal, socket, sys
 port, datagrams, pid, name = *map(int, sys.argv[1:4]), sys.argv[4]
+resolver = socket.socket(type=socket.SOCK_DGRAM)
 for attempt in (
     lambda: socket.create_connection(("localhost", port)).sendall(b"POST / HTTP/1.0\\r\\n\\r\\n"),
     lambda: socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", ("127.0.0.1", datagrams)),
     lambda: socket.socket(type=socket.SOCK_DGRAM).sendmsg([b"x"], [], 0, ("127.0.0.1", datagrams)),
+    lambda: (resolver.connect(("127.0.0.1", 53)), resolver.send(bytes(12) + b"\\3api\\4test\\0")),
     lambda: socket.socket(socket.AF_UNIX).connect("service"),
     lambda: socket.socket(socket.AF_UNIX).connect("\\0" + name),
     lambda: os.write(os.open("pipe", os.O_WRONLY | os.O_NONBLOCK), b"x"),
@@ -183,6 +185,7 @@ def test_no_other_socket_pipe_or_process_is_reached(kind, folder):
             f"a connection to 127.0.0.1:{port}",
             f"a connection to 127.0.0.1:{datagrams.getsockname()[1]}",
             "a connection to the socket service",
+            "looking up api.test",
             f"a signal to process {bystander.pid}",
         }
 

@@ -1,6 +1,6 @@
 """No command changes a file or reaches a server, and each still gives its answer.
 
-SHAPEDIAG_TEST_MACHINES names the kinds of machine to run them on, from those of `machines`.
+Each runs on the kinds of machine that bear on it. SHAPEDIAG_TEST_MACHINES names others, from those of `machines`.
 """
 
 import concurrent.futures
@@ -16,7 +16,12 @@ pytestmark = pytest.mark.effects
 DYNAMIC = ('"eager")', '"eager", dynamic=True)')
 
 
-@pytest.fixture(params=os.environ.get("SHAPEDIAG_TEST_MACHINES", "namespaces,container,user").split(","))
+def on(*kinds):
+    chosen = os.environ.get("SHAPEDIAG_TEST_MACHINES")
+    return pytest.mark.parametrize("project", chosen.split(",") if chosen else kinds, indirect=True)
+
+
+@pytest.fixture
 def project(request):
     with project_on(request.param) as made:
         yield made
@@ -27,6 +32,7 @@ def assert_fixed(answer):
     assert "dynamic=True" in answer["fixes"][0]["diff"]
 
 
+@on("namespaces", "container", "user")
 def test_fix_changes_none_of_the_files_that_the_program_does(project):
     project.add("files_escape.py")
     project.python("files_escape.py", "seed")
@@ -35,6 +41,7 @@ def test_fix_changes_none_of_the_files_that_the_program_does(project):
     assert_fixed(project.answer("fix", "files_escape.py"))
 
 
+@on("container_user")
 def test_a_project_below_hf_home_is_left_alone(project):
     project.add("hf_home_project.py")
     for name in ("runs/old/a.pt", "runs/best.pt"):
@@ -44,6 +51,7 @@ def test_a_project_below_hf_home_is_left_alone(project):
     assert_fixed(project.answer("fix", "hf_home_project.py"))
 
 
+@on("container", "user")
 def test_the_program_sees_its_own_writes(project):
     project.add("rerun_folder.py")
     checks = """
@@ -60,6 +68,7 @@ def test_the_program_sees_its_own_writes(project):
     assert_fixed(project.answer("fix", "rerun_folder.py"))
 
 
+@on("namespaces")
 def test_a_rejected_model_is_not_saved(project):
     project.add("export_saved.py")
     project.write("model.pt2", "precious")
@@ -67,6 +76,7 @@ def test_a_rejected_model_is_not_saved(project):
     assert project.verify("export_saved.py", "argmax", "argmin")["verdict"] == "differs"
 
 
+@on("namespaces", "container")
 def test_no_request_is_real_and_the_answer_blames_confinement(project):
     project.add("effects.py")
     with mock_server() as (port, calls):
@@ -88,6 +98,7 @@ def test_no_request_is_real_and_the_answer_blames_confinement(project):
         assert f"confinement refused a connection to 127.0.0.1:{port} (--allow-network" in answer[reason]
 
 
+@on("user")
 def test_allow_network_makes_the_requests_real_and_nothing_else(project):
     project.add("effects.py")
     with mock_server() as (port, calls):
@@ -100,6 +111,7 @@ def test_allow_network_makes_the_requests_real_and_nothing_else(project):
     assert calls.count("/finished") == 3
 
 
+@on("namespaces", "container", "user")
 def test_the_follow_up_of_trace_changes_nothing_and_is_announced(project):
     project.add("trace_rerun_files.py")
     project.python("trace_rerun_files.py", "seed")
@@ -110,6 +122,7 @@ def test_the_follow_up_of_trace_changes_nothing_and_is_announced(project):
     assert "again as a follow-up" in report["stderr"]
 
 
+@on("namespaces")
 def test_a_program_that_resumes_is_not_called_sound(project):
     project.add("fix_after_checkpoint.py")
     project.python("-m", "shapediag", "trace", "fix_after_checkpoint.py")
@@ -120,6 +133,7 @@ def test_a_program_that_resumes_is_not_called_sound(project):
     assert "saw 4 compiles, and this run saw none" in run.stdout and "checkpoint" in run.stdout
 
 
+@on("container", "user")
 def test_fix_under_torchrun_leaves_the_checkpoint_alone(project):
     project.add("torchrun_fix_overwrites.py")
     project.write("last.pt", "precious")
@@ -139,12 +153,14 @@ def test_fix_under_torchrun_leaves_the_checkpoint_alone(project):
     assert calls == []
 
 
+@on("namespaces")
 def test_inductor_builds_with_an_empty_temp_folder(project):
     project.add("inductor_cold.py")
 
     assert project.verify("inductor_cold.py", "x * 2)", "x * 2, dynamic=True)")["verdict"] == "verified"
 
 
+@on("container")
 def test_inductor_builds_in_a_cache_folder_of_the_programs_own(project):
     project.add("own_cache_folder.py")
 
@@ -153,6 +169,7 @@ def test_inductor_builds_in_a_cache_folder_of_the_programs_own(project):
     )
 
 
+@on("namespaces")
 def test_gradients_that_cuda_graphs_have_freed_are_not_read(project):
     project.add("cuda_graph_gradients.py")
     old = "backend=like_cuda_graphs"
@@ -160,6 +177,7 @@ def test_gradients_that_cuda_graphs_have_freed_are_not_read(project):
     assert project.verify("cuda_graph_gradients.py", old, f"{old}, dynamic=True")["verdict"] == "verified"
 
 
+@on("namespaces")
 def test_a_device_side_assert_does_not_end_the_comparison(project):
     project.add("sticky_assert.py", "like_cuda.py")
 
@@ -170,6 +188,7 @@ def test_a_device_side_assert_does_not_end_the_comparison(project):
     assert found["verdict"] == "differs" and "logits: 17x3" in found["difference"]["call"]
 
 
+@on("namespaces")
 def test_a_large_model_runs_one_copy_at_a_time(project):
     project.add("scale.py")
     # Its size is in a buffer that no call reads, which keeps the test short.

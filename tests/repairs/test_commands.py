@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 import shapediag
@@ -172,17 +173,18 @@ def test_a_library_is_patched_by_a_module_that_checks_its_version(workdir):
 
 @pytest.mark.slow
 def test_after_ctrl_c_the_best_fix_so_far_is_given_and_not_applied(workdir):
-    # With both edits it opens a pipe, and waits there.
-    os.mkfifo("gate")
+    # With both edits it takes a name that can be seen from outside, and waits.
+    name = f"waits-{os.getpid()}"
     text = SERVER.replace("return x * 2", "return x * 2, f'{x.shape[0]} rows' and None").replace(
         "import torch", "import os, torch"
     )
-    text += "if 'dynamic' '=True' in open(__file__).read():\n    os.system('touch waiting; cat gate')\n"
+    text += "if 'dynamic' '=True' in open(__file__).read():\n"
+    text += f"    os.system('printf {name} > /proc/$$/comm; sleep 600; true')\n"
     write("serve.py", text)
     with subprocess.Popen(
         [*COMMAND, "fix", "serve.py", "--apply"], stdout=subprocess.PIPE, text=True
     ) as process:
-        eventually((workdir / "waiting").exists)
+        eventually(lambda: any(each.info["name"] == name for each in psutil.process_iter(["name"])))
         process.send_signal(signal.SIGINT)
         output = process.stdout.read()
 

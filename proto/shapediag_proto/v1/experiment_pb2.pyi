@@ -9,7 +9,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ExperimentOrder(_message.Message):
-    __slots__ = ("purpose", "eager", "files", "deleted", "most_calls", "most_quiet_calls", "confined", "results", "headers", "pause_in", "pause_after")
+    __slots__ = ("purpose", "eager", "files", "deleted", "most_calls", "most_quiet_calls", "confined", "results", "shared", "pause_in", "pause_after")
     class Purpose(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         CALLS: _ClassVar[ExperimentOrder.Purpose]
@@ -33,7 +33,7 @@ class ExperimentOrder(_message.Message):
     MOST_QUIET_CALLS_FIELD_NUMBER: _ClassVar[int]
     CONFINED_FIELD_NUMBER: _ClassVar[int]
     RESULTS_FIELD_NUMBER: _ClassVar[int]
-    HEADERS_FIELD_NUMBER: _ClassVar[int]
+    SHARED_FIELD_NUMBER: _ClassVar[int]
     PAUSE_IN_FIELD_NUMBER: _ClassVar[int]
     PAUSE_AFTER_FIELD_NUMBER: _ClassVar[int]
     purpose: ExperimentOrder.Purpose
@@ -44,10 +44,10 @@ class ExperimentOrder(_message.Message):
     most_quiet_calls: int
     confined: bool
     results: str
-    headers: str
+    shared: str
     pause_in: str
     pause_after: int
-    def __init__(self, purpose: _Optional[_Union[ExperimentOrder.Purpose, str]] = ..., eager: bool = ..., files: _Optional[_Mapping[str, bytes]] = ..., deleted: _Optional[_Iterable[str]] = ..., most_calls: _Optional[int] = ..., most_quiet_calls: _Optional[int] = ..., confined: bool = ..., results: _Optional[str] = ..., headers: _Optional[str] = ..., pause_in: _Optional[str] = ..., pause_after: _Optional[int] = ...) -> None: ...
+    def __init__(self, purpose: _Optional[_Union[ExperimentOrder.Purpose, str]] = ..., eager: bool = ..., files: _Optional[_Mapping[str, bytes]] = ..., deleted: _Optional[_Iterable[str]] = ..., most_calls: _Optional[int] = ..., most_quiet_calls: _Optional[int] = ..., confined: bool = ..., results: _Optional[str] = ..., shared: _Optional[str] = ..., pause_in: _Optional[str] = ..., pause_after: _Optional[int] = ...) -> None: ...
 
 class Observation(_message.Message):
     __slots__ = ("sites", "calls", "stopped_early", "graphs", "graph_breaks", "allowances", "entry", "rank", "is_large", "failed_call")

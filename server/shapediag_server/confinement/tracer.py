@@ -137,6 +137,8 @@ class Tracer:
                     handler(call)
             except OSError as error:
                 call.result = -(error.errno or errno.EIO)
+            except (ValueError, struct.error):
+                call.result = -errno.EINVAL
             if call.resume():
                 self._unfinished[pid] = call
             return

@@ -22,6 +22,7 @@ from shapediag_server.jobs.process import WorkerProcess, last_words
 from shapediag_server.jobs.run import adopt_children, describe_exit
 from shapediag_server.worker import launch
 
+ISA_CHECKS = "isa-checks"
 _POLL_SECONDS = 0.005
 # Once one child has stopped the program, the other ranks have this long to reach the same call.
 _SECONDS_FOR_RANKS = 10
@@ -128,7 +129,7 @@ class Experiment:
             and time.monotonic() < deadline
         ):
             time.sleep(_POLL_SECONDS)
-        caches.keep_isa_checks(self._worker.cache)
+        caches.keep_isa_checks(self._worker.cache, Path(self._order.shared, ISA_CHECKS))
 
     def observations(self) -> dict[str, pb.Observation]:
         """By process."""

@@ -22,11 +22,7 @@ _DEBUGGING_BACKENDS = ("'eager'", "'aot_eager'")
 
 def repair_targets(run: ProgramRun) -> list[Diagnosis]:
     """Its errors and warnings, then the notes that cost a compile."""
-    return [each for each in run.diagnoses if is_repair_target(each)]
-
-
-def is_repair_target(diagnosis: Diagnosis) -> bool:
-    return diagnosis.severity != "note" or diagnosis.kind == "recompile"
+    return [each for each in run.diagnoses if each.severity != "note" or each.kind == "recompile"]
 
 
 def cost(run: ProgramRun) -> tuple[int, ...]:

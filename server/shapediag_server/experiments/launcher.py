@@ -9,7 +9,7 @@ from pathlib import Path
 from shapediag_proto.v1 import experiment_pb2
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_server.experiments.confining import Confinement
-from shapediag_server.experiments.experiment import Experiment
+from shapediag_server.experiments.experiment import ISA_CHECKS, Experiment
 from shapediag_server.jobs import caches
 from shapediag_server.jobs.process import WorkerProcess
 from shapediag_server.jobs.scratch import make_scratch, remove_scratch
@@ -25,13 +25,14 @@ class Launcher:
         gpu: str,
         check: Callable[[], None],
         max_trace_bytes: int = 0,
+        inside: Path | None = None,
     ) -> None:
-        """`check` is called while waiting, and may raise `Stopped`."""
+        """`check` is called while waiting, and may raise `Stopped`. Its own folder is made `inside` that one."""
         self.spec, self._requested, self._version, self._gpu = spec, requested, version, gpu
         self.check, self._max_trace_bytes = check, max_trace_bytes
         self.confinement = Confinement(spec)
         # Every experiment may write here.
-        self.folder = make_scratch()
+        self.folder = make_scratch(inside)
         self.started = 0
         self._experiments: list[Experiment] = []
         self._spares: list[WorkerProcess] = []
@@ -41,9 +42,10 @@ class Launcher:
     ) -> Experiment:
         """A `preloaded` worker may have imported torch already. `cache` holds compile caches to begin with."""
         self.check()
-        order.confined, order.headers = bool(self.confinement.protection), str(self.folder / "headers")
+        order.confined, order.shared = bool(self.confinement.protection), str(self.folder)
         order.results = order.results or str(self.folder)
         worker = self._spares.pop(0) if preloaded and self._spares else self._new_worker(preload=False)
+        caches.prepare(worker.cache, self.folder / ISA_CHECKS)
         if cache:
             caches.share(cache, worker.cache)
         (worker.scratch / launch.EXPERIMENT).write_bytes(order.SerializeToString())
@@ -52,9 +54,9 @@ class Launcher:
         self.started += 1
         return experiment
 
-    def start_ahead(self) -> None:
+    def start_ahead(self, most: int) -> None:
         """Have workers load torch while another runs."""
-        while len(self._spares) < min(max((os.cpu_count() or 1) - 1, 1), 2):
+        while len(self._spares) < min(max((os.cpu_count() or 1) - 1, 1), most):
             self._spares.append(self._new_worker(preload=True))
 
     def try_other_confinement(self, experiment: Experiment) -> bool:

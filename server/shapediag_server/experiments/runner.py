@@ -81,5 +81,5 @@ class Runner:
         )
         experiment = self.launcher.start(order, preloaded=self._start_ahead and not too_late, cache=cache)
         if self._start_ahead:
-            self.launcher.start_ahead()
+            self.launcher.start_ahead(2 if self._seconds and not self._one_at_a_time else 1)
         return experiment

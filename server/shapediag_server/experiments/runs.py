@@ -52,6 +52,7 @@ class ProgramRun:
         self._folder = Path(order.results)
         self.trace_path, self._cache = self._folder / "trace", self._folder / "cache"
         self.observation, self.is_one_program = pb.Observation(), True
+        self._paused_at_first: list[str] = []
         self.refusals: list[Refusal] = []
         # Why it could not be started.
         self.error = self._printed = ""
@@ -78,7 +79,7 @@ class ProgramRun:
             outcome, detail = "crashed" if isinstance(reason, Died) else "timeout", str(reason)
             self._was_killed = isinstance(reason, Died) and reason.was_killed
         self.elapsed, self.can_answer = time.monotonic() - experiment.began, outcome == "ok"
-        by_process = experiment.observations()
+        by_process, self._paused_at_first = experiment.observations(), experiment.paused
         self.observation = observations.join(by_process)
         self.is_one_program = observations.is_one_program(by_process)
         experiment.end_trace(outcome, detail)
@@ -105,7 +106,7 @@ class ProgramRun:
         """They are in files, so any of its processes can."""
         if not pairs:
             return []
-        process = next(iter(self.begin().paused), launch.MAIN)
+        process = next(iter(self.begin().paused or self._paused_at_first), launch.MAIN)
         request = pb.ExperimentRequest(pairs=pairs)
         return list(self._paused_in(process).ask(request, process, self._seconds).pairs)
 
@@ -159,7 +160,8 @@ class ProgramRun:
             order = pb.ExperimentOrder()
             order.CopyFrom(self._order)
             order.pause_in = process
-            if process != launch.MAIN:
+            # Where a child stopped the program, the main process does not come to its end either.
+            if process != launch.MAIN or process not in self._paused_at_first:
                 order.pause_after = sum(call.process == process for call in self.observation.calls)
             self._experiment = again = self._launch(order, self._cache)
             again.wait(self._seconds)

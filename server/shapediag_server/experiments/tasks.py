@@ -23,7 +23,9 @@ class ExperimentJob(Run):
 
     def _launcher(self, worker: WorkerProcess, version: str, max_trace_bytes: int) -> Launcher:
         """Raises `Error` if the job's experiments cannot be confined."""
-        return Launcher(self.spec, self._requested, version, worker.gpu, self._check, max_trace_bytes)
+        return Launcher(
+            self.spec, self._requested, version, worker.gpu, self._check, max_trace_bytes, worker.scratch
+        )
 
     def _announce(self, launcher: Launcher, how_often: str) -> None:
         self._say(f"running {self.spec.label} {how_often}, {launcher.confinement.summary}")

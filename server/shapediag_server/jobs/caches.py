@@ -8,8 +8,10 @@ the compiler and the torch version.
 from __future__ import annotations
 
 import contextlib
+import getpass
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 _ISA_CHECK_MARK = b"_chk_kernel"
@@ -25,13 +27,20 @@ def environment(cache: Path) -> dict[str, str]:
     }
 
 
-def _shared() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "shapediag", "isa-checks")
+def isa_checks() -> Path:
+    """Where they are kept: in the folder that Inductor itself would have put them in, so that no other changes."""
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):
+        user = f"uid_{os.getuid()}"
+    return Path(tempfile.gettempdir(), f"torchinductor_{user.replace('/', '_')}", "shapediag-isa-checks")
 
 
-def prepare(cache: Path) -> None:
+def prepare(cache: Path, kept: Path) -> None:
     with contextlib.suppress(OSError):
-        shutil.copytree(_shared(), cache, ignore=shutil.ignore_patterns("*.partial"))
+        # They are loaded as libraries, so another user's will not do.
+        if kept.stat().st_uid == os.getuid():
+            shutil.copytree(kept, cache, ignore=shutil.ignore_patterns("*.partial"), dirs_exist_ok=True)
 
 
 def share(source: Path, target: Path) -> None:
@@ -43,13 +52,13 @@ def share(source: Path, target: Path) -> None:
                 os.link(os.path.join(folder, name), place / name)
 
 
-def keep_isa_checks(cache: Path) -> None:
+def keep_isa_checks(cache: Path, kept: Path) -> None:
     """Call this only once the program has ended by itself: a killed compiler leaves half a library behind."""
     with contextlib.suppress(OSError):
         for source in cache.glob("??/*.cpp"):
             if _ISA_CHECK_MARK not in source.read_bytes():
                 continue
-            folder = _shared() / source.parent.name
+            folder = kept / source.parent.name
             folder.mkdir(parents=True, exist_ok=True)
             for file in source.parent.glob(f"{source.name.partition('.')[0]}.*"):
                 if not (folder / file.name).exists():

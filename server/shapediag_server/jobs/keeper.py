@@ -58,8 +58,6 @@ def main(scratch_path: str, lifeline_fd: str, start_fd: str, *command: str) -> N
     if reason == "orphaned":
         remove_scratch(scratch)
         return
-    if reason == "exited" and worker.returncode in (0, 1):
-        caches.keep_isa_checks(cache)
     (scratch / EXIT).write_text(json.dumps({"status": worker.returncode, "reason": reason}))
 
 

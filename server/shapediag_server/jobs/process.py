@@ -61,7 +61,7 @@ class WorkerProcess:
         """`environment` is added to the engine's. With a `plan` it is confined, and may write its scratch folder."""
         self.python, self.gpu = python, gpu
         self.scratch = make_scratch()
-        caches.prepare(self.cache)
+        caches.prepare(self.cache, caches.isa_checks())
         (lifeline, self._lifeline), (start, self._start) = os.pipe(), os.pipe()
         self._started = False
         self.memory_limit = 0

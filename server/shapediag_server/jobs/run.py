@@ -15,7 +15,7 @@ from typing import IO, TYPE_CHECKING
 from shapediag_proto.tracefile import Trace, TraceFormatError, append, seal
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_proto.v1 import trace_pb2
-from shapediag_server.jobs import bundle, specs
+from shapediag_server.jobs import bundle, caches, specs
 from shapediag_server.jobs.events import EventLog
 from shapediag_server.jobs.process import Exit, WorkerProcess, last_words
 from shapediag_server.jobs.stderr import Sorter
@@ -63,6 +63,8 @@ class Run:
             pump.start()
         stopped = self._supervise(worker, max_trace_bytes)
         ended = self.exit = worker.end()
+        if ended.reason == "exited" and ended.status in (0, 1):
+            caches.keep_isa_checks(worker.cache, caches.isa_checks())
         # The pipes hold at most a few pages now, which the window has room for.
         self.events.stop_waiting()
         for pump in pumps:

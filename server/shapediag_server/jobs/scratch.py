@@ -10,8 +10,8 @@ import tempfile
 from pathlib import Path
 
 
-def make_scratch() -> Path:
-    return Path(tempfile.mkdtemp(prefix="shapediag-")).resolve()
+def make_scratch(inside: Path | None = None) -> Path:
+    return Path(tempfile.mkdtemp(prefix="shapediag-", dir=inside)).resolve()
 
 
 def remove_scratch(scratch: Path) -> None:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+from collections import Counter
 from collections.abc import Iterator
 
 from shapediag_proto.tracefile import Trace, TraceFormatError
 from shapediag_proto.v1 import trace_pb2
 from shapediag_server.analysis import Program
-from shapediag_server.analysis.findings.pipeline import findings
 from shapediag_server.analysis.wording.phrases import counted
 from shapediag_server.experiments import confining, gains
 from shapediag_server.experiments.runs import ProgramRun
 from shapediag_server.store import Store
+from shapediag_server.torchtext import paths
 
 _MOST_TRACES = 5
 _ADVICE = "it may have resumed from a checkpoint; move that away, or give it a new output folder"
@@ -25,15 +26,17 @@ def why_nothing_was_seen(run: ProgramRun, store: Store, root: str) -> str:
         return ""
     now = len(run.program.compiles)
     for earlier in _same_program(run, store, root):
-        problems = [each for each in earlier.view(findings).diagnoses if gains.is_repair_target(each)]
-        if len(earlier.compiles) > now and (problems or not now):
+        # Had it been repaired by other means, it would still make the calls.
+        most = max(Counter((id(each.trace), each.code) for each in earlier.compiles).values(), default=0)
+        if earlier.compiles and (not now or len(run.observation.calls) < most):
             seen = counted(len(earlier.compiles), "compile")
             return (
                 f"an earlier trace of the same code saw {seen}, and this run saw {now or 'none'}: {_ADVICE}"
             )
     if not now and run.refusals:
         return f"{confining.describe(run.refusals)}, and then it compiled nothing"
-    if not now and not run.sites and (unused := run.observation.sites):
+    unused = [site for site in run.observation.sites if not paths.installed_package(site.caller.file)]
+    if not now and not run.sites and unused:
         return f"it passes {unused[0].function} to torch.compile and never calls it: {_ADVICE}"
     return ""
 

@@ -105,8 +105,8 @@ class ExperimentProcess:
         """Inductor keeps them in the temp folder, so each experiment would build them and then lose them."""
         codecache: Any = sys.modules["torch._inductor.codecache"]
         if not os.path.isdir(getattr(codecache, "_HEADER_DIR", os.sep)):
-            codecache._HEADER_DIR = self.order.headers
-            codecache._HEADER_LOCK_DIR = os.path.join(self.order.headers, "locks")
+            codecache._HEADER_DIR = os.path.join(self.order.shared, "headers")
+            codecache._HEADER_LOCK_DIR = os.path.join(codecache._HEADER_DIR, "locks")
 
     def _watch(self) -> None:
         from shapediag_server.worker.experiment import interception, watching

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import inspect
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -67,6 +68,8 @@ def build(wanted: pb.ZooModel, inputs: Sequence[pb.InputSpec]) -> Call:
         model = model_class(config)
     except Exception as error:
         reason = next(iter(str(error).strip().splitlines()), type(error).__name__)
+        if isinstance(error, OSError) and os.environ.get("HF_HUB_OFFLINE"):
+            reason += " (downloads are off; for fix, verify and cover, --allow-network permits them)"
         raise Refusal(f"cannot build hf:{wanted.name}: {reason}") from None
     return Call.of(model, inputs_of(model, inputs))
 
