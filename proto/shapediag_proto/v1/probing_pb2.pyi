@@ -48,7 +48,7 @@ class ProbeReply(_message.Message):
     def __init__(self, samples: _Optional[_Iterable[_Union[ProbeSample, _Mapping]]] = ..., recompile_limit: _Optional[int] = ..., statement: _Optional[_Iterable[str]] = ..., preamble: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ProbeSample(_message.Message):
-    __slots__ = ("outcome", "steps", "error", "location", "explained", "unread", "fault", "from_system")
+    __slots__ = ("outcome", "steps", "error", "location", "explained", "unread", "fault")
     class UnreadEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -63,7 +63,6 @@ class ProbeSample(_message.Message):
     EXPLAINED_FIELD_NUMBER: _ClassVar[int]
     UNREAD_FIELD_NUMBER: _ClassVar[int]
     FAULT_FIELD_NUMBER: _ClassVar[int]
-    FROM_SYSTEM_FIELD_NUMBER: _ClassVar[int]
     outcome: str
     steps: _containers.RepeatedCompositeFieldContainer[ProbeStep]
     error: str
@@ -71,8 +70,7 @@ class ProbeSample(_message.Message):
     explained: bool
     unread: _containers.ScalarMap[str, int]
     fault: str
-    from_system: bool
-    def __init__(self, outcome: _Optional[str] = ..., steps: _Optional[_Iterable[_Union[ProbeStep, _Mapping]]] = ..., error: _Optional[str] = ..., location: _Optional[_Union[_report_pb2.Place, _Mapping]] = ..., explained: bool = ..., unread: _Optional[_Mapping[str, int]] = ..., fault: _Optional[str] = ..., from_system: bool = ...) -> None: ...
+    def __init__(self, outcome: _Optional[str] = ..., steps: _Optional[_Iterable[_Union[ProbeStep, _Mapping]]] = ..., error: _Optional[str] = ..., location: _Optional[_Union[_report_pb2.Place, _Mapping]] = ..., explained: bool = ..., unread: _Optional[_Mapping[str, int]] = ..., fault: _Optional[str] = ...) -> None: ...
 
 class ProbeStep(_message.Message):
     __slots__ = ("kind", "site", "text", "values", "floats", "accepting")

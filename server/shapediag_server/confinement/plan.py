@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 NAMESPACES, LANDLOCK = "namespaces", "landlock"
 _REFUSALS = "refusals.json"
+# It grows by a byte for each call that is refused, repeats included.
+_ATTEMPTS = "refused-attempts"
 _MOST_REFUSALS = 32
 
 
@@ -33,9 +35,11 @@ class RefusalLog:
 
     def __init__(self, folder: str) -> None:
         self._path = os.path.join(folder, _REFUSALS)
+        self._attempts = os.open(os.path.join(folder, _ATTEMPTS), os.O_CREAT | os.O_WRONLY, 0o600)
         self._rows: list[Refusal] = []
 
     def add(self, kind: str, what: str) -> None:
+        os.write(self._attempts, b".")
         if (kind, what) not in self._rows and len(self._rows) < _MOST_REFUSALS:
             self._rows.append(Refusal(kind, what))
             self._write()
@@ -57,3 +61,11 @@ def read_refusals(folder: str | os.PathLike[str]) -> list[Refusal]:
             return [Refusal(*row) for row in json.load(file)]
     except FileNotFoundError:
         return []
+
+
+def count_refused(folder: str | os.PathLike[str]) -> int:
+    """How many calls have been refused so far. An error that follows one may be no fault of the program."""
+    try:
+        return os.path.getsize(os.path.join(folder, _ATTEMPTS))
+    except FileNotFoundError:
+        return 0

@@ -34,7 +34,7 @@ class Search:
     ) -> None:
         """The trace of the run that the answer is about goes to `trace`. The rest is as in `Shared`."""
         self.shared = Shared(Space(task.parameters), task.only_check, patience, tries_all)
-        self._launcher, self._trace = launcher, trace
+        self.launcher, self._trace = launcher, trace
         self._given = tuple(
             tuple(each.values[name] for name in self.shared.space.names) for each in task.calls
         )
@@ -50,7 +50,7 @@ class Search:
             replayed.add(plan)
             self.runs += 1
             self.shared.activity = "loading the target"
-            with contextlib.closing(Session(self._launcher)) as session:
+            with contextlib.closing(Session(self.launcher)) as session:
                 explored = Exploration(session, self.shared)
                 try:
                     held = self._replay(explored, plan)

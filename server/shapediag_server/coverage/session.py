@@ -72,8 +72,9 @@ class Session:
         for point, sample in answered:
             if sample.outcome in _OBSTACLES:
                 raise Obstructed(_OBSTACLES[sample.outcome], point)
-            if sample.from_system:
+            if sample.outcome == "confined":
                 self._heed_refusals(point)
+                raise Obstructed("confinement refused it a connection", point)
         samples = [Sample(*each) for each in answered]
         if mode == "warm":
             self._read_trace()

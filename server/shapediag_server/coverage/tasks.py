@@ -48,4 +48,4 @@ class CoverJob(ExperimentJob):
         return self._abort or (pb.Job.FINISHED, "")
 
     def _doing(self) -> tuple[int, str]:
-        return self._search.runs, self._search.shared.activity
+        return self._search.runs, self._search.shared.activity + self._search.launcher.refused

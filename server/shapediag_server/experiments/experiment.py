@@ -16,7 +16,7 @@ from google.protobuf.message import DecodeError
 
 from shapediag_proto.tracefile import Trace, TraceFormatError, seal
 from shapediag_proto.v1 import experiment_pb2 as pb
-from shapediag_server.confinement.plan import Refusal, read_refusals
+from shapediag_server.confinement.plan import Refusal, count_refused, read_refusals
 from shapediag_server.jobs import caches
 from shapediag_server.jobs.process import WorkerProcess, last_words
 from shapediag_server.jobs.run import adopt_children, describe_exit
@@ -87,6 +87,10 @@ class Experiment:
     @property
     def refusals(self) -> list[Refusal]:
         return read_refusals(self._worker.scratch)
+
+    @property
+    def refused_calls(self) -> int:
+        return count_refused(self._worker.scratch)
 
     @property
     def is_unedited(self) -> bool:

@@ -79,12 +79,12 @@ class TraceJob(ExperimentJob):
         retries.retry(seen.failed_call, passes, eager=not self.spec.no_eager, keep_going=self.spec.keep_going)
 
     def _retry(self, experiment: Experiment, how: str) -> trace_pb2.Rerun:
-        seconds, known = min(max(_LEAST_SECONDS, 2 * self._took), _MOST_SECONDS), experiment.refusals
+        seconds, refused = min(max(_LEAST_SECONDS, 2 * self._took), _MOST_SECONDS), experiment.refused_calls
         row = experiment.ask(experiment_pb2.ExperimentRequest(retry=how), seconds=seconds).retry
-        if row.outcome == "raised" and (
-            refused := [each for each in experiment.refusals if each not in known]
-        ):
-            return trace_pb2.Rerun(how=how, outcome="not_run", details=[confining.describe(refused)])
+        if row.outcome == "raised" and experiment.refused_calls > refused:
+            return trace_pb2.Rerun(
+                how=how, outcome="not_run", details=[confining.describe(experiment.refusals)]
+            )
         return row
 
     def _fails_alike(self, experiment: Experiment) -> bool:

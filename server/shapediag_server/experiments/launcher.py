@@ -8,7 +8,7 @@ from pathlib import Path
 
 from shapediag_proto.v1 import experiment_pb2
 from shapediag_proto.v1 import service_pb2 as pb
-from shapediag_server.experiments.confining import Confinement
+from shapediag_server.experiments.confining import Confinement, describe
 from shapediag_server.experiments.experiment import ISA_CHECKS, Experiment
 from shapediag_server.jobs import caches
 from shapediag_server.jobs.process import WorkerProcess
@@ -58,6 +58,12 @@ class Launcher:
         """Have workers load torch while another runs."""
         while len(self._spares) < min(max((os.cpu_count() or 1) - 1, 1), most):
             self._spares.append(self._new_worker(preload=True))
+
+    @property
+    def refused(self) -> str:
+        """What the latest experiment was refused, for a report of progress: it may be trying again for ever."""
+        refusals = self._experiments[-1].refusals if self._experiments else []
+        return f"; {describe(refusals)}" if refusals else ""
 
     def try_other_confinement(self, experiment: Experiment) -> bool:
         """Return whether later experiments may make the writes that this one was refused."""

@@ -186,20 +186,20 @@ class ProgramRun:
             return ""
         if self._is_unedited:
             return self.error
-        fatal = [failure.match for failure in self.program.failures if failure.fatal]
-        if self._was_killed or any(match and match.family == "out_of_memory" for match in fatal):
+        fatal = [failure for failure in self.program.failures if failure.fatal]
+        if self._was_killed or any(each.match and each.match.family == "out_of_memory" for each in fatal):
             return f"memory ran out: {self.failure}"
         # A refusal that the unchanged program outlived does not excuse an edit.
         outlived = self._original.refusals if self._original and not self._original.failed else []
         refused = [refusal for refusal in self.refusals if refusal not in outlived]
-        is_explained = any(
+        # torch's compilers write files, and need nothing else from outside.
+        if any(each.in_compile for each in fatal):
+            refused = [refusal for refusal in refused if refusal.kind == "write"]
+        if not refused or any(
             each.severity == "error" and each.kind not in UNEXPLAINED for each in self.diagnoses
-        )
-        return (
-            f"{confining.describe(refused)}, and then it ended: {self.failure}"
-            if refused and not is_explained
-            else ""
-        )
+        ):
+            return ""
+        return f"{confining.describe(refused)}, and then it ended: {self.failure}"
 
     @property
     def diagnoses(self) -> list[Diagnosis]:

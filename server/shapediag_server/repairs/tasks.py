@@ -94,4 +94,5 @@ class RepairJob(ExperimentJob):
             os.fsync(file.fileno())
 
     def _doing(self) -> tuple[int, str]:
-        return self._runner.launcher.started, self._runner.activity
+        launcher = self._runner.launcher
+        return launcher.started, self._runner.activity + launcher.refused

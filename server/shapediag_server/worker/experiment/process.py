@@ -62,7 +62,7 @@ class ExperimentProcess:
         from shapediag_server.worker.experiment.cover.probing import Prober
         from shapediag_server.worker.experiment.cover.targets import target_of
 
-        prober = Prober(target_of(spec, found), spec.cover, self._recording.stop)
+        prober = Prober(target_of(spec, found), spec.cover, self._recording.stop, self._scratch)
         self._channel.serve(lambda request: [pb.ExperimentReply(cover=prober.answer(request.cover))])
 
     def _serve_calls(self) -> NoReturn:
@@ -75,7 +75,7 @@ class ExperimentProcess:
         def replayer() -> Replayer:
             from shapediag_server.worker.experiment.replay import Replayer
 
-            return Replayer(self._watcher.kept if self._watcher else {}, self.order)
+            return Replayer(self._watcher.kept if self._watcher else {}, self.order, self._scratch)
 
         self._channel.serve(lambda request: replayer().answer(request))
 

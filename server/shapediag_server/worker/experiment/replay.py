@@ -18,6 +18,7 @@ from typing import Any
 import torch
 
 from shapediag_proto.v1 import experiment_pb2 as pb
+from shapediag_server.confinement.plan import count_refused
 from shapediag_server.worker.experiment import compare, device_errors, ranks
 from shapediag_server.worker.experiment.arguments import is_plain
 from shapediag_server.worker.experiment.branches import Branches
@@ -35,8 +36,8 @@ _ILL_FORMED = "compiled and eager kernels disagree where inputs that were always
 
 
 class Replayer:
-    def __init__(self, kept: Mapping[int, Kept], order: pb.ExperimentOrder) -> None:
-        self._kept, self._is_reference = kept, order.eager
+    def __init__(self, kept: Mapping[int, Kept], order: pb.ExperimentOrder, scratch: Path) -> None:
+        self._kept, self._is_reference, self._scratch = kept, order.eager, scratch
         # Its own, since a run that is repeated may end with other weights.
         self._folder = Path(tempfile.mkdtemp(dir=order.results))
         self._branches = Branches()
@@ -183,6 +184,7 @@ class Replayer:
         # An exported program is for inference, unless its example says otherwise.
         leaves |= state.parameters if leaves or not kept.site.row.is_export else {}
         _seed()
+        refused = count_refused(self._scratch)
         try:
             with kept.entered():
                 try:
@@ -191,6 +193,8 @@ class Replayer:
                 except Exception as error:
                     if _is_nobodys_fault(error) or device_errors.ends_cuda(error):
                         raise
+                    if count_refused(self._scratch) > refused and "fail_on_recompile" not in str(error):
+                        raise NotComparable("it failed after confinement had refused it something") from error
                     raise _Raised(headline(error)) from error
             found = effects.results(output)
             if kept.site.is_external:

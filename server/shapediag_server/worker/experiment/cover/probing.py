@@ -6,6 +6,7 @@ import contextlib
 import time
 import traceback
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -14,8 +15,8 @@ import torch._dynamo
 
 from shapediag_proto.v1 import job_pb2
 from shapediag_proto.v1 import probing_pb2 as pb
+from shapediag_server.confinement.plan import count_refused
 from shapediag_server.probe.inspection import texts
-from shapediag_server.probe.inspection.exceptions import chain_of
 from shapediag_server.probe.inspection.owners import LIBRARY, is_users, owner
 from shapediag_server.worker.experiment import device_errors
 from shapediag_server.worker.experiment.cover.targets import Target, Values
@@ -27,13 +28,15 @@ _SECONDS_PER_REPLY = 1.0
 _NO_LIMIT = 100_000
 
 
-class _DeviceError(Exception):
+class _Obstacle(Exception):
     """A request failed in a way that is no refusal by the program. The text is the sample's outcome."""
 
 
 class Prober:
-    def __init__(self, target: Target, task: job_pb2.CoverTask, stop_recording: Callable[[], None]) -> None:
-        self._stop_recording = stop_recording
+    def __init__(
+        self, target: Target, task: job_pb2.CoverTask, stop_recording: Callable[[], None], scratch: Path
+    ) -> None:
+        self._stop_recording, self._scratch = stop_recording, scratch
         self._request, self._names = target.request, [each.name for each in task.parameters]
         self._package, config = target.package, torch._dynamo.config
         self._greeting = pb.ProbeReply(
@@ -62,7 +65,7 @@ class Prober:
                     sample = self._probe(
                         values, Watch(sources, self._package) if order.mode == "watch" else None
                     )
-            except _DeviceError as error:
+            except _Obstacle as error:
                 sample = pb.ProbeSample(outcome=str(error))
             reply.samples.append(sample)
             if sample.outcome not in ("served", "refused") or time.monotonic() - began > _SECONDS_PER_REPLY:
@@ -86,7 +89,7 @@ class Prober:
 
     def _eagerly(self, values: Values, compiled_error: Exception | None, watched: bool) -> pb.ProbeSample:
         """What a request comes to that the graphs did not serve."""
-        watch = Watch({}, self._package, libraries=True)
+        watch, self._missed = Watch({}, self._package, libraries=True), False
         with torch.compiler.set_stance("force_eager"):
             refusal = self._raised(values, None)
             if refusal and watched:
@@ -96,7 +99,6 @@ class Prober:
         if error := refusal or compiled_error:
             first_line = next(iter(str(error).strip().splitlines()), "")
             sample.error = f"{type(error).__name__}: {first_line}"[:200].removesuffix(": ")
-            sample.from_system = any(isinstance(link, OSError) for link in chain_of(error))
             stack = traceback.walk_tb(error.__traceback__)
             for frame, line in [each for each in stack if is_users(each[0].f_code.co_filename)][-1:]:
                 place, path = sample.location, frame.f_code.co_filename
@@ -106,6 +108,7 @@ class Prober:
         return sample
 
     def _raised(self, values: Values, watch: Watch | None) -> Exception | None:
+        refused = count_refused(self._scratch)
         try:
             with watch or contextlib.nullcontext():
                 self._request(values)
@@ -114,9 +117,11 @@ class Prober:
             raise
         except Exception as error:
             if device_errors.ends_cuda(error):
-                raise _DeviceError("ended_cuda") from error
+                raise _Obstacle("ended_cuda") from error
             if device_errors.is_out_of_memory(error):
-                raise _DeviceError("out_of_memory") from error
+                raise _Obstacle("out_of_memory") from error
+            if count_refused(self._scratch) > refused and not self._missed:
+                raise _Obstacle("confined") from error
             return error
         return None
 
