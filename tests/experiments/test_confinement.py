@@ -1,5 +1,7 @@
 """What a confined program can see and reach, on each kind of machine."""
 
+import ctypes
+import fcntl
 import os
 import signal
 import socket
@@ -133,6 +135,54 @@ def test_native_code_children_and_descriptors_change_no_file(kind, folder):
     assert snapshot(folder) == before and not os.path.exists(in_memory)
 
 
+EVERYDAY = """\
+import os, subprocess, sys
+device = os.stat("e").st_dev
+with open("d/a", "a") as log:
+    os.rename("d", "done")
+    log.write(" and more")
+print(open("done/a").read(), flush=True)
+subprocess.run(f'''set -e
+    rm -rf e/deep; ls e; {sys.executable} -m venv --without-pip env
+    printf '#!%s/env/bin/python -E\\\\nimport sys; print(sys.argv, sys.prefix[-4:])' $PWD > tool
+    chmod +x tool; ./tool 1
+    ''', shell=True)
+print(os.stat("e").st_dev == os.stat("env").st_dev == device)
+"""
+
+
+def test_everyday_tools_work_on_folders_that_are_being_changed(kind, folder):
+    (folder / "e/deep/1/2/3/4/5/6/7").mkdir(parents=True)
+    seed(kind, folder)
+
+    run, refused = confine(kind, folder, EVERYDAY)
+
+    assert (run.stderr, refused) == ("", [])
+    assert run.stdout.splitlines() == ["precious d/a and more", "d", "l", "['./tool', '1'] /env", "True"]
+
+
+SHARING = """\
+import ctypes, fcntl, sys
+print(ctypes.CDLL(None).shmget(int(sys.argv[1]), 0, 0))
+fcntl.flock(open("a"), fcntl.LOCK_EX | fcntl.LOCK_NB)
+"""
+
+
+def test_locks_and_shared_memory_are_not_those_of_other_processes(kind, folder):
+    seed(kind, folder)
+    libc, create_anew, remove = ctypes.CDLL(None), 0o3666, 0
+    segment = libc.shmget(os.getpid(), 8, create_anew)
+    assert segment >= 0
+    with open(folder / "a") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        try:
+            run, _ = confine(kind, folder, SHARING, os.getpid())
+        finally:
+            libc.shmctl(segment, remove, None)
+
+    assert (run.stdout, run.stderr) == ("-1\n", "")
+
+
 REACHING_OUT = """\
 import os, signal, socket, sys
 port, datagrams, pid, name = *map(int, sys.argv[1:4]), sys.argv[4]
@@ -145,6 +195,8 @@ for attempt in (
     lambda: socket.socket(socket.AF_UNIX).connect("service"),
     lambda: socket.socket(socket.AF_UNIX).connect("\\0" + name),
     lambda: os.write(os.open("pipe", os.O_WRONLY | os.O_NONBLOCK), b"x"),
+    lambda: os.read(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), 9),
+    lambda: os.setpriority(os.PRIO_PROCESS, pid, 19),
     lambda: os.kill(pid, signal.SIGKILL),
 ):
     try: attempt()
@@ -166,13 +218,15 @@ def test_no_other_socket_pipe_or_process_is_reached(kind, folder):
             listener.listen()
         os.mkfifo(folder / "pipe")
         pipe = os.open(folder / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+        os.write(os.open(folder / "pipe", os.O_WRONLY), b"job")
         machines.hand_over(kind, folder)
 
         run, refused = confine(
             kind, folder, REACHING_OUT, port, datagrams.getsockname()[1], bystander.pid, folder.name
         )
 
-        assert (run.stderr, calls, os.read(pipe, 1), bystander.poll()) == ("", [], b"", None)
+        assert (run.stderr, calls, os.read(pipe, 9), bystander.poll()) == ("", [], b"job", None)
+        assert os.getpriority(os.PRIO_PROCESS, bystander.pid) == os.getpriority(os.PRIO_PROCESS, 0)
         for listener, take in (
             (named, named.accept),
             (abstract, abstract.accept),
@@ -186,7 +240,7 @@ def test_no_other_socket_pipe_or_process_is_reached(kind, folder):
             f"a connection to 127.0.0.1:{datagrams.getsockname()[1]}",
             "a connection to the socket service",
             "looking up api.test",
-            f"a signal to process {bystander.pid}",
+            f"acting on process {bystander.pid}",
         }
 
 
@@ -198,6 +252,14 @@ for asked in (int(sys.argv[1]), 0):
         print(server.accept()[0].recv(3).decode())
 with socket.socket(socket.AF_UNIX) as server, socket.socket(socket.AF_UNIX) as client:
     server.bind("own"), server.listen(), client.connect("own")
+    assert server.getsockname() == "own"
+with socket.socket(type=socket.SOCK_DGRAM) as server, socket.socket(type=socket.SOCK_DGRAM) as client:
+    server.bind(("127.0.0.1", 0)), client.sendto(b"ping", server.getsockname())
+    server.sendto(*server.recvfrom(9)), client.recv(9)
+with socket.create_server(("", 0)) as server, socket.socket() as second:
+    try: second.bind(server.getsockname())
+    except OSError: socket.create_connection(server.getsockname())
+    else: print("the port seemed free")
 with multiprocessing.Manager() as manager, multiprocessing.Pool(1) as pool:
     print(pool.map(abs, manager.list([-1])))
 """

@@ -61,6 +61,18 @@ if __name__ == "__main__":
     child.start()
     child.join()
 """
+LIKE_CHILDREN = """\
+import os, subprocess, sys, torch
+
+@torch.compile(backend="eager")
+def scaled(x, rank):
+    return x * 2
+
+if sys.argv[1:]:
+    torch.multiprocessing.start_processes(lambda rank: scaled(torch.ones(3), rank), nprocs=2, start_method="fork")
+else:
+    subprocess.run([sys.executable, __file__, "child"], env=os.environ | {"PYTHONPATH": "."}, check=True)
+"""
 TORCHRUN = ("torchrun", "--standalone", "--nproc-per-node", "2")
 
 
@@ -94,3 +106,12 @@ def test_a_wrong_change_in_the_second_of_two_children_is_found():
         found = project.verify("main.py", "x * 2", "x[:20] * 2")
 
     assert found["verdict"] == "differs" and "second(x: 21)" in found["difference"]["call"], found
+
+
+def test_a_wrong_change_in_one_fork_of_a_child_with_its_own_path_is_found():
+    with project_on("container") as project:
+        project.write("main.py", LIKE_CHILDREN)
+
+        found = project.verify("main.py", "x * 2", "x * 2 + rank")
+
+    assert found["verdict"] == "differs", found

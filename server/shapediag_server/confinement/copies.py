@@ -38,6 +38,8 @@ class Copies:
         self._in_place = {os.fsencode(path) for path in in_place}
         self._own = tuple(path + b"/" for path in (self._root, *self._in_place))
         self._origins: dict[int, bytes] = {}
+        # By the inode of a copied folder: the device and inode of the real one.
+        self._identities: dict[int, tuple[int, int]] = {}
         self._folders: dict[bytes, Entry] = {}
         os.mkdir(self._root)
         self._fill(self._root, b"/")
@@ -50,6 +52,20 @@ class Copies:
     def as_known(self, actual: bytes) -> bytes:
         """The path by which the program knows what the kernel names so."""
         return actual[len(self._root) :] or b"/" if (actual + b"/").startswith(self._own[0]) else actual
+
+    def identity(self, actual: bytes) -> tuple[int, int] | None:
+        """The device and inode to show for a folder of the view. `rm -r` and git check that these hold."""
+        if (
+            not (actual + b"/").startswith(self._own[0])
+            or not os.path.isdir(actual)
+            or os.path.islink(actual)
+        ):
+            return None
+        inode = os.stat(actual).st_ino
+        if inode in self._identities:
+            return self._identities[inode]
+        parent = self.identity(os.path.dirname(actual))
+        return parent and (parent[0], inode)
 
     def forget_lookups(self) -> None:
         self._folders.clear()
@@ -101,15 +117,17 @@ class Copies:
                 with contextlib.suppress(FileNotFoundError):
                     self._add_placeholder(copy + b"/" + entry.name, entry.path)
         status = os.stat(origin)
+        self._identities[os.stat(copy).st_ino] = status.st_dev, status.st_ino
         os.chmod(copy, status.st_mode | stat.S_IRWXU)
         os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
 
     def _add_placeholder(self, place: bytes, origin: bytes) -> None:
-        mode = os.lstat(origin).st_mode
-        if stat.S_ISLNK(mode):
+        status = os.lstat(origin)
+        if stat.S_ISLNK(status.st_mode):
             os.symlink(os.readlink(origin), place)
+            os.utime(place, ns=(status.st_atime_ns, status.st_mtime_ns), follow_symlinks=False)
             return
-        if stat.S_ISDIR(mode):
+        if stat.S_ISDIR(status.st_mode):
             os.mkdir(place)
         else:
             os.close(os.open(place, os.O_CREAT | os.O_WRONLY, 0o600))

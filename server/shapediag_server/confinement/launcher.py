@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NoReturn
 
-from shapediag_server.confinement import landlock, namespaces, seccomp, signals
+from shapediag_server.confinement import landlock, namespaces, processes, seccomp
 from shapediag_server.confinement.copies import Copies
 from shapediag_server.confinement.linux import syscall
 from shapediag_server.confinement.overlay_limits import OverlayLimits
@@ -50,7 +50,7 @@ def main(plan_json: str, *command: str) -> NoReturn:
         handlers = {
             **files.handlers,
             **Sockets(plan, host, files.locate, refusals).handlers,
-            **signals.handlers(tracer.pids, refusals),
+            **processes.handlers(plan, tracer.pids, refusals),
         }
         traced = {name: files.conditions.get(name) for name in handlers}
         child = _start(tracer, lambda: _become(plan, traced, command))

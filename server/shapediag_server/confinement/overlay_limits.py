@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import os
+import re
 import shutil
 import stat
 
@@ -17,6 +19,8 @@ _WRITES = paths.OPENS | paths.CREATES | paths.REMOVES | paths.CHANGES
 _WITH_TWO_PATHS = paths.RENAMES | paths.LINKS
 # The second is overlayfs's answer for a file or folder whose owner has no id in the namespace.
 _REFUSED = (-errno.EROFS, -errno.EOVERFLOW)
+# Nothing fails for want of these: cached bytecode, and our own hook for child processes.
+_OPTIONAL = re.compile(rb"/__pycache__\b|/shapediag-children\.pth$")
 
 
 class OverlayLimits:
@@ -57,7 +61,7 @@ class OverlayLimits:
         call.after = after
 
     def _report(self, call: Syscall, where: PathArgument, result: int) -> int:
-        if result in _REFUSED and b"__pycache__" not in (path := _path(call, where)):
+        if result in _REFUSED and not _OPTIONAL.search(path := _path(call, where)):
             self._refusals.add("write", f"writing to {os.fsdecode(path)}")
         return result
 
@@ -78,6 +82,9 @@ def _leads_outside(path: bytes) -> bool:
 
 def _move(source: bytes, target: bytes) -> None:
     """Rename from one overlay to another, or a folder that overlayfs will not rename."""
+    # A file that is renamed stays open for whoever is writing it.
+    with contextlib.suppress(OSError):
+        return os.rename(source, target)
     if os.path.isdir(source) and not os.path.islink(source):
         if os.path.lexists(target):
             os.rmdir(target)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import errno
 import os
 import stat
+import struct
 from collections.abc import Callable
 
-from shapediag_server.confinement import paths
+from shapediag_server.confinement import interpreters, paths
 from shapediag_server.confinement.copies import Copies, Entry
 from shapediag_server.confinement.linux import AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_FOLLOW, syscall
 from shapediag_server.confinement.paths import PathArgument
@@ -16,12 +17,17 @@ from shapediag_server.confinement.seccomp import OnlyWith
 from shapediag_server.confinement.tracer import Handlers, Syscall
 
 _FILE_OR_FOLDER = (stat.S_IFREG, stat.S_IFDIR)
+# F_SETLK and F_SETLKW, and their forms for an open file. All four have this bit.
+_LOCKING, _LOCKING_BIT = (6, 7, 37, 38), 4
+# The position of the reply, among each call's arguments.
+_STATS = {"stat": 1, "lstat": 1, "fstat": 1, "newfstatat": 2, "statx": 4}
+_STATX_INODE_AT, _STATX_DEVICE_AT = 32, 136
 
 
 class Redirection:
     def __init__(self, copies: Copies, refusals: RefusalLog, pids: set[int]) -> None:
         self._copies, self._refusals, self._pids = copies, refusals, pids
-        self.conditions: dict[str, OnlyWith] = {}
+        self.conditions = {"fcntl": OnlyWith(1, _LOCKING_BIT)}
         self.handlers: Handlers = {
             **dict.fromkeys(paths.READS, self._read),
             **dict.fromkeys(paths.READLINKS, self._readlink),
@@ -33,6 +39,9 @@ class Redirection:
             **dict.fromkeys(paths.CHANGES_BY_DESCRIPTOR, self._change_by_descriptor),
             **dict.fromkeys(paths.RENAMES, self._rename),
             **dict.fromkeys(paths.LINKS, self._link),
+            **dict.fromkeys(_STATS, self._stat),
+            "flock": self._change_by_descriptor,
+            "fcntl": self._fcntl,
             "chdir": self._chdir,
             "getcwd": self._getcwd,
         }
@@ -53,15 +62,17 @@ class Redirection:
             raise OSError(errno.ENOTDIR, "it is no folder")
         return entry
 
-    def _point(self, call: Syscall, where: PathArgument, choose: Callable[[Entry], bytes]) -> None:
-        """For a call that changes nothing. With an empty path it is about its descriptor, or fails."""
-        if call.args[where.position] and (path := call.text(where.position)):
-            follow = where.is_followed(call) or path.endswith(b"/")
-            actual = choose(
-                self._copies.find(call.pid, paths.absolute(call.pid, path, where.folder(call)), follow)
-            )
-            if actual != path:
-                call.replace(where.position, actual)
+    def _point(self, call: Syscall, where: PathArgument, choose: Callable[[Entry], bytes]) -> bytes:
+        """For a call that changes nothing. Return where it leads, or nothing if it is about a descriptor."""
+        if not (call.args[where.position] and (path := call.text(where.position))):
+            return b""
+        follow = where.is_followed(call) or path.endswith(b"/")
+        actual = choose(
+            self._copies.find(call.pid, paths.absolute(call.pid, path, where.folder(call)), follow)
+        )
+        if actual != path:
+            call.replace(where.position, actual)
+        return actual
 
     def _to_read(self, entry: Entry) -> bytes:
         """A folder that was moved is copied, since its descriptor must lead back to its new path."""
@@ -71,6 +82,17 @@ class Redirection:
     def _read(self, call: Syscall) -> None:
         self._point(call, paths.READS[call.name], self._to_read)
 
+    def _stat(self, call: Syscall) -> None:
+        actual = b"" if call.name == "fstat" else self._point(call, paths.READS[call.name], self._to_read)
+        if not actual and call.name not in ("stat", "lstat"):
+            actual = paths.opened_path(call.pid, call.integer(0))
+        if identity := self._copies.identity(actual):
+            call.after = lambda result: result or _show_identity(call, *identity)
+
+    def _fcntl(self, call: Syscall) -> None:
+        if call.integer(1) in _LOCKING:
+            self._change_by_descriptor(call)
+
     def _chdir(self, call: Syscall) -> None:
         self._point(call, PathArgument(0), self._to_read)
 
@@ -79,7 +101,11 @@ class Redirection:
         where = paths.EXECS[call.name]
         given = call.text(where.position)
         real = os.path.realpath(paths.absolute(call.pid, given, where.folder(call)))
-        self._point(call, where, lambda entry: given if entry.actual == real else entry.actual)
+        actual = self._point(call, where, lambda entry: given if entry.actual == real else entry.actual)
+        if call.name == "execve" and actual:
+            interpreters.start_from_view(
+                call, given, actual != given, lambda path: self.locate(call.pid, path, False)
+            )
 
     def _readlink(self, call: Syscall) -> None:
         where = paths.READLINKS[call.name]
@@ -102,7 +128,7 @@ class Redirection:
         is_new = flags & os.O_CREAT and flags & os.O_EXCL
         where = where._replace(follows=False) if is_new or flags & os.O_NOFOLLOW else where
         if not flags & paths.OPEN_TO_WRITE:
-            self._point(call, where, self._to_read)
+            self._point(call, where, self._to_read if flags & os.O_PATH else self._to_open)
             return
         entry = self._find(call, where)
         if entry.kind and is_new:
@@ -118,6 +144,13 @@ class Redirection:
         else:
             self._refusals.add("write", f"writing to {os.fsdecode(entry.path)}")
             raise OSError(errno.EACCES, "it is outside the view")
+
+    def _to_open(self, entry: Entry) -> bytes:
+        """Reading a named pipe takes its data from the reader that it was meant for."""
+        if entry.kind == stat.S_IFIFO and not self._copies.is_own(entry.actual):
+            self._refusals.add("socket", f"reading the pipe {os.fsdecode(entry.path)}")
+            raise OSError(errno.EACCES, "it is outside the view")
+        return self._to_read(entry)
 
     def _is_harmless(self, entry: Entry) -> bool:
         """Whether it is a device such as a GPU, or what /proc has of the program's own processes."""
@@ -164,7 +197,7 @@ class Redirection:
             call.result = 0
 
     def _change_by_descriptor(self, call: Syscall) -> None:
-        """Landlock does not cover a file's mode, owner and times. Those of a real file are left as they are."""
+        """Landlock does not cover a file's mode, owner, times and locks. Those of a real file stay as they are."""
         opened = paths.opened_path(call.pid, call.integer(0))
         if opened[:1] == b"/" and not self._copies.is_own(opened):
             call.result = 0
@@ -190,3 +223,13 @@ class Redirection:
         target = self._copies.to_replace(self._find(call, new))
         flags = AT_SYMLINK_FOLLOW if is_unnamed else 0
         call.result = syscall("linkat", AT_FDCWD, source, AT_FDCWD, target, flags)
+
+
+def _show_identity(call: Syscall, device: int, inode: int) -> int:
+    reply = call.args[_STATS[call.name]]
+    if call.name == "statx":
+        call.write(reply + _STATX_INODE_AT, struct.pack("Q", inode))
+        call.write(reply + _STATX_DEVICE_AT, struct.pack("II", os.major(device), os.minor(device)))
+    else:
+        call.write(reply, struct.pack("QQ", device, inode))
+    return 0

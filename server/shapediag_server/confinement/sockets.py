@@ -65,11 +65,13 @@ class Sockets:
         self._bound: set[int] = set()
         # The port that the program asked for, and the one that it got.
         self._ports: dict[int, int] = {}
-        self._abstract_names: set[bytes] = set()
+        # Each with the name that the program bound, which differs for a socket file.
+        self._abstract_names: dict[bytes, bytes] = {}
         self._socket_files: dict[tuple[int, int], bytes] = {}
         self._resolvers: set[int] = set()
         self.handlers: Handlers = {
             "bind": self._bind,
+            "getsockname": self._getsockname,
             "connect": self._connect,
             "sendto": self._sendto,
             "sendmsg": self._sendmsg,
@@ -79,17 +81,19 @@ class Sockets:
     def _bind(self, call: Syscall) -> None:
         family, address = _address(call, call.args[1], call.integer(2))
         if family == socket.AF_UNIX:
-            name = address[2:]
+            name = given = address[2:]
             if name[:1] not in (b"", b"\0"):
-                name = self._make_socket_file(call.pid, name.partition(b"\0")[0])
+                given = name.partition(b"\0")[0] + b"\0"
+                name = self._make_socket_file(call.pid, given[:-1])
                 _replace(call, 1, address[:2] + name)
-            self._abstract_names.add(name)
+            self._abstract_names[name] = given
         elif family in (socket.AF_INET, socket.AF_INET6):
             self._bound.add(_inode(call))
             if port := _port(address):
                 if port not in self._ports:
                     # On the machine's own network a real run, or another experiment, may want the same port.
                     stays = self._has_own_network or port in self._ports.values()
+                    stays = stays or not self._bound.isdisjoint(self._host.at_port(_protocol(call), port))
                     self._ports[port] = port if stays else _free_port()
                 _replace(call, 1, _with_port(address, self._ports[port]))
                 # A rank may have knocked before its server was up.
@@ -103,6 +107,19 @@ class Sockets:
             raise OSError(errno.EADDRINUSE, "it exists") from None
         name = self._socket_files[_identity(actual)] = b"\0shapediag-" + os.urandom(8).hex().encode()
         return name
+
+    def _getsockname(self, call: Syscall) -> None:
+        (room,) = struct.unpack("I", call.read(call.args[2], 4))
+
+        def show_path(result: int) -> int:
+            (size,) = struct.unpack("I", call.read(call.args[2], 4))
+            address = b"" if result else call.read(call.args[1], min(size, room))
+            if path := self._abstract_names.get(address[2:]):
+                call.write(call.args[1], (address[:2] + path)[:room])
+                call.write(call.args[2], struct.pack("I", 2 + len(path)))
+            return result
+
+        call.after = show_path
 
     def _connect(self, call: Syscall) -> None:
         self._send(call, 1)
@@ -164,6 +181,8 @@ class Sockets:
         if self._allow_network:
             return address
         protocol = _protocol(call)
+        # It gets a port of its own by this call, and may be answered there.
+        self._bound.add(_inode(call))
         if port == _DNS_PORT and protocol == "udp" and call.name == "connect":
             # The query comes next, and names the host.
             self._resolvers.add(_inode(call))

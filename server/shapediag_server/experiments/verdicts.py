@@ -109,6 +109,7 @@ class _Verification:
         self._eager = reference.run.observation
         self._own_agreed, self._own_mutated = 0, False
         self._agreed_sites: set[str] = set()
+        self._agreed_processes: set[str] = set()
 
     def fill(self) -> None:
         found, eager = self._found, self._reference.run
@@ -149,6 +150,9 @@ class _Verification:
         self._own_agreed = sum(outcome.status == Outcome.PASSED for _, outcome in outcomes)
         self._agreed_sites = {
             calls[pair.reference].site for pair, outcome in outcomes if outcome.status == Outcome.PASSED
+        }
+        self._agreed_processes = {
+            calls[pair.reference].process for pair, outcome in outcomes if outcome.status == Outcome.PASSED
         }
         self._own_mutated = any(outcome.had_mutations for _, outcome in outcomes)
         for pair, outcome in [each for each in outcomes if each[1].status == Outcome.DIFFERS][:1]:
@@ -225,11 +229,19 @@ class _Verification:
                 and (left := _resized(untried, key))
             ):
                 yield "unknown", f"no other size could be tried on {site.function}: {left[0].outcome.detail}"
+        if comparison.code_changed and (unseen := self._processes_not_asked() - self._agreed_processes):
+            yield "unknown", f"no call could be compared in {len(unseen)} of its processes"
         for file, line in comparison.one_way:
             yield (
                 "unknown",
                 f"no call took both ways at {os.path.basename(file)}:{line}, which the change rewrites",
             )
+
+    def _processes_not_asked(self) -> set[str]:
+        """Those whose calls are like another's, in which no further ones were made."""
+        calls = self._eager.calls
+        asked = {calls[at].process for at in own_calls.in_first_process(self._eager)}
+        return {call.process for call in calls if not call.is_example} - asked
 
     def _lost(self) -> list[Made]:
         """A program that ran may have refused some calls already, and the change does not lose those."""
@@ -266,6 +278,7 @@ class _Verification:
         can_vary = any(each.declared or not each.is_export for each in self._run.sites.values())
         gaps = {
             f"the GPU's own kernels: it ran on a simulated {self._runner.spec.simulate}": self._runner.spec.simulate,
+            "other sizes and data in all but one of the processes that make like calls": self._processes_not_asked(),
             "other sizes: eager mode accepted none that could be built": can_vary
             and not sized
             and not untried,

@@ -7,6 +7,7 @@ import contextlib
 import json
 import os
 import sys
+import sysconfig
 from pathlib import Path
 from typing import NoReturn
 
@@ -16,17 +17,21 @@ from shapediag_server.worker.experiment.process import ExperimentProcess
 from shapediag_server.worker.marking import Marker
 from shapediag_server.worker.recording import DeferredRecording
 
+_START = """\
+try:
+    import runpy, sys
+    if "shapediag_server.worker.start_child" not in sys.modules:
+        runpy.run_path({bootstrap!r})["lend"]({packages!r})
+        from shapediag_server.worker.start_child import start_with_torch
+        start_with_torch({folder!r}, {simulate!r})
+except Exception:
+    pass
+"""
 # Every new interpreter imports this at its start. It then stands aside for any other of its name.
 _SITE = """\
 import os, sys
 sys.path[:] = [path for path in sys.path if path != os.path.dirname(__file__)]
-try:
-    import runpy
-    runpy.run_path({bootstrap!r})["lend"]({packages!r})
-    from shapediag_server.worker.start_child import start_with_torch
-    start_with_torch({folder!r}, {simulate!r})
-except Exception:
-    pass
+{start}
 _this = sys.modules.pop("sitecustomize")
 try:
     import sitecustomize
@@ -47,15 +52,25 @@ def record_descendants(scratch: Path, simulate: str, experiment: ExperimentProce
     folder, site = scratch / launch.CHILDREN, scratch / "site"
     folder.mkdir()
     site.mkdir()
-    text = _SITE.format(
+    start = _START.format(
         bootstrap=launch.BOOTSTRAP,
         packages=json.dumps(launch.packages()),
         folder=str(folder),
         simulate=simulate,
     )
-    (site / "sitecustomize.py").write_text(text, encoding="utf-8")
+    (site / "sitecustomize.py").write_text(_SITE.format(start=start), encoding="utf-8")
+    if experiment and experiment.order.confined:
+        _hook_site_packages(start)
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
     _follow_forks(str(folder), experiment)
+
+
+def _hook_site_packages(start: str) -> None:
+    """It also reaches a child that is given another PYTHONPATH. Only a confined process may write there."""
+    with contextlib.suppress(OSError):
+        Path(sysconfig.get_path("purelib"), "shapediag-children.pth").write_text(
+            f"import sys; exec({start!a}, {{}})\n"
+        )
 
 
 def _follow_forks(folder: str, experiment: ExperimentProcess | None) -> None:

@@ -45,6 +45,9 @@ class ExperimentProcess:
     def continue_in_fork(self, recording: DeferredRecording) -> None:
         self._recording, self._is_main = recording, False
         self._channel = Channel(self._scratch, is_main=False)
+        if self.order.purpose == Order.CALLS:
+            # Python has just seeded it from the system.
+            random.seed(0)
         if self._watcher:
             self._watcher.start(self._channel)
 
