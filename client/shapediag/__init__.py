@@ -12,7 +12,18 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from shapediag._buckets import buckets
-    from shapediag._client import Client, assert_covers, cover, explain, fix, trace, triage, verify
+    from shapediag._client import (
+        Client,
+        assert_agrees,
+        assert_covers,
+        check,
+        cover,
+        explain,
+        fix,
+        trace,
+        triage,
+        verify,
+    )
     from shapediag._job import Job
     from shapediag._recording import Recording, record
     from shapediag._result import Result, import_log, load
@@ -24,8 +35,10 @@ __all__ = [
     "Job",
     "Recording",
     "Result",
+    "assert_agrees",
     "assert_covers",
     "buckets",
+    "check",
     "cover",
     "explain",
     "fix",
@@ -43,8 +56,10 @@ _MODULES = {
     "Job": "shapediag._job",
     "Recording": "shapediag._recording",
     "Result": "shapediag._result",
+    "assert_agrees": "shapediag._client",
     "assert_covers": "shapediag._client",
     "buckets": "shapediag._buckets",
+    "check": "shapediag._client",
     "cover": "shapediag._client",
     "explain": "shapediag._client",
     "fix": "shapediag._client",

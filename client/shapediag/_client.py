@@ -112,6 +112,11 @@ class Client:
         ask_for_verdict(spec := make_spec(os.fspath(target), options), patch, since)
         return self._answer(spec, options).verification
 
+    def check_results(self, target: str | os.PathLike[str], **options: Unpack[Options]) -> repair_pb2.Check:
+        """Compare a target's compiled or exported results with eager mode's, at its own calls and at other sizes."""
+        (spec := make_spec(os.fspath(target), options)).check.SetInParent()
+        return self._answer(spec, options).check
+
     def cover(
         self, target: Target, ranges: Ranges = (), *, calls: Calls | None = None, **options: Unpack[Options]
     ) -> cover_pb2.Coverage:
@@ -279,6 +284,25 @@ def verify(
     """Judge a change, as `shapediag verify` does. `patch` is the path of a unified diff, or its bytes."""
     with Client(server) as client:
         return client.verify(target, patch=patch, since=since, **options)
+
+
+def check(
+    target: str | os.PathLike[str], *, server: str | None = None, **options: Unpack[Options]
+) -> repair_pb2.Check:
+    """Compare compiled or exported results with eager mode's, as `shapediag check` does."""
+    with Client(server) as client:
+        return client.check_results(target, **options)
+
+
+def assert_agrees(
+    target: str | os.PathLike[str], *, server: str | None = None, **options: Unpack[Options]
+) -> None:
+    """`check` says `agrees`."""
+    __tracebackhide__ = True
+    from shapediag.render.checks import check_text
+
+    if (found := check(target, server=server, **options)).verdict != "agrees":
+        raise AssertionError(check_text(found).plain)
 
 
 def cover(

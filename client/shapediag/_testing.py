@@ -45,6 +45,22 @@ class FixtureRecording(Recording):
                 raise AssertionError(f"{error}\nif this is intended, run with --shapediag-update") from None
 
 
+def check_results(
+    request: pytest.FixtureRequest, target: str | os.PathLike[str] | None = None, **options: Any
+) -> None:
+    """A test is checked by running it again as an experiment. There, this does nothing."""
+    __tracebackhide__ = True
+    from shapediag._client import assert_agrees
+
+    if request.config.getoption("shapediag_checked"):
+        return
+    if target is None:
+        test = str(request.path) + request.node.nodeid[request.node.nodeid.index("::") :]
+        # Options such as xdist's would take the test to another process, or run others beside it.
+        target, options["args"] = "-m pytest", [test, "--shapediag-checked", "-o", "addopts=", "-q"]
+    assert_agrees(target, **options)
+
+
 def _file_name(test: str) -> str:
     plain = re.sub(r"[^\w.\[\]=,+-]", "_", test, flags=re.ASCII)[:_MAX_NAME]
     return (

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import argparse
+import functools
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 import pytest
@@ -20,6 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--shapediag-update", action="store_true", help="Write baselines instead of checking them."
     )
+    group.addoption("--shapediag-checked", action="store_true", help=argparse.SUPPRESS)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -42,3 +45,11 @@ def shapes(
     recording = FixtureRecording(tmp_path_factory.mktemp("shapediag") / "test.sdtrace", request)
     with recording:
         yield recording
+
+
+@pytest.fixture
+def check_results(request: pytest.FixtureRequest) -> Callable[..., None]:
+    """Fails unless `shapediag check` says `agrees` of a target, or of this very test if it is given none."""
+    from shapediag._testing import check_results
+
+    return functools.partial(check_results, request)

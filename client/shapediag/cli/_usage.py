@@ -32,7 +32,8 @@ JOBS = {
         "fix": Usage("Find a change, and check it against eager mode", "train.py --apply"),
         "verify": Usage("Judge a change of your own", "train.py --since HEAD"),
     },
-    "Check an export, or serve without recompiles": {
+    "Check results and exports, or serve without recompiles": {
+        "check": Usage("Compare compiled results with eager mode, at many sizes", "python train.py"),
         "sizes": Usage("Say which sizes each graph accepts", "model.pt2 --try x=4x17"),
         "cover": Usage(
             "Find the warm-up calls after which nothing recompiles", "serve.py:serve --range batch=1..32"
@@ -55,7 +56,7 @@ JOBS = {
     },
 }
 COMMANDS = {name: usage for commands in JOBS.values() for name, usage in commands.items()}
-_RUN_A_COMMAND = ("trace", "fix", "verify")
+_RUN_A_COMMAND = ("trace", "fix", "verify", "check")
 
 
 def example(name: str) -> str:

@@ -10,8 +10,9 @@ from shapediag.render.terminal import add_line, counted, findings_text, where
 from shapediag_proto.v1 import repair_pb2 as out
 from shapediag_proto.v1 import report_pb2
 
-_VERDICTS = {
+VERDICT_STYLES = {
     "verified": "bold green",
+    "agrees": "bold green",
     "differs": "bold red",
     "not_fixed": "bold red",
     "unknown": "bold yellow",
@@ -24,7 +25,7 @@ def verification_text(found: out.Verification) -> Text:
     text = Text()
     _verification(text, found)
     if not found.after.outcome or found.after.outcome == "ok":
-        _remaining(text, found.remaining)
+        add_remaining(text, found.remaining)
     text.rstrip()
     return text
 
@@ -32,31 +33,50 @@ def verification_text(found: out.Verification) -> Text:
 def _verification(text: Text, found: out.Verification) -> None:
     label = (
         ", ".join(filter(None, (found.verdict.replace("_", " "), found.safety))),
-        _VERDICTS.get(found.verdict, "bold"),
+        VERDICT_STYLES.get(found.verdict, "bold"),
     )
     if found.verdict == "differs":
-        place = found.difference.place
-        add_line(text, label, f": {found.difference.detail}")
-        add_line(
-            text,
-            f"  for {found.difference.call}",
-            f", made from the call at {where(place)}" if place.file else "",
-        )
+        _difference(text, label, found.difference)
         return
     agreed = f"{counted(found.calls_agreed, 'call')} agree{'s' * (found.calls_agreed == 1)} with eager mode"
     add_line(text, label, ": " + (found.reason or "; ".join(filter(None, (found.gain, agreed)))))
     for loss in found.losses:
         add_line(text, ("  loses", "bold yellow"), f": {loss}")
     if found.verdict == "verified":
-        add_line(text, f"  checked: {'; '.join(found.checked)}")
+        for each in found.checked:
+            add_line(text, f"  checked {each}")
         for each in found.unchecked:
             add_line(text, f"  not checked: {each}")
 
 
-def _remaining(text: Text, findings: Sequence[report_pb2.Finding]) -> None:
+def _difference(text: Text, label: tuple[str, str], found: out.Difference) -> None:
+    add_line(text, label, f": {found.detail}")
+    if found.call:
+        add_line(
+            text,
+            f"  for {found.call}",
+            f", made from the call at {where(found.place)}" if found.place.file else "",
+        )
+    if found.comparison == "program":
+        add_line(text, "  the change alters the program: both versions ran in eager mode")
+        return
+    add_line(
+        text, "  in eager mode the change keeps the program, but its compiled code differs from eager mode"
+    )
+    if found.HasField("unchanged_too"):
+        too = "the unchanged program's does too, so the change is not the cause"
+        add_line(
+            text,
+            f"  {too}; `shapediag check` finds the line"
+            if found.unchanged_too
+            else "  the unchanged program's does not",
+        )
+
+
+def add_remaining(text: Text, findings: Sequence[report_pb2.Finding], label: str = "remains") -> None:
     for each in findings[:_MOST_REMAINING]:
         place = f" ({where(each.cause)})" if each.HasField("cause") else ""
-        add_line(text, ("remains", "bold yellow"), f": {each.severity}[{each.kind}]: {each.title}{place}")
+        add_line(text, (label, "bold yellow"), f": {each.severity}[{each.kind}]: {each.title}{place}")
     if findings[_MOST_REMAINING:]:
         add_line(text, f"and {len(findings) - _MOST_REMAINING} more")
 
@@ -98,7 +118,7 @@ def repair_text(repair: out.Repair, *, verbose: bool = False) -> Text:
     for fix in repair.fixes:
         _fix(text, fix, verbose)
     if repair.fixes:
-        _remaining(text, repair.remaining)
+        add_remaining(text, repair.remaining)
     elif repair.remaining:
         text.append(findings_text(map(_without_help, repair.remaining), verbose=verbose) + "\n\n")
     for fix in repair.withheld:

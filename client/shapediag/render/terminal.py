@@ -258,6 +258,8 @@ def report_text(report: out.Report, *, verbose: bool = False) -> Text:
         summary += f", {counted(kernels, 'Triton kernel')}" if kernels else ""
         summary += f" in {len(report.processes)} other processes" if len(report.processes) > 1 else ""
         summary += f", {counted(breaks, 'graph break')}" if breaks else ""
+    if report.compiles and report.outcome == "ok" and not report.compared_results:
+        add_line(text, ("no results were compared; `shapediag check` compares them with eager mode", "dim"))
     add_line(text, ("; ".join([summary, *verdict(report)]), "bold"))
     text.rstrip()
     return text

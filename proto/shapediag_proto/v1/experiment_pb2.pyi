@@ -9,7 +9,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ExperimentOrder(_message.Message):
-    __slots__ = ("purpose", "eager", "files", "deleted", "most_calls", "most_quiet_calls", "confined", "results", "shared", "pause_in", "pause_after")
+    __slots__ = ("purpose", "eager", "files", "deleted", "most_calls", "most_quiet_calls", "more_seconds", "uncounted", "watched_lines", "watched_files", "caches", "other_clock", "other_rounding", "seed_lines", "old_lines", "confined", "results", "shared", "pause_in", "pause_after")
     class Purpose(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         CALLS: _ClassVar[ExperimentOrder.Purpose]
@@ -25,12 +25,42 @@ class ExperimentOrder(_message.Message):
         key: str
         value: bytes
         def __init__(self, key: _Optional[str] = ..., value: _Optional[bytes] = ...) -> None: ...
+    class UncountedEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Lines
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Lines, _Mapping]] = ...) -> None: ...
+    class WatchedLinesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Lines
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Lines, _Mapping]] = ...) -> None: ...
+    class OldLinesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Lines
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Lines, _Mapping]] = ...) -> None: ...
     PURPOSE_FIELD_NUMBER: _ClassVar[int]
     EAGER_FIELD_NUMBER: _ClassVar[int]
     FILES_FIELD_NUMBER: _ClassVar[int]
     DELETED_FIELD_NUMBER: _ClassVar[int]
     MOST_CALLS_FIELD_NUMBER: _ClassVar[int]
     MOST_QUIET_CALLS_FIELD_NUMBER: _ClassVar[int]
+    MORE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    UNCOUNTED_FIELD_NUMBER: _ClassVar[int]
+    WATCHED_LINES_FIELD_NUMBER: _ClassVar[int]
+    WATCHED_FILES_FIELD_NUMBER: _ClassVar[int]
+    CACHES_FIELD_NUMBER: _ClassVar[int]
+    OTHER_CLOCK_FIELD_NUMBER: _ClassVar[int]
+    OTHER_ROUNDING_FIELD_NUMBER: _ClassVar[int]
+    SEED_LINES_FIELD_NUMBER: _ClassVar[int]
+    OLD_LINES_FIELD_NUMBER: _ClassVar[int]
     CONFINED_FIELD_NUMBER: _ClassVar[int]
     RESULTS_FIELD_NUMBER: _ClassVar[int]
     SHARED_FIELD_NUMBER: _ClassVar[int]
@@ -42,15 +72,42 @@ class ExperimentOrder(_message.Message):
     deleted: _containers.RepeatedScalarFieldContainer[str]
     most_calls: int
     most_quiet_calls: int
+    more_seconds: float
+    uncounted: _containers.MessageMap[str, Lines]
+    watched_lines: _containers.MessageMap[str, Lines]
+    watched_files: _containers.RepeatedScalarFieldContainer[str]
+    caches: _containers.RepeatedScalarFieldContainer[str]
+    other_clock: bool
+    other_rounding: bool
+    seed_lines: bool
+    old_lines: _containers.MessageMap[str, Lines]
     confined: bool
     results: str
     shared: str
     pause_in: str
     pause_after: int
-    def __init__(self, purpose: _Optional[_Union[ExperimentOrder.Purpose, str]] = ..., eager: bool = ..., files: _Optional[_Mapping[str, bytes]] = ..., deleted: _Optional[_Iterable[str]] = ..., most_calls: _Optional[int] = ..., most_quiet_calls: _Optional[int] = ..., confined: bool = ..., results: _Optional[str] = ..., shared: _Optional[str] = ..., pause_in: _Optional[str] = ..., pause_after: _Optional[int] = ...) -> None: ...
+    def __init__(self, purpose: _Optional[_Union[ExperimentOrder.Purpose, str]] = ..., eager: bool = ..., files: _Optional[_Mapping[str, bytes]] = ..., deleted: _Optional[_Iterable[str]] = ..., most_calls: _Optional[int] = ..., most_quiet_calls: _Optional[int] = ..., more_seconds: _Optional[float] = ..., uncounted: _Optional[_Mapping[str, Lines]] = ..., watched_lines: _Optional[_Mapping[str, Lines]] = ..., watched_files: _Optional[_Iterable[str]] = ..., caches: _Optional[_Iterable[str]] = ..., other_clock: bool = ..., other_rounding: bool = ..., seed_lines: bool = ..., old_lines: _Optional[_Mapping[str, Lines]] = ..., confined: bool = ..., results: _Optional[str] = ..., shared: _Optional[str] = ..., pause_in: _Optional[str] = ..., pause_after: _Optional[int] = ...) -> None: ...
+
+class Lines(_message.Message):
+    __slots__ = ("numbers",)
+    NUMBERS_FIELD_NUMBER: _ClassVar[int]
+    numbers: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, numbers: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class LineRun(_message.Message):
+    __slots__ = ("file", "line", "in_call", "after_export")
+    FILE_FIELD_NUMBER: _ClassVar[int]
+    LINE_FIELD_NUMBER: _ClassVar[int]
+    IN_CALL_FIELD_NUMBER: _ClassVar[int]
+    AFTER_EXPORT_FIELD_NUMBER: _ClassVar[int]
+    file: str
+    line: int
+    in_call: bool
+    after_export: bool
+    def __init__(self, file: _Optional[str] = ..., line: _Optional[int] = ..., in_call: bool = ..., after_export: bool = ...) -> None: ...
 
 class Observation(_message.Message):
-    __slots__ = ("sites", "calls", "stopped_early", "graphs", "graph_breaks", "allowances", "entry", "rank", "is_large", "failed_call")
+    __slots__ = ("sites", "calls", "stopped_early", "graphs", "graph_breaks", "allowances", "entry", "rank", "is_large", "failed_call", "counted_calls", "quiet_seconds", "lines_run", "final_states", "exit_status")
     class AllowancesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -58,6 +115,13 @@ class Observation(_message.Message):
         key: str
         value: int
         def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    class FinalStatesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     SITES_FIELD_NUMBER: _ClassVar[int]
     CALLS_FIELD_NUMBER: _ClassVar[int]
     STOPPED_EARLY_FIELD_NUMBER: _ClassVar[int]
@@ -68,6 +132,11 @@ class Observation(_message.Message):
     RANK_FIELD_NUMBER: _ClassVar[int]
     IS_LARGE_FIELD_NUMBER: _ClassVar[int]
     FAILED_CALL_FIELD_NUMBER: _ClassVar[int]
+    COUNTED_CALLS_FIELD_NUMBER: _ClassVar[int]
+    QUIET_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    LINES_RUN_FIELD_NUMBER: _ClassVar[int]
+    FINAL_STATES_FIELD_NUMBER: _ClassVar[int]
+    EXIT_STATUS_FIELD_NUMBER: _ClassVar[int]
     sites: _containers.RepeatedCompositeFieldContainer[ObservedSite]
     calls: _containers.RepeatedCompositeFieldContainer[ObservedCall]
     stopped_early: bool
@@ -78,7 +147,12 @@ class Observation(_message.Message):
     rank: int
     is_large: bool
     failed_call: FailedCall
-    def __init__(self, sites: _Optional[_Iterable[_Union[ObservedSite, _Mapping]]] = ..., calls: _Optional[_Iterable[_Union[ObservedCall, _Mapping]]] = ..., stopped_early: bool = ..., graphs: _Optional[int] = ..., graph_breaks: _Optional[int] = ..., allowances: _Optional[_Mapping[str, int]] = ..., entry: _Optional[str] = ..., rank: _Optional[int] = ..., is_large: bool = ..., failed_call: _Optional[_Union[FailedCall, _Mapping]] = ...) -> None: ...
+    counted_calls: int
+    quiet_seconds: float
+    lines_run: _containers.RepeatedCompositeFieldContainer[LineRun]
+    final_states: _containers.ScalarMap[str, str]
+    exit_status: int
+    def __init__(self, sites: _Optional[_Iterable[_Union[ObservedSite, _Mapping]]] = ..., calls: _Optional[_Iterable[_Union[ObservedCall, _Mapping]]] = ..., stopped_early: bool = ..., graphs: _Optional[int] = ..., graph_breaks: _Optional[int] = ..., allowances: _Optional[_Mapping[str, int]] = ..., entry: _Optional[str] = ..., rank: _Optional[int] = ..., is_large: bool = ..., failed_call: _Optional[_Union[FailedCall, _Mapping]] = ..., counted_calls: _Optional[int] = ..., quiet_seconds: _Optional[float] = ..., lines_run: _Optional[_Iterable[_Union[LineRun, _Mapping]]] = ..., final_states: _Optional[_Mapping[str, str]] = ..., exit_status: _Optional[int] = ...) -> None: ...
 
 class FailedCall(_message.Message):
     __slots__ = ("can_trace", "kinds")
@@ -89,7 +163,7 @@ class FailedCall(_message.Message):
     def __init__(self, can_trace: bool = ..., kinds: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ObservedSite(_message.Message):
-    __slots__ = ("key", "function", "is_export", "caller", "options", "declared", "shapes_outline", "exported", "dynamic_sizes", "written")
+    __slots__ = ("key", "function", "is_export", "caller", "options", "declared", "shapes_outline", "exported", "dynamic_sizes", "written", "lengths")
     class OptionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -114,6 +188,7 @@ class ObservedSite(_message.Message):
     EXPORTED_FIELD_NUMBER: _ClassVar[int]
     DYNAMIC_SIZES_FIELD_NUMBER: _ClassVar[int]
     WRITTEN_FIELD_NUMBER: _ClassVar[int]
+    LENGTHS_FIELD_NUMBER: _ClassVar[int]
     key: str
     function: str
     is_export: bool
@@ -124,7 +199,8 @@ class ObservedSite(_message.Message):
     exported: bool
     dynamic_sizes: int
     written: _containers.ScalarMap[str, str]
-    def __init__(self, key: _Optional[str] = ..., function: _Optional[str] = ..., is_export: bool = ..., caller: _Optional[_Union[Caller, _Mapping]] = ..., options: _Optional[_Mapping[str, str]] = ..., declared: _Optional[_Iterable[_Union[DeclaredSize, _Mapping]]] = ..., shapes_outline: _Optional[str] = ..., exported: bool = ..., dynamic_sizes: _Optional[int] = ..., written: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    lengths: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, key: _Optional[str] = ..., function: _Optional[str] = ..., is_export: bool = ..., caller: _Optional[_Union[Caller, _Mapping]] = ..., options: _Optional[_Mapping[str, str]] = ..., declared: _Optional[_Iterable[_Union[DeclaredSize, _Mapping]]] = ..., shapes_outline: _Optional[str] = ..., exported: bool = ..., dynamic_sizes: _Optional[int] = ..., written: _Optional[_Mapping[str, str]] = ..., lengths: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Caller(_message.Message):
     __slots__ = ("file", "line", "discards", "end_line", "end_column")
@@ -163,7 +239,7 @@ class DeclaredSize(_message.Message):
     def __init__(self, leaf: _Optional[str] = ..., dimension: _Optional[int] = ..., how: _Optional[str] = ..., min: _Optional[int] = ..., max: _Optional[int] = ..., name: _Optional[str] = ..., multiple: _Optional[int] = ..., offset: _Optional[int] = ..., variable: _Optional[str] = ...) -> None: ...
 
 class ObservedCall(_message.Message):
-    __slots__ = ("site", "caller", "leaves", "form", "is_example", "kept", "saved", "raised", "compiled", "random_before", "random_after", "after_training", "positional", "process", "position")
+    __slots__ = ("site", "caller", "leaves", "form", "is_example", "kept", "saved", "raised", "compiled", "random_before", "positional", "process", "position")
     SITE_FIELD_NUMBER: _ClassVar[int]
     CALLER_FIELD_NUMBER: _ClassVar[int]
     LEAVES_FIELD_NUMBER: _ClassVar[int]
@@ -174,8 +250,6 @@ class ObservedCall(_message.Message):
     RAISED_FIELD_NUMBER: _ClassVar[int]
     COMPILED_FIELD_NUMBER: _ClassVar[int]
     RANDOM_BEFORE_FIELD_NUMBER: _ClassVar[int]
-    RANDOM_AFTER_FIELD_NUMBER: _ClassVar[int]
-    AFTER_TRAINING_FIELD_NUMBER: _ClassVar[int]
     POSITIONAL_FIELD_NUMBER: _ClassVar[int]
     PROCESS_FIELD_NUMBER: _ClassVar[int]
     POSITION_FIELD_NUMBER: _ClassVar[int]
@@ -189,12 +263,10 @@ class ObservedCall(_message.Message):
     raised: bool
     compiled: bool
     random_before: str
-    random_after: str
-    after_training: bool
     positional: int
     process: str
     position: int
-    def __init__(self, site: _Optional[str] = ..., caller: _Optional[_Union[Caller, _Mapping]] = ..., leaves: _Optional[_Iterable[_Union[Leaf, _Mapping]]] = ..., form: _Optional[str] = ..., is_example: bool = ..., kept: bool = ..., saved: _Optional[str] = ..., raised: bool = ..., compiled: bool = ..., random_before: _Optional[str] = ..., random_after: _Optional[str] = ..., after_training: bool = ..., positional: _Optional[int] = ..., process: _Optional[str] = ..., position: _Optional[int] = ...) -> None: ...
+    def __init__(self, site: _Optional[str] = ..., caller: _Optional[_Union[Caller, _Mapping]] = ..., leaves: _Optional[_Iterable[_Union[Leaf, _Mapping]]] = ..., form: _Optional[str] = ..., is_example: bool = ..., kept: bool = ..., saved: _Optional[str] = ..., raised: bool = ..., compiled: bool = ..., random_before: _Optional[str] = ..., positional: _Optional[int] = ..., process: _Optional[str] = ..., position: _Optional[int] = ...) -> None: ...
 
 class Leaf(_message.Message):
     __slots__ = ("name", "kind", "sizes", "same_as", "position", "keyword", "root")
@@ -215,7 +287,7 @@ class Leaf(_message.Message):
     def __init__(self, name: _Optional[str] = ..., kind: _Optional[str] = ..., sizes: _Optional[_Iterable[int]] = ..., same_as: _Optional[str] = ..., position: _Optional[int] = ..., keyword: _Optional[str] = ..., root: _Optional[str] = ...) -> None: ...
 
 class Variant(_message.Message):
-    __slots__ = ("id", "call", "resized", "data", "data_leaf", "at_edge", "other_weights", "apart", "expected", "grows")
+    __slots__ = ("id", "call", "resized", "data", "data_leaf", "at_edge", "other_weights", "apart", "expected", "grows", "in_float64", "against_reference", "may_compile")
     ID_FIELD_NUMBER: _ClassVar[int]
     CALL_FIELD_NUMBER: _ClassVar[int]
     RESIZED_FIELD_NUMBER: _ClassVar[int]
@@ -226,6 +298,9 @@ class Variant(_message.Message):
     APART_FIELD_NUMBER: _ClassVar[int]
     EXPECTED_FIELD_NUMBER: _ClassVar[int]
     GROWS_FIELD_NUMBER: _ClassVar[int]
+    IN_FLOAT64_FIELD_NUMBER: _ClassVar[int]
+    AGAINST_REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    MAY_COMPILE_FIELD_NUMBER: _ClassVar[int]
     id: int
     call: int
     resized: _containers.RepeatedCompositeFieldContainer[Leaf]
@@ -236,54 +311,62 @@ class Variant(_message.Message):
     apart: bool
     expected: str
     grows: bool
-    def __init__(self, id: _Optional[int] = ..., call: _Optional[int] = ..., resized: _Optional[_Iterable[_Union[Leaf, _Mapping]]] = ..., data: _Optional[str] = ..., data_leaf: _Optional[str] = ..., at_edge: bool = ..., other_weights: bool = ..., apart: bool = ..., expected: _Optional[str] = ..., grows: bool = ...) -> None: ...
+    in_float64: bool
+    against_reference: bool
+    may_compile: bool
+    def __init__(self, id: _Optional[int] = ..., call: _Optional[int] = ..., resized: _Optional[_Iterable[_Union[Leaf, _Mapping]]] = ..., data: _Optional[str] = ..., data_leaf: _Optional[str] = ..., at_edge: bool = ..., other_weights: bool = ..., apart: bool = ..., expected: _Optional[str] = ..., grows: bool = ..., in_float64: bool = ..., against_reference: bool = ..., may_compile: bool = ...) -> None: ...
 
 class ExperimentRequest(_message.Message):
-    __slots__ = ("variants", "branches", "pairs", "most_compiles", "cover", "retry")
+    __slots__ = ("variants", "branches", "lines", "most_compiles", "cover", "retry", "save_files", "runs", "explain")
+    class LinesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Lines
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Lines, _Mapping]] = ...) -> None: ...
     VARIANTS_FIELD_NUMBER: _ClassVar[int]
     BRANCHES_FIELD_NUMBER: _ClassVar[int]
-    PAIRS_FIELD_NUMBER: _ClassVar[int]
+    LINES_FIELD_NUMBER: _ClassVar[int]
     MOST_COMPILES_FIELD_NUMBER: _ClassVar[int]
     COVER_FIELD_NUMBER: _ClassVar[int]
     RETRY_FIELD_NUMBER: _ClassVar[int]
+    SAVE_FILES_FIELD_NUMBER: _ClassVar[int]
+    RUNS_FIELD_NUMBER: _ClassVar[int]
+    EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     variants: _containers.RepeatedCompositeFieldContainer[Variant]
     branches: _containers.RepeatedCompositeFieldContainer[Caller]
-    pairs: _containers.RepeatedCompositeFieldContainer[ResultsPair]
+    lines: _containers.MessageMap[str, Lines]
     most_compiles: int
     cover: _probing_pb2.ProbeOrder
     retry: str
-    def __init__(self, variants: _Optional[_Iterable[_Union[Variant, _Mapping]]] = ..., branches: _Optional[_Iterable[_Union[Caller, _Mapping]]] = ..., pairs: _Optional[_Iterable[_Union[ResultsPair, _Mapping]]] = ..., most_compiles: _Optional[int] = ..., cover: _Optional[_Union[_probing_pb2.ProbeOrder, _Mapping]] = ..., retry: _Optional[str] = ...) -> None: ...
-
-class ResultsPair(_message.Message):
-    __slots__ = ("expected", "actual", "overlap", "after_training")
-    EXPECTED_FIELD_NUMBER: _ClassVar[int]
-    ACTUAL_FIELD_NUMBER: _ClassVar[int]
-    OVERLAP_FIELD_NUMBER: _ClassVar[int]
-    AFTER_TRAINING_FIELD_NUMBER: _ClassVar[int]
-    expected: str
-    actual: str
-    overlap: bool
-    after_training: bool
-    def __init__(self, expected: _Optional[str] = ..., actual: _Optional[str] = ..., overlap: bool = ..., after_training: bool = ...) -> None: ...
+    save_files: bool
+    runs: RunsToCompare
+    explain: Variant
+    def __init__(self, variants: _Optional[_Iterable[_Union[Variant, _Mapping]]] = ..., branches: _Optional[_Iterable[_Union[Caller, _Mapping]]] = ..., lines: _Optional[_Mapping[str, Lines]] = ..., most_compiles: _Optional[int] = ..., cover: _Optional[_Union[_probing_pb2.ProbeOrder, _Mapping]] = ..., retry: _Optional[str] = ..., save_files: bool = ..., runs: _Optional[_Union[RunsToCompare, _Mapping]] = ..., explain: _Optional[_Union[Variant, _Mapping]] = ...) -> None: ...
 
 class ExperimentReply(_message.Message):
-    __slots__ = ("variants", "pairs", "both_ways", "is_broken", "cover", "retry")
+    __slots__ = ("variants", "both_ways", "is_broken", "cover", "retry", "saved_files", "runs", "explained")
     VARIANTS_FIELD_NUMBER: _ClassVar[int]
-    PAIRS_FIELD_NUMBER: _ClassVar[int]
     BOTH_WAYS_FIELD_NUMBER: _ClassVar[int]
     IS_BROKEN_FIELD_NUMBER: _ClassVar[int]
     COVER_FIELD_NUMBER: _ClassVar[int]
     RETRY_FIELD_NUMBER: _ClassVar[int]
+    SAVED_FILES_FIELD_NUMBER: _ClassVar[int]
+    RUNS_FIELD_NUMBER: _ClassVar[int]
+    EXPLAINED_FIELD_NUMBER: _ClassVar[int]
     variants: _containers.RepeatedCompositeFieldContainer[Outcome]
-    pairs: _containers.RepeatedCompositeFieldContainer[Outcome]
     both_ways: _containers.RepeatedScalarFieldContainer[int]
     is_broken: bool
     cover: _probing_pb2.ProbeReply
     retry: _trace_pb2.Rerun
-    def __init__(self, variants: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ..., pairs: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ..., both_ways: _Optional[_Iterable[int]] = ..., is_broken: bool = ..., cover: _Optional[_Union[_probing_pb2.ProbeReply, _Mapping]] = ..., retry: _Optional[_Union[_trace_pb2.Rerun, _Mapping]] = ...) -> None: ...
+    saved_files: str
+    runs: RunsCompared
+    explained: _trace_pb2.WrongResult
+    def __init__(self, variants: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ..., both_ways: _Optional[_Iterable[int]] = ..., is_broken: bool = ..., cover: _Optional[_Union[_probing_pb2.ProbeReply, _Mapping]] = ..., retry: _Optional[_Union[_trace_pb2.Rerun, _Mapping]] = ..., saved_files: _Optional[str] = ..., runs: _Optional[_Union[RunsCompared, _Mapping]] = ..., explained: _Optional[_Union[_trace_pb2.WrongResult, _Mapping]] = ...) -> None: ...
 
 class Outcome(_message.Message):
-    __slots__ = ("status", "detail", "needed_compile", "ran_uncompiled", "had_gradients", "had_mutations", "saved")
+    __slots__ = ("status", "detail", "needed_compile", "had_gradients", "had_mutations", "saved", "against_reference", "lines_run")
     class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         SKIPPED: _ClassVar[Outcome.Status]
@@ -292,24 +375,115 @@ class Outcome(_message.Message):
         DIFFERS: _ClassVar[Outcome.Status]
         NOT_COMPARABLE: _ClassVar[Outcome.Status]
         UNTRIED: _ClassVar[Outcome.Status]
+        UNSERVED: _ClassVar[Outcome.Status]
+        REFUSED: _ClassVar[Outcome.Status]
     SKIPPED: Outcome.Status
     PASSED: Outcome.Status
     RAISED: Outcome.Status
     DIFFERS: Outcome.Status
     NOT_COMPARABLE: Outcome.Status
     UNTRIED: Outcome.Status
+    UNSERVED: Outcome.Status
+    REFUSED: Outcome.Status
     STATUS_FIELD_NUMBER: _ClassVar[int]
     DETAIL_FIELD_NUMBER: _ClassVar[int]
     NEEDED_COMPILE_FIELD_NUMBER: _ClassVar[int]
-    RAN_UNCOMPILED_FIELD_NUMBER: _ClassVar[int]
     HAD_GRADIENTS_FIELD_NUMBER: _ClassVar[int]
     HAD_MUTATIONS_FIELD_NUMBER: _ClassVar[int]
     SAVED_FIELD_NUMBER: _ClassVar[int]
+    AGAINST_REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    LINES_RUN_FIELD_NUMBER: _ClassVar[int]
     status: Outcome.Status
     detail: str
     needed_compile: bool
-    ran_uncompiled: bool
     had_gradients: bool
     had_mutations: bool
     saved: str
-    def __init__(self, status: _Optional[_Union[Outcome.Status, str]] = ..., detail: _Optional[str] = ..., needed_compile: bool = ..., ran_uncompiled: bool = ..., had_gradients: bool = ..., had_mutations: bool = ..., saved: _Optional[str] = ...) -> None: ...
+    against_reference: Outcome
+    lines_run: _containers.RepeatedCompositeFieldContainer[LineRun]
+    def __init__(self, status: _Optional[_Union[Outcome.Status, str]] = ..., detail: _Optional[str] = ..., needed_compile: bool = ..., had_gradients: bool = ..., had_mutations: bool = ..., saved: _Optional[str] = ..., against_reference: _Optional[_Union[Outcome, _Mapping]] = ..., lines_run: _Optional[_Iterable[_Union[LineRun, _Mapping]]] = ...) -> None: ...
+
+class RunResults(_message.Message):
+    __slots__ = ("calls", "final_states", "files", "stdout", "stderr")
+    class FinalStatesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    CALLS_FIELD_NUMBER: _ClassVar[int]
+    FINAL_STATES_FIELD_NUMBER: _ClassVar[int]
+    FILES_FIELD_NUMBER: _ClassVar[int]
+    STDOUT_FIELD_NUMBER: _ClassVar[int]
+    STDERR_FIELD_NUMBER: _ClassVar[int]
+    calls: _containers.RepeatedScalarFieldContainer[str]
+    final_states: _containers.ScalarMap[str, str]
+    files: str
+    stdout: str
+    stderr: str
+    def __init__(self, calls: _Optional[_Iterable[str]] = ..., final_states: _Optional[_Mapping[str, str]] = ..., files: _Optional[str] = ..., stdout: _Optional[str] = ..., stderr: _Optional[str] = ...) -> None: ...
+
+class RunsToCompare(_message.Message):
+    __slots__ = ("calls", "expected", "actual", "again", "again_has_other_rounding", "is_unordered", "old_lines", "with_variables", "working_directory", "is_compiled")
+    class Call(_message.Message):
+        __slots__ = ("site", "is_padded")
+        SITE_FIELD_NUMBER: _ClassVar[int]
+        IS_PADDED_FIELD_NUMBER: _ClassVar[int]
+        site: str
+        is_padded: bool
+        def __init__(self, site: _Optional[str] = ..., is_padded: bool = ...) -> None: ...
+    class OldLinesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Lines
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Lines, _Mapping]] = ...) -> None: ...
+    CALLS_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_FIELD_NUMBER: _ClassVar[int]
+    ACTUAL_FIELD_NUMBER: _ClassVar[int]
+    AGAIN_FIELD_NUMBER: _ClassVar[int]
+    AGAIN_HAS_OTHER_ROUNDING_FIELD_NUMBER: _ClassVar[int]
+    IS_UNORDERED_FIELD_NUMBER: _ClassVar[int]
+    OLD_LINES_FIELD_NUMBER: _ClassVar[int]
+    WITH_VARIABLES_FIELD_NUMBER: _ClassVar[int]
+    WORKING_DIRECTORY_FIELD_NUMBER: _ClassVar[int]
+    IS_COMPILED_FIELD_NUMBER: _ClassVar[int]
+    calls: _containers.RepeatedCompositeFieldContainer[RunsToCompare.Call]
+    expected: RunResults
+    actual: RunResults
+    again: RunResults
+    again_has_other_rounding: bool
+    is_unordered: bool
+    old_lines: _containers.MessageMap[str, Lines]
+    with_variables: bool
+    working_directory: str
+    is_compiled: bool
+    def __init__(self, calls: _Optional[_Iterable[_Union[RunsToCompare.Call, _Mapping]]] = ..., expected: _Optional[_Union[RunResults, _Mapping]] = ..., actual: _Optional[_Union[RunResults, _Mapping]] = ..., again: _Optional[_Union[RunResults, _Mapping]] = ..., again_has_other_rounding: bool = ..., is_unordered: bool = ..., old_lines: _Optional[_Mapping[str, Lines]] = ..., with_variables: bool = ..., working_directory: _Optional[str] = ..., is_compiled: bool = ...) -> None: ...
+
+class RunsCompared(_message.Message):
+    __slots__ = ("detail", "call", "has_other_inputs", "is_in_variable", "starts_as_rounding", "agreed", "agreed_on_other_inputs", "compared", "noisy", "partly_noisy", "unread")
+    DETAIL_FIELD_NUMBER: _ClassVar[int]
+    CALL_FIELD_NUMBER: _ClassVar[int]
+    HAS_OTHER_INPUTS_FIELD_NUMBER: _ClassVar[int]
+    IS_IN_VARIABLE_FIELD_NUMBER: _ClassVar[int]
+    STARTS_AS_ROUNDING_FIELD_NUMBER: _ClassVar[int]
+    AGREED_FIELD_NUMBER: _ClassVar[int]
+    AGREED_ON_OTHER_INPUTS_FIELD_NUMBER: _ClassVar[int]
+    COMPARED_FIELD_NUMBER: _ClassVar[int]
+    NOISY_FIELD_NUMBER: _ClassVar[int]
+    PARTLY_NOISY_FIELD_NUMBER: _ClassVar[int]
+    UNREAD_FIELD_NUMBER: _ClassVar[int]
+    detail: str
+    call: int
+    has_other_inputs: bool
+    is_in_variable: bool
+    starts_as_rounding: bool
+    agreed: _containers.RepeatedScalarFieldContainer[int]
+    agreed_on_other_inputs: _containers.RepeatedScalarFieldContainer[int]
+    compared: _containers.RepeatedScalarFieldContainer[str]
+    noisy: _containers.RepeatedScalarFieldContainer[str]
+    partly_noisy: _containers.RepeatedScalarFieldContainer[str]
+    unread: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, detail: _Optional[str] = ..., call: _Optional[int] = ..., has_other_inputs: bool = ..., is_in_variable: bool = ..., starts_as_rounding: bool = ..., agreed: _Optional[_Iterable[int]] = ..., agreed_on_other_inputs: _Optional[_Iterable[int]] = ..., compared: _Optional[_Iterable[str]] = ..., noisy: _Optional[_Iterable[str]] = ..., partly_noisy: _Optional[_Iterable[str]] = ..., unread: _Optional[_Iterable[str]] = ...) -> None: ...

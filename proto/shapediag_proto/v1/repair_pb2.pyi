@@ -1,5 +1,6 @@
 from shapediag_proto.v1 import job_pb2 as _job_pb2
 from shapediag_proto.v1 import report_pb2 as _report_pb2
+from shapediag_proto.v1 import trace_pb2 as _trace_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -104,14 +105,40 @@ class Verification(_message.Message):
     def __init__(self, verdict: _Optional[str] = ..., reason: _Optional[str] = ..., safety: _Optional[str] = ..., losses: _Optional[_Iterable[str]] = ..., difference: _Optional[_Union[Difference, _Mapping]] = ..., gain: _Optional[str] = ..., before: _Optional[_Union[Tally, _Mapping]] = ..., after: _Optional[_Union[Tally, _Mapping]] = ..., calls_agreed: _Optional[int] = ..., checked: _Optional[_Iterable[str]] = ..., unchecked: _Optional[_Iterable[str]] = ..., remaining: _Optional[_Iterable[_Union[_report_pb2.Finding, _Mapping]]] = ..., working_directory: _Optional[str] = ..., calls_lost: _Optional[int] = ...) -> None: ...
 
 class Difference(_message.Message):
-    __slots__ = ("call", "detail", "place")
+    __slots__ = ("call", "detail", "place", "comparison", "unchanged_too")
     CALL_FIELD_NUMBER: _ClassVar[int]
     DETAIL_FIELD_NUMBER: _ClassVar[int]
     PLACE_FIELD_NUMBER: _ClassVar[int]
+    COMPARISON_FIELD_NUMBER: _ClassVar[int]
+    UNCHANGED_TOO_FIELD_NUMBER: _ClassVar[int]
     call: str
     detail: str
     place: _report_pb2.Place
-    def __init__(self, call: _Optional[str] = ..., detail: _Optional[str] = ..., place: _Optional[_Union[_report_pb2.Place, _Mapping]] = ...) -> None: ...
+    comparison: str
+    unchanged_too: bool
+    def __init__(self, call: _Optional[str] = ..., detail: _Optional[str] = ..., place: _Optional[_Union[_report_pb2.Place, _Mapping]] = ..., comparison: _Optional[str] = ..., unchanged_too: bool = ...) -> None: ...
+
+class Check(_message.Message):
+    __slots__ = ("verdict", "reason", "findings", "calls_agreed", "checked", "unchecked", "failures", "sizes", "working_directory")
+    VERDICT_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    FINDINGS_FIELD_NUMBER: _ClassVar[int]
+    CALLS_AGREED_FIELD_NUMBER: _ClassVar[int]
+    CHECKED_FIELD_NUMBER: _ClassVar[int]
+    UNCHECKED_FIELD_NUMBER: _ClassVar[int]
+    FAILURES_FIELD_NUMBER: _ClassVar[int]
+    SIZES_FIELD_NUMBER: _ClassVar[int]
+    WORKING_DIRECTORY_FIELD_NUMBER: _ClassVar[int]
+    verdict: str
+    reason: str
+    findings: _containers.RepeatedCompositeFieldContainer[_report_pb2.Finding]
+    calls_agreed: int
+    checked: _containers.RepeatedScalarFieldContainer[str]
+    unchecked: _containers.RepeatedScalarFieldContainer[str]
+    failures: _containers.RepeatedScalarFieldContainer[str]
+    sizes: _containers.RepeatedCompositeFieldContainer[_trace_pb2.CheckedSize]
+    working_directory: str
+    def __init__(self, verdict: _Optional[str] = ..., reason: _Optional[str] = ..., findings: _Optional[_Iterable[_Union[_report_pb2.Finding, _Mapping]]] = ..., calls_agreed: _Optional[int] = ..., checked: _Optional[_Iterable[str]] = ..., unchecked: _Optional[_Iterable[str]] = ..., failures: _Optional[_Iterable[str]] = ..., sizes: _Optional[_Iterable[_Union[_trace_pb2.CheckedSize, _Mapping]]] = ..., working_directory: _Optional[str] = ...) -> None: ...
 
 class Tally(_message.Message):
     __slots__ = ("outcome", "graphs", "graph_breaks", "exports")

@@ -15,6 +15,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 from shapediag_proto.v1.job_pb2 import JobSpec as JobSpec
 from shapediag_proto.v1.job_pb2 import FixTask as FixTask
 from shapediag_proto.v1.job_pb2 import VerifyTask as VerifyTask
+from shapediag_proto.v1.job_pb2 import CheckTask as CheckTask
 from shapediag_proto.v1.job_pb2 import CoverTask as CoverTask
 from shapediag_proto.v1.job_pb2 import Parameter as Parameter
 from shapediag_proto.v1.job_pb2 import Request as Request
@@ -117,7 +118,7 @@ class JobRef(_message.Message):
     def __init__(self, id: _Optional[str] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "state", "label", "detail", "trace_id", "gpu", "repair", "verification", "coverage")
+    __slots__ = ("id", "state", "label", "detail", "trace_id", "gpu", "repair", "verification", "coverage", "check")
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         STATE_UNSPECIFIED: _ClassVar[Job.State]
@@ -143,6 +144,7 @@ class Job(_message.Message):
     REPAIR_FIELD_NUMBER: _ClassVar[int]
     VERIFICATION_FIELD_NUMBER: _ClassVar[int]
     COVERAGE_FIELD_NUMBER: _ClassVar[int]
+    CHECK_FIELD_NUMBER: _ClassVar[int]
     id: str
     state: Job.State
     label: str
@@ -152,7 +154,8 @@ class Job(_message.Message):
     repair: _repair_pb2.Repair
     verification: _repair_pb2.Verification
     coverage: _cover_pb2.Coverage
-    def __init__(self, id: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., label: _Optional[str] = ..., detail: _Optional[str] = ..., trace_id: _Optional[str] = ..., gpu: _Optional[str] = ..., repair: _Optional[_Union[_repair_pb2.Repair, _Mapping]] = ..., verification: _Optional[_Union[_repair_pb2.Verification, _Mapping]] = ..., coverage: _Optional[_Union[_cover_pb2.Coverage, _Mapping]] = ...) -> None: ...
+    check: _repair_pb2.Check
+    def __init__(self, id: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., label: _Optional[str] = ..., detail: _Optional[str] = ..., trace_id: _Optional[str] = ..., gpu: _Optional[str] = ..., repair: _Optional[_Union[_repair_pb2.Repair, _Mapping]] = ..., verification: _Optional[_Union[_repair_pb2.Verification, _Mapping]] = ..., coverage: _Optional[_Union[_cover_pb2.Coverage, _Mapping]] = ..., check: _Optional[_Union[_repair_pb2.Check, _Mapping]] = ...) -> None: ...
 
 class WatchJobRequest(_message.Message):
     __slots__ = ("id", "after")

@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Record(_message.Message):
-    __slots__ = ("header", "end", "gaps", "files", "lines", "frames", "expressions", "compiles", "environments", "events", "operators", "results", "repeats", "processes", "syntax", "fixes", "reruns", "coverage")
+    __slots__ = ("header", "end", "gaps", "files", "lines", "frames", "expressions", "compiles", "environments", "events", "operators", "results", "repeats", "processes", "syntax", "fixes", "reruns", "coverage", "check")
     HEADER_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
     GAPS_FIELD_NUMBER: _ClassVar[int]
@@ -27,6 +27,7 @@ class Record(_message.Message):
     FIXES_FIELD_NUMBER: _ClassVar[int]
     RERUNS_FIELD_NUMBER: _ClassVar[int]
     COVERAGE_FIELD_NUMBER: _ClassVar[int]
+    CHECK_FIELD_NUMBER: _ClassVar[int]
     header: Header
     end: End
     gaps: _containers.RepeatedCompositeFieldContainer[Gap]
@@ -45,7 +46,90 @@ class Record(_message.Message):
     fixes: _containers.RepeatedScalarFieldContainer[bytes]
     reruns: _containers.RepeatedCompositeFieldContainer[Rerun]
     coverage: bytes
-    def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ..., gaps: _Optional[_Iterable[_Union[Gap, _Mapping]]] = ..., files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., lines: _Optional[_Iterable[_Union[SourceLine, _Mapping]]] = ..., frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ..., expressions: _Optional[_Iterable[_Union[Expression, _Mapping]]] = ..., compiles: _Optional[_Iterable[_Union[Compile, _Mapping]]] = ..., environments: _Optional[_Iterable[_Union[Environment, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., operators: _Optional[_Iterable[_Union[Operator, _Mapping]]] = ..., results: _Optional[_Iterable[_Union[OperatorResult, _Mapping]]] = ..., repeats: _Optional[_Iterable[_Union[Repeats, _Mapping]]] = ..., processes: _Optional[_Iterable[bytes]] = ..., syntax: _Optional[_Iterable[_Union[Syntax, _Mapping]]] = ..., fixes: _Optional[_Iterable[bytes]] = ..., reruns: _Optional[_Iterable[_Union[Rerun, _Mapping]]] = ..., coverage: _Optional[bytes] = ...) -> None: ...
+    check: ResultCheck
+    def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ..., gaps: _Optional[_Iterable[_Union[Gap, _Mapping]]] = ..., files: _Optional[_Iterable[_Union[SourceFile, _Mapping]]] = ..., lines: _Optional[_Iterable[_Union[SourceLine, _Mapping]]] = ..., frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ..., expressions: _Optional[_Iterable[_Union[Expression, _Mapping]]] = ..., compiles: _Optional[_Iterable[_Union[Compile, _Mapping]]] = ..., environments: _Optional[_Iterable[_Union[Environment, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., operators: _Optional[_Iterable[_Union[Operator, _Mapping]]] = ..., results: _Optional[_Iterable[_Union[OperatorResult, _Mapping]]] = ..., repeats: _Optional[_Iterable[_Union[Repeats, _Mapping]]] = ..., processes: _Optional[_Iterable[bytes]] = ..., syntax: _Optional[_Iterable[_Union[Syntax, _Mapping]]] = ..., fixes: _Optional[_Iterable[bytes]] = ..., reruns: _Optional[_Iterable[_Union[Rerun, _Mapping]]] = ..., coverage: _Optional[bytes] = ..., check: _Optional[_Union[ResultCheck, _Mapping]] = ...) -> None: ...
+
+class ResultCheck(_message.Message):
+    __slots__ = ("sizes", "wrong", "refused_by_eager")
+    SIZES_FIELD_NUMBER: _ClassVar[int]
+    WRONG_FIELD_NUMBER: _ClassVar[int]
+    REFUSED_BY_EAGER_FIELD_NUMBER: _ClassVar[int]
+    sizes: _containers.RepeatedCompositeFieldContainer[CheckedSize]
+    wrong: _containers.RepeatedCompositeFieldContainer[WrongResult]
+    refused_by_eager: _containers.RepeatedCompositeFieldContainer[SizeValues]
+    def __init__(self, sizes: _Optional[_Iterable[_Union[CheckedSize, _Mapping]]] = ..., wrong: _Optional[_Iterable[_Union[WrongResult, _Mapping]]] = ..., refused_by_eager: _Optional[_Iterable[_Union[SizeValues, _Mapping]]] = ...) -> None: ...
+
+class CheckedSize(_message.Message):
+    __slots__ = ("function", "name", "right", "wrong", "failing", "own")
+    FUNCTION_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    RIGHT_FIELD_NUMBER: _ClassVar[int]
+    WRONG_FIELD_NUMBER: _ClassVar[int]
+    FAILING_FIELD_NUMBER: _ClassVar[int]
+    OWN_FIELD_NUMBER: _ClassVar[int]
+    function: str
+    name: str
+    right: _containers.RepeatedScalarFieldContainer[int]
+    wrong: _containers.RepeatedScalarFieldContainer[int]
+    failing: _containers.RepeatedScalarFieldContainer[int]
+    own: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, function: _Optional[str] = ..., name: _Optional[str] = ..., right: _Optional[_Iterable[int]] = ..., wrong: _Optional[_Iterable[int]] = ..., failing: _Optional[_Iterable[int]] = ..., own: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class SizeValues(_message.Message):
+    __slots__ = ("values",)
+    class ValuesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    values: _containers.ScalarMap[str, int]
+    def __init__(self, values: _Optional[_Mapping[str, int]] = ...) -> None: ...
+
+class WrongResult(_message.Message):
+    __slots__ = ("function", "call", "sizes", "difference", "caller", "is_own_call", "stage", "static_too", "first", "operator", "first_difference", "fake_kernel", "dimension", "real_sizes")
+    class Line(_message.Message):
+        __slots__ = ("file", "line", "function", "source")
+        FILE_FIELD_NUMBER: _ClassVar[int]
+        LINE_FIELD_NUMBER: _ClassVar[int]
+        FUNCTION_FIELD_NUMBER: _ClassVar[int]
+        SOURCE_FIELD_NUMBER: _ClassVar[int]
+        file: str
+        line: int
+        function: str
+        source: str
+        def __init__(self, file: _Optional[str] = ..., line: _Optional[int] = ..., function: _Optional[str] = ..., source: _Optional[str] = ...) -> None: ...
+    FUNCTION_FIELD_NUMBER: _ClassVar[int]
+    CALL_FIELD_NUMBER: _ClassVar[int]
+    SIZES_FIELD_NUMBER: _ClassVar[int]
+    DIFFERENCE_FIELD_NUMBER: _ClassVar[int]
+    CALLER_FIELD_NUMBER: _ClassVar[int]
+    IS_OWN_CALL_FIELD_NUMBER: _ClassVar[int]
+    STAGE_FIELD_NUMBER: _ClassVar[int]
+    STATIC_TOO_FIELD_NUMBER: _ClassVar[int]
+    FIRST_FIELD_NUMBER: _ClassVar[int]
+    OPERATOR_FIELD_NUMBER: _ClassVar[int]
+    FIRST_DIFFERENCE_FIELD_NUMBER: _ClassVar[int]
+    FAKE_KERNEL_FIELD_NUMBER: _ClassVar[int]
+    DIMENSION_FIELD_NUMBER: _ClassVar[int]
+    REAL_SIZES_FIELD_NUMBER: _ClassVar[int]
+    function: str
+    call: str
+    sizes: SizeValues
+    difference: str
+    caller: WrongResult.Line
+    is_own_call: bool
+    stage: str
+    static_too: bool
+    first: WrongResult.Line
+    operator: str
+    first_difference: str
+    fake_kernel: WrongResult.Line
+    dimension: int
+    real_sizes: _containers.RepeatedCompositeFieldContainer[SizeValues]
+    def __init__(self, function: _Optional[str] = ..., call: _Optional[str] = ..., sizes: _Optional[_Union[SizeValues, _Mapping]] = ..., difference: _Optional[str] = ..., caller: _Optional[_Union[WrongResult.Line, _Mapping]] = ..., is_own_call: bool = ..., stage: _Optional[str] = ..., static_too: bool = ..., first: _Optional[_Union[WrongResult.Line, _Mapping]] = ..., operator: _Optional[str] = ..., first_difference: _Optional[str] = ..., fake_kernel: _Optional[_Union[WrongResult.Line, _Mapping]] = ..., dimension: _Optional[int] = ..., real_sizes: _Optional[_Iterable[_Union[SizeValues, _Mapping]]] = ...) -> None: ...
 
 class Rerun(_message.Message):
     __slots__ = ("how", "outcome", "details", "file", "line", "function", "source", "had_symbols", "trace")

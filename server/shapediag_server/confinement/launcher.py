@@ -11,11 +11,11 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NoReturn
 
-from shapediag_server.confinement import landlock, namespaces, processes, seccomp
+from shapediag_server.confinement import landlock, namespaces, processes, seccomp, writes
 from shapediag_server.confinement.copies import Copies
 from shapediag_server.confinement.linux import syscall
 from shapediag_server.confinement.overlay_limits import OverlayLimits
-from shapediag_server.confinement.plan import NAMESPACES, Plan, RefusalLog
+from shapediag_server.confinement.plan import NAMESPACES, Plan, RefusalLog, WriteLog
 from shapediag_server.confinement.redirection import Redirection
 from shapediag_server.confinement.sockets import HostSockets, Sockets, hosts_file
 from shapediag_server.confinement.tracer import Tracer
@@ -31,6 +31,7 @@ def main(plan_json: str, *command: str) -> NoReturn:
     host, refusals, tracer = HostSockets(), RefusalLog(plan.writable[0]), Tracer()
     folder, hosts = os.path.join(plan.writable[0], "view"), b"" if plan.allow_network else hosts_file()
     files: OverlayLimits | Redirection
+    written = WriteLog(plan.writable[0])
     with _reporting_errors():
         if plan.protection == NAMESPACES:
             namespaces.unshare(plan)
@@ -39,7 +40,7 @@ def main(plan_json: str, *command: str) -> NoReturn:
                 code = os.waitstatus_to_exitcode(os.waitpid(first, 0)[1])
                 _exit(_BY_SIGNAL - code if _BY_SIGNAL < code < _BY_SIGNAL + signal.NSIG else code)
             namespaces.enter_view(plan, folder, hosts)
-            files = OverlayLimits(refusals)
+            files, note = OverlayLimits(refusals), written.add
         else:
             copies = Copies(folder, plan.writable)
             if hosts:
@@ -47,8 +48,12 @@ def main(plan_json: str, *command: str) -> NoReturn:
                 with open(place, "wb") as file:
                     file.write(hosts)
             files = Redirection(copies, refusals, tracer.pids)
+
+            def note(path: bytes) -> None:
+                written.add(copies.as_known(path))
+
         handlers = {
-            **files.handlers,
+            **writes.noting(files.handlers, note),
             **Sockets(plan, host, files.locate, refusals).handlers,
             **processes.handlers(plan, tracer.pids, refusals),
         }

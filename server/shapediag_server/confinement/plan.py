@@ -11,6 +11,7 @@ _REFUSALS = "refusals.json"
 # It grows by a byte for each call that is refused, repeats included.
 _ATTEMPTS = "refused-attempts"
 _MOST_REFUSALS = 32
+_WRITTEN = "written-paths"
 
 
 class Plan(NamedTuple):
@@ -53,6 +54,28 @@ class RefusalLog:
         with open(f"{self._path}.partial", "w") as file:
             json.dump(self._rows, file)
         os.replace(file.name, self._path)
+
+
+class WriteLog:
+    """The paths that the program has opened for writing, renamed or removed, whether or not that worked."""
+
+    def __init__(self, folder: str) -> None:
+        self._file = os.open(os.path.join(folder, _WRITTEN), os.O_CREAT | os.O_WRONLY, 0o600)
+        self._paths: set[bytes] = set()
+
+    def add(self, path: bytes) -> None:
+        if path not in self._paths:
+            self._paths.add(path)
+            os.write(self._file, path + b"\0")
+
+
+def read_written(folder: str | os.PathLike[str]) -> list[str] | None:
+    """None for a program that is not confined."""
+    try:
+        with open(os.path.join(folder, _WRITTEN), "rb") as file:
+            return [os.fsdecode(path) for path in file.read().split(b"\0")[:-1]]
+    except FileNotFoundError:
+        return None
 
 
 def read_refusals(folder: str | os.PathLike[str]) -> list[Refusal]:

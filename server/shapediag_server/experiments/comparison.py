@@ -1,11 +1,10 @@
-"""Makes the calls that put a changed program to the test, in it and in the reference."""
+"""Makes the calls that put a changed program to the test: in the reference, in eager mode, and compiled."""
 
 from __future__ import annotations
 
 import ast
 import copy
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
 
 from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_server.analysis.model import syntax
@@ -13,147 +12,174 @@ from shapediag_server.experiments import own_calls
 from shapediag_server.experiments import variants as plans
 from shapediag_server.experiments.files import Change, parsed
 from shapediag_server.experiments.guard_boundaries import GuardBoundaries
+from shapediag_server.experiments.reach import Reach, by_file
 from shapediag_server.experiments.reference import Line, Reference
 from shapediag_server.experiments.runs import ProgramRun
-from shapediag_server.experiments.templates import Variant
+from shapediag_server.experiments.templates import Made, Variant, message_of, templates
 
 Outcome = pb.Outcome
 # Of the calls that no graph serves, this many are compiled for: if code was changed, and if only options were.
 _COMPILES, _COMPILES_FOR_OPTIONS = 5, 1
 
 
-@dataclass(frozen=True)
-class Made:
-    variant: Variant
-    # The reference's call that it was made from.
-    call: pb.ObservedCall
-    message: pb.Variant
-    # In the changed program, unless eager mode gave nothing to compare with.
-    outcome: pb.Outcome
-
-
 class Comparison:
-    def __init__(self, reference: Reference, earlier: Sequence[ProgramRun], run: ProgramRun) -> None:
+    def __init__(
+        self, reference: Reference, earlier: Sequence[ProgramRun], run: ProgramRun, reach: Reach
+    ) -> None:
         """`earlier` is the unchanged program, then each step on the way to `run`."""
-        self._reference, self._run = reference, run
-        eager, changes = reference.run.observation, run.files.changes_from(earlier[0].files)
-        self.pairing = own_calls.paired(eager, run.observation)
+        self._reference, self._run, self._reach = reference, run, reach
+        eager, changes = reference.run.observation, reach.changes
+        # Those that the reference did not refuse, and those that only the changed program declares.
         self.made: list[Made] = []
-        self._other_weights = _began_otherwise(eager, run.observation)
+        self.newly_declared: list[Made] = []
+        self.code_changed = code_changed = reach.alters_code or any(each.alters_functions for each in changes)
+        self._how = pb.Variant(
+            other_weights=_began_otherwise(eager, run.observation), in_float64=code_changed
+        )
         self._tests = sorted(
             {line for each in earlier for line in _rewritten_tests(earlier[0], each, changes)}
         )
         # Of those tests, the ones that no call turned.
         self.one_way: list[Line] = []
-        self.code_changed = code_changed = any(each.alters_functions for each in changes)
-        decisive = code_changed or any(_reads_data(each) for each in (*earlier, run))
-        numbers = [number for each in changes for number in each.numbers]
-        templates = [each for each in reference.templates if each.site.key in run.sites]
-        replays = [
-            Variant(at)
-            for at in own_calls.in_first_process(eager)
-            if eager.calls[at].kept and eager.calls[at].site in run.sites
+        decisive = code_changed or any(map(plans.reads_data, (*earlier, run)))
+        numbers = [
+            *sorted({number for each in changes for number in each.numbers}, reverse=True),
+            *plans.numbers_in(run),
         ]
+        forms = [each for each in reference.templates if each.site.key in run.sites]
+        replays = [each for each in plans.own(eager) if eager.calls[each.call].site in run.sites]
         sizes = plans.distinct(
-            each for one in templates for each in plans.other_sizes(one, numbers, code_changed)
+            each for one in forms for each in plans.other_sizes(one, numbers, code_changed)
         )
-        self.edges = GuardBoundaries(templates, sizes)
+        self.edges = GuardBoundaries(forms, sizes)
         at_edges = self.edges.of([each.program for each in (run, *earlier)])
-        witnesses = [each.witness for each in run.problems if each.witness]
-        at_edges += filter(
-            None, (plans.witnessed(one, each.sizes) for one in templates for each in witnesses)
-        )
-        data = [each for one in templates for each in plans.other_data(one, decisive)]
+        witnesses = [each.witness for each in (*run.problems, *earlier[0].problems) if each.witness]
+        at_edges += filter(None, (plans.witnessed(one, each.sizes) for one in forms for each in witnesses))
+        data = [each for one in forms for each in plans.other_data(one, decisive)]
         # Other data goes first: it needs no compile, and a compile changes which graph serves it.
         self._make(
             plans.distinct([*replays, *data, *at_edges, *sizes]),
             _COMPILES if code_changed else _COMPILES_FOR_OPTIONS,
         )
-        if self.one_way:
-            self._make([each for one in templates for each in plans.extreme_data(one)], 0)
+        if self.one_way or reach.old.unreached or any(each.computes for each in reach.new.unreached):
+            self._make([each for one in forms for each in plans.extreme_data(one)], 0)
         self._excuse_ill_formed(earlier[0] if code_changed else None)
+        self._make_newly_declared(numbers)
 
-    def _excuse_ill_formed(self, original: ProgramRun | None) -> None:
-        """Garbage differs from process to process, so the unchanged code must give the reference's result twice."""
-        suspect = [each for each in self.with_status(Outcome.DIFFERS) if each.variant.apart]
-        if suspect and original and original.can_answer:
-            again = self._ask(original, [(each.call, each.message) for each in suspect], 0)
-            suspect = [
-                each
-                for each, old in zip(suspect, again, strict=True)
-                if old.status not in (Outcome.PASSED, Outcome.RAISED)
-            ]
-        elif original:
-            suspect = []
-        for each in suspect:
-            each.outcome.status, each.outcome.detail = (
-                Outcome.NOT_COMPARABLE,
-                "eager mode gives two results for it",
-            )
+    def same_with_status(self, status: int) -> list[Made]:
+        """By how the eager call compares with the reference's."""
+        return [each for each in self.made if each.outcome.against_reference.status == status]
 
     def with_status(self, status: int) -> list[Made]:
-        return [each for each in self.made if each.outcome.status == status]
+        """By how the compiled call compares with the eager one."""
+        return [each for each in (*self.made, *self.newly_declared) if each.outcome.status == status]
 
-    def repeat(self, made: Sequence[Made], run: ProgramRun) -> list[pb.Outcome]:
-        """The same calls in another run."""
-        return self._ask(run, [(each.call, each.message) for each in made], len(made))
+    def excuse(self, sites: Collection[str]) -> None:
+        for each in self.same_with_status(Outcome.DIFFERS):
+            if each.call.site in sites:
+                _excuse(each, "the change gives it other arguments")
 
-    def own(
-        self, pairs: Sequence[own_calls.CallPair], run: ProgramRun | None = None, overlap: bool = False
-    ) -> list[pb.Outcome]:
-        """Compare the saved results of the program's own calls."""
-        run, expected = run or self._run, self._reference.run.observation.calls
-        return run.compare_results(
-            [
-                pb.ResultsPair(
-                    expected=expected[pair.reference].saved,
-                    actual=run.observation.calls[pair.own].saved,
-                    overlap=overlap,
-                    after_training=expected[pair.reference].after_training,
-                )
-                for pair in pairs
-            ]
-        )
+    def repeat(self, made: Sequence[Made], run: ProgramRun, compiles: int = 0) -> list[pb.Outcome]:
+        """The same calls in another run, compiled against its own eager mode."""
+        again = [(each.call, copy.copy(each.message)) for each in made]
+        for _, message in again:
+            message.against_reference, message.may_compile = False, True
+        return _ask(run, again, compiles)
 
     def _make(self, variants: list[Variant], compiles: int) -> None:
-        answers, self.one_way = self._reference.make(variants, self._other_weights, self._tests)
+        answers, self.one_way = self._reference.make(
+            variants, self._how, self._tests, self._reach.old.unreached
+        )
         given = [
             (each, self._reference.call(each), *answer)
             for each, answer in zip(variants, answers, strict=True)
         ]
         accepted = [(call, message) for _, call, message, eager in given if eager.status == Outcome.PASSED]
-        outcomes = iter(self._ask(self._run, accepted, compiles))
+        for _, message in accepted:
+            message.against_reference, message.may_compile = True, message.at_edge
+        outcomes = iter(_ask(self._run, accepted, compiles, by_file(self._reach.new.unreached)))
         for variant, call, message, eager in given:
-            if eager.status != Outcome.RAISED:
-                self.made.append(
-                    Made(variant, call, message, next(outcomes) if eager.status == Outcome.PASSED else eager)
-                )
+            if eager.status not in (Outcome.RAISED, Outcome.REFUSED):
+                outcome = next(outcomes) if eager.status == Outcome.PASSED else copy.copy(eager)
+                if not outcome.HasField("against_reference"):
+                    outcome.against_reference.MergeFrom(Outcome(status=outcome.status, detail=outcome.detail))
+                if outcome.against_reference.status == Outcome.PASSED:
+                    self._reach.old.add(_in_call(eager))
+                    self._reach.new.add(_in_call(outcome))
+                self.made.append(Made(variant, call, message, outcome))
 
-    def _ask(
-        self, run: ProgramRun, calls: Sequence[tuple[pb.ObservedCall, pb.Variant]], compiles: int
-    ) -> list[pb.Outcome]:
-        partners = [own_calls.counterpart(call, run.observation) for call, _ in calls]
-        asked = []
-        for partner, (_, message) in zip(partners, calls, strict=True):
-            if partner is not None:
-                asked.append(copy.copy(message))
-                asked[-1].call = partner
-        outcomes = iter(run.make_calls(asked, compiles=compiles)[0])
-        unmatched = Outcome(status=Outcome.NOT_COMPARABLE, detail="the change gives it other arguments")
-        return [unmatched if partner is None else next(outcomes) for partner in partners]
+    def _make_newly_declared(self, numbers: Sequence[int]) -> None:
+        """An export that takes more sizes than before must be right for those too."""
+        run, old = self._run, self._reference.run.sites
+        wider = [
+            each
+            for each in templates(run.observation)
+            if each.site.is_export and _extent(each.site) != _extent(old[each.site.key])
+        ]
+        variants = plans.distinct(each for one in wider for each in plans.other_sizes(one, numbers, True))
+        calls = [run.observation.calls[each.call] for each in variants]
+        messages = [
+            message_of(each, call, at) for at, (each, call) in enumerate(zip(variants, calls, strict=True))
+        ]
+        self.newly_declared = [
+            Made(*each) for each in zip(variants, calls, messages, run.make_calls(messages)[0], strict=True)
+        ]
+
+    def _excuse_ill_formed(self, original: ProgramRun | None) -> None:
+        """Garbage differs from process to process, so the unchanged code must give the reference's result twice."""
+        suspect = [each for each in self.same_with_status(Outcome.DIFFERS) if each.variant.apart]
+        if suspect and original and original.can_answer:
+            again = _ask(original, [(each.call, each.message) for each in suspect], 0)
+            suspect = [
+                each
+                for each, old in zip(suspect, again, strict=True)
+                if old.against_reference.status == Outcome.DIFFERS
+            ]
+        elif original:
+            suspect = []
+        for each in suspect:
+            _excuse(each, "eager mode gives two results for it")
+
+
+def _ask(
+    run: ProgramRun,
+    calls: Sequence[tuple[pb.ObservedCall, pb.Variant]],
+    compiles: int,
+    lines: dict[str, pb.Lines] | None = None,
+) -> list[pb.Outcome]:
+    partners = [own_calls.counterpart(call, run.observation) for call, _ in calls]
+    asked = []
+    for partner, (_, message) in zip(partners, calls, strict=True):
+        if partner is not None:
+            asked.append(copy.copy(message))
+            asked[-1].call = partner
+    outcomes = iter(run.make_calls(asked, compiles=compiles, lines=lines)[0])
+    return [
+        Outcome(status=Outcome.NOT_COMPARABLE, detail="the change gives it other arguments")
+        if partner is None
+        else next(outcomes)
+        for partner in partners
+    ]
+
+
+def _excuse(made: Made, reason: str) -> None:
+    made.outcome.against_reference.MergeFrom(Outcome(status=Outcome.NOT_COMPARABLE, detail=reason))
+
+
+def _in_call(outcome: pb.Outcome) -> Iterator[pb.LineRun]:
+    return (pb.LineRun(file=each.file, line=each.line, in_call=True) for each in outcome.lines_run)
+
+
+def _extent(site: pb.ObservedSite) -> object:
+    return [
+        (each.leaf, each.dimension, each.min, each.max, each.multiple, each.offset) for each in site.declared
+    ]
 
 
 def _began_otherwise(reference: pb.Observation, own: pb.Observation) -> bool:
     """Whether other random numbers were drawn before some first call, so that the weights may be others."""
     first = [{each.site: each.random_before for each in reversed(run.calls)} for run in (reference, own)]
     return any(first[1].get(site, digest) != digest for site, digest in first[0].items())
-
-
-def _reads_data(run: ProgramRun) -> bool:
-    symbols = (event.symbol for process in run.program.processes for _, event in process.events("symbol"))
-    return any(not each.backed for each in symbols) or any(
-        each.kind == "data_dependent" for each in run.diagnoses
-    )
 
 
 def _rewritten_tests(original: ProgramRun, run: ProgramRun, changes: Sequence[Change]) -> Iterator[Line]:

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
-import os
 import signal
-import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO
 
 from google.protobuf.message import DecodeError
 
 from shapediag_proto.tracefile import Trace, TraceFormatError, seal
 from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_server.confinement.plan import Refusal, count_refused, read_refusals
+from shapediag_server.experiments.printed import Printed
 from shapediag_server.jobs import caches
 from shapediag_server.jobs.process import WorkerProcess, last_words
 from shapediag_server.jobs.run import adopt_children, describe_exit
@@ -55,9 +52,7 @@ class Experiment:
         # Why it could not be started.
         self.error = ""
         self.began, self._closed = time.monotonic(), False
-        self._printed, self._stderr_tail = hashlib.sha256(), b""
-        for pipe in (worker.stdout, worker.stderr):
-            threading.Thread(target=self._drain, args=(pipe,), daemon=True).start()
+        self.stdout, self.stderr = Printed(worker.stdout), Printed(worker.stderr)
 
     @staticmethod
     def trace_in(worker: WorkerProcess) -> Path:
@@ -98,11 +93,6 @@ class Experiment:
         return (self._worker.scratch / launch.UNEDITED).exists()
 
     @property
-    def printed(self) -> str:
-        """A digest of its standard output, up to the pause."""
-        return self._printed.hexdigest()
-
-    @property
     def children_compiled(self) -> bool:
         for path in (self._worker.scratch / launch.CHILDREN).glob("*.sdtrace"):
             with contextlib.suppress(TraceFormatError):
@@ -121,9 +111,7 @@ class Experiment:
             self._worker.end()
             self.error = self._worker.refusal
             if not self._worker.took_order:
-                self.error = (
-                    f"cannot run a worker with {self._worker.python}: {last_words(self._stderr_tail)}"
-                )
+                self.error = f"cannot run a worker with {self._worker.python}: {last_words(self.stderr.tail)}"
             raise
         deadline = time.monotonic() + _SECONDS_FOR_RANKS
         while (
@@ -191,11 +179,3 @@ class Experiment:
             ):
                 raise Unanswered(f"its trace passed the limit of {self._most_bytes:,} bytes")
             time.sleep(_POLL_SECONDS)
-
-    def _drain(self, pipe: IO[bytes]) -> None:
-        with pipe:
-            while data := os.read(pipe.fileno(), 1 << 16):
-                if pipe is self._worker.stdout:
-                    self._printed.update(data)
-                else:
-                    self._stderr_tail = (self._stderr_tail + data)[-2000:]

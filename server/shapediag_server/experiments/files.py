@@ -81,11 +81,20 @@ class Change:
         return line
 
     @property
+    def old_lines(self) -> list[int]:
+        """For each line of the new content, where it was. Rewritten ones are paired with the old in turn."""
+        return [
+            max(min(start + 1 + at, end), start + 1) if end > start else 0
+            for _, start, end, new_start, new_end in self.blocks
+            for at in range(new_end - new_start)
+        ]
+
+    @property
     def numbers(self) -> list[int]:
         """The whole numbers that stand in the changed lines."""
         old, new = ((each or b"").splitlines() for each in (self.before, self.after))
         text = [b" ".join(old[a:b] + new[c:d]) for tag, a, b, c, d in self.blocks if tag != "equal"]
-        return [int(each) for each in re.findall(rb"(?<![\w.])\d{1,7}(?![\w.])", b" ".join(text))]
+        return whole_numbers(b" ".join(text))
 
     @property
     def alters_functions(self) -> bool:
@@ -94,6 +103,14 @@ class Change:
             return list(_functions(self.before)) != list(_functions(self.after))
         except (SyntaxError, ValueError):
             return True
+
+
+def whole_numbers(source: bytes) -> list[int]:
+    return [
+        int(each)
+        for each in re.findall(rb"(?<![\w.])\d[\d_]{0,7}(?<!_)(?![\w.])", source)
+        if b"__" not in each
+    ]
 
 
 def parsed(content: bytes | None) -> ast.Module:

@@ -16,6 +16,9 @@ _ALLOWANCES = {
     "suppress_errors": "it suppresses compile errors",
     "disable": "it turns compilation off",
     "static_shapes": "it turns dynamic shapes off",
+    "stance": "it sets a stance under which calls run uncompiled",
+    "force_backend": "it forces another backend",
+    "skip_guards": "it skips guards",
 }
 _DEBUGGING_BACKENDS = ("'eager'", "'aot_eager'")
 
@@ -32,7 +35,10 @@ def cost(run: ProgramRun) -> tuple[int, ...]:
 
 
 def why_not_fixed(before: ProgramRun, after: ProgramRun, goals: list[Diagnosis]) -> str:
-    """Why `after` has repaired none of the goals, which are findings of `before`. Empty if it has."""
+    """Why `after` has repaired none of the goals, which are findings of `before`. Empty if it may have.
+
+    Where `gain` is empty too, only further calls can show whether it has.
+    """
     if after.failed:
         same = {each.id for each in before.problems} & {each.id for each in after.problems[:1]}
         return f"{'it still fails' if same and before.failed else 'it fails'}: {after.failure}"
@@ -51,12 +57,17 @@ def why_not_fixed(before: ProgramRun, after: ProgramRun, goals: list[Diagnosis])
         if _abandoned(after) and _abandoned(after) >= _abandoned(before):
             return "a compile still fails or reaches the recompile limit"
         return f"it runs, but {stays[0].title}" if stays else ""
+    if any(each.kind == "wrong_result" for each in goals):
+        return ""
     if new > old and not _abandoned(before):
         return f"it takes {counted(new, 'graph')}, and {old} before"
     if not goals:
         return f"it adds a problem: {counted_after[0].title}" if counted_after else ""
     left = [each for each in repair_targets(after) if each.mechanism != "shortcut"]
-    if not _by_mechanism(goals) - _by_mechanism(left):
+    # A size that is still pinned at the same line is not mended by saying so once less, or in other words.
+    pinned = {_line(each) for each in after.diagnoses if each.kind == "specialization"}
+    mended = [each for each in goals if each.kind != "specialization" or _line(each) not in pinned]
+    if not _by_mechanism(goals) - _by_mechanism(left) or not mended:
         return f"the finding stays: {goals[0].title}"
     if new >= old and len(counted_after) >= len(before.problems) and _abandoned(after) >= _abandoned(before):
         return f"another finding takes its place: {left[0].title}" if left else "it saves no graph"
@@ -64,6 +75,7 @@ def why_not_fixed(before: ProgramRun, after: ProgramRun, goals: list[Diagnosis])
 
 
 def gain(before: ProgramRun, after: ProgramRun) -> str:
+    """What the two runs themselves show to be better. Empty if nothing."""
     old, new = before.tally, after.tally
     if before.failed:
         made = [counted(new.graphs, "graph")] * bool(new.graphs and not new.exports)
@@ -71,15 +83,20 @@ def gain(before: ProgramRun, after: ProgramRun) -> str:
             f" with {each}" for each in made
         )
     # An exporter that tries again with Dynamo makes a graph that the program never runs.
-    said = [f"{counted(old.graphs, 'graph')} to {new.graphs}"] if new.graphs not in (0, old.graphs) else []
+    said = [f"{counted(old.graphs, 'graph')} to {new.graphs}"] if 0 < new.graphs < old.graphs else []
     said += [f"{counted(old.graph_breaks, 'graph break')} to {new.graph_breaks}"] * (
         new.graph_breaks < old.graph_breaks
     )
     said += ["the recompile limit is no longer reached"] * (
         _abandoned(after, "limit") < _abandoned(before, "limit")
     )
-    if not said and len(after.problems) < len(before.problems):
-        said.append(f"{counted(len(before.problems), 'warning')} to {len(after.problems)}")
+    said += ["a compile no longer fails"] * (
+        _abandoned(after, "error", "refused") < _abandoned(before, "error", "refused")
+    )
+    recorded = [
+        sum(len(each.event_ids("cuda_graph")) for each in run.program.processes) for run in (before, after)
+    ]
+    said += [f"{counted(recorded[0], 'CUDA graph')} to {recorded[1]}"] * (0 < recorded[1] < recorded[0])
     return ", and ".join(said)
 
 
@@ -165,6 +182,11 @@ def _abandoned(run: ProgramRun, *outcomes: str) -> int:
     """The compiles that left their function to run eagerly."""
     wanted = outcomes or ("error", "limit", "refused")
     return sum(each.end.outcome in wanted and not each.row.parent for each in run.program.compiles)
+
+
+def _line(diagnosis: Diagnosis) -> object:
+    place = diagnosis.cause and diagnosis.cause.place
+    return (place.file, place.source) if place else diagnosis.title
 
 
 def _by_mechanism(diagnoses: Iterable[Diagnosis]) -> Counter[tuple[str, str]]:

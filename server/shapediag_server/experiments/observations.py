@@ -23,6 +23,10 @@ def join(by_process: Mapping[str, pb.Observation]) -> pb.Observation:
         + max((part.graph_breaks for part in ranks), default=0),
         entry=next((part.entry for part in sorted(parts, key=lambda part: not part.calls) if part.entry), ""),
         is_large=any(part.is_large for part in parts),
+        counted_calls=max((part.counted_calls for part in parts), default=0),
+        quiet_seconds=max((part.quiet_seconds for part in parts if part.calls), default=0),
+        final_states={name: path for part in parts for name, path in part.final_states.items()},
+        exit_status=next((part.exit_status for part in parts), 0),
     )
     for part in parts:
         for name, allowed in part.allowances.items():
@@ -34,6 +38,15 @@ def is_one_program(by_process: Mapping[str, pb.Observation]) -> bool:
     """Whether all calls were made by one process, or by the ranks of one launch."""
     calling = [part for part in by_process.values() if part.calls]
     return len(calling) <= 1 or len({part.rank for part in calling if part.HasField("rank")}) == len(calling)
+
+
+def with_old_names(seen: pb.Observation, renamed: Mapping[str, str]) -> pb.Observation:
+    """With the keys that its sites had before a change renamed their functions."""
+    for site in seen.sites:
+        site.key = renamed.get(site.key, site.key)
+    for call in seen.calls:
+        call.site = renamed.get(call.site, call.site)
+    return seen
 
 
 def same_calls(first: pb.Observation, again: pb.Observation, process: str) -> bool:

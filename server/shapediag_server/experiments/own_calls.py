@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,23 +19,26 @@ class CallPair(NamedTuple):
 
 @dataclass
 class Pairing:
-    # Calls that were given the same sizes, and the same random numbers before them.
+    # Calls that were given the same sizes.
     alike: list[CallPair] = field(default_factory=list)
     # Calls of the reference that now have other sizes, with the call in their place.
     resized: list[CallPair] = field(default_factory=list)
     # Calls of the reference that are gone.
     dropped: list[int] = field(default_factory=list)
-    # How many calls cannot be compared as they were made, since the random numbers are others.
-    shifted: int = 0
 
 
-def paired(reference: pb.Observation, own: pb.Observation) -> Pairing:
+def paired(reference: pb.Observation, own: pb.Observation, added: Collection[int] = ()) -> Pairing:
+    """`added` are the positions of own calls that are known to be new."""
     found = Pairing()
     sites = {each.key for each in own.sites}
     for process, site in dict.fromkeys(
         (call.process, call.site) for call in reference.calls if call.site in sites
     ):
         ours, theirs = _positions(reference, process, site), _positions(own, process, site)
+        theirs = [at for at in theirs if at not in added]
+        if any(run.counted_calls > len(run.calls) for run in (reference, own)):
+            # Both lists are cut, and need not be at the same call.
+            ours, theirs = ours[: len(theirs)], theirs[: len(ours)]
         for left, right in _aligned(reference, ours, own, theirs):
             old = reference.calls[left]
             if right is None:
@@ -43,11 +46,8 @@ def paired(reference: pb.Observation, own: pb.Observation) -> Pairing:
                 continue
             new = own.calls[right]
             pair = CallPair(left, right)
-            same_random = (old.random_before, old.random_after) == (new.random_before, new.random_after)
-            if _shapes(old) != _shapes(new) and (old.random_before == new.random_before or not found.shifted):
+            if _shapes(old) != _shapes(new):
                 found.resized.append(pair)
-            elif not same_random:
-                found.shifted += 1
             elif old.saved and new.saved:
                 found.alike.append(pair)
     found.alike.sort(key=lambda each: each.reference)

@@ -10,6 +10,7 @@ from shapediag_proto.v1 import trace_pb2
 from shapediag_server.experiments.experiment import Experiment
 from shapediag_server.experiments.files import Files
 from shapediag_server.experiments.launcher import Launcher
+from shapediag_server.experiments.memoized import cache_names
 from shapediag_server.experiments.runs import ProgramRun
 from shapediag_server.jobs.specs import mentions_environment
 from shapediag_server.torchtext import paths
@@ -18,6 +19,8 @@ from shapediag_server.torchtext import paths
 QUIET_CALLS = 500
 # Later runs go this far past the last call that compiled, or past the one that failed.
 _CALLS_AFTER_COMPILE, _CALLS_AFTER_FAILURE = 32, 200
+# If the first run went on for no longer than this, compiled ones go as far. One in eager mode gets this much more.
+_SHORT_SECONDS, _MORE_EAGER_SECONDS = 3, 10
 _LEAST_SECONDS, _TIMES_THE_FIRST = 600, 10
 _PRELOADED = {"torch", "sympy", "mpmath", "numpy", *paths.COMPANIONS}
 
@@ -29,6 +32,7 @@ class Runner:
         self._runs: list[ProgramRun] = []
         self._start_ahead = not self.spec.simulate
         self._most_calls, self._seconds = 0, 0.0
+        self._caches: set[str] = set()
 
     def first(self, files: Files) -> ProgramRun:
         """The program as it is, which sets the limits of later runs."""
@@ -39,26 +43,49 @@ class Runner:
         calls = run.observation.calls
         # Stopping one of several programs that run in turn would keep the others from starting.
         if run.is_one_program:
-            made = max((call.position + 1 for call in calls), default=0)
+            made = run.observation.counted_calls
             needed = max((call.position + 1 for call in calls if call.compiled or call.is_example), default=0)
             self._most_calls = made + _CALLS_AFTER_FAILURE if run.failed else needed + _CALLS_AFTER_COMPILE
+            if not run.failed and run.observation.quiet_seconds < _SHORT_SECONDS:
+                self._most_calls = made + _CALLS_AFTER_COMPILE * (not run.observation.stopped_early)
         self._seconds = max(_LEAST_SECONDS, _TIMES_THE_FIRST * run.elapsed)
         own = [file.path for file in run.program.main.record.files if file.owner == trace_pb2.SourceFile.USER]
         if any(mentions_environment(files.read(path) or b"") for path in own):
             self._start_ahead = False
+        blamed = [each.cause.place.file for each in run.diagnoses if each.cause and each.cause.place]
+        self._caches = cache_names(map(files.read, {*own, *blamed, *files.edited}))
         return run
 
-    def start(self, files: Files, *, eager: bool = False) -> ProgramRun:
-        """It runs beside the others at once, or else when it is waited for."""
+    def start_reference(self, files: Files, extra: pb.ExperimentOrder) -> ProgramRun:
+        """In eager mode, and to its end if that takes little longer. Ranks would not stop at the same call."""
+        extra.eager = True
+        extra.more_seconds = _MORE_EAGER_SECONDS * (
+            len({call.process for call in self._runs[0].observation.calls}) < 2
+        )
+        return self.start(files, extra)
+
+    def start_like(self, reference: ProgramRun, files: Files, extra: pb.ExperimentOrder) -> ProgramRun:
+        """In eager mode, and as far as the reference went."""
+        seen = reference.observation
+        extra.eager = True
+        if self._most_calls:
+            extra.most_calls = (
+                seen.counted_calls if seen.stopped_early else 2 * seen.counted_calls + _CALLS_AFTER_FAILURE
+            )
+        return self.start(files, extra)
+
+    def start(self, files: Files, extra: pb.ExperimentOrder | None = None) -> ProgramRun:
+        """It runs beside the others at once, or else when it is waited for. `extra` adds to its order."""
         (results := self.launcher.folder / f"run-{len(self._runs)}").mkdir()
         order = pb.ExperimentOrder(
-            eager=eager,
+            caches=sorted(self._caches),
             files={path: content for path, content in files.edited.items() if content is not None},
             deleted=[path for path, content in files.edited.items() if content is None],
             most_calls=self._most_calls,
             most_quiet_calls=0 if self._most_calls else QUIET_CALLS,
             results=str(results),
         )
+        order.MergeFrom(extra or pb.ExperimentOrder())
         original = self._runs[0] if self._runs else None
         self._runs.append(
             run := ProgramRun(order, files, original, self._launch, self.launcher, self._seconds)

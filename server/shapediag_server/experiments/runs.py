@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import re
 import shutil
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from shapediag_proto.tracefile import Trace
+from shapediag_proto.tracefile import Trace, append
 from shapediag_proto.v1 import experiment_pb2 as pb
-from shapediag_proto.v1 import repair_pb2
+from shapediag_proto.v1 import repair_pb2, trace_pb2
 from shapediag_server.analysis import Program
 from shapediag_server.analysis.findings.catalog import UNEXPLAINED
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
@@ -55,7 +57,10 @@ class ProgramRun:
         self._paused_at_first: list[str] = []
         self.refusals: list[Refusal] = []
         # Why it could not be started.
-        self.error = self._printed = ""
+        self.error = ""
+        # For a run in eager mode: the files that hold what it printed and wrote.
+        self.shown, self.is_output_cut = pb.RunResults(), False
+        self._renamed: dict[str, str] = {}
         self.elapsed, self.can_answer, self._was_killed, self._is_unedited = 0.0, False, False, False
 
     def begin(self) -> Experiment:
@@ -81,6 +86,10 @@ class ProgramRun:
         self.elapsed, self.can_answer = time.monotonic() - experiment.began, outcome == "ok"
         by_process, self._paused_at_first = experiment.observations(), experiment.paused
         self.observation = observations.join(by_process)
+        self._renamed = self._renamed_sites()
+        observations.with_old_names(self.observation, self._renamed)
+        with contextlib.suppress(FileNotFoundError):
+            self.observation.MergeFromString((self._folder / launch.LINES_RUN).read_bytes())
         self.is_one_program = observations.is_one_program(by_process)
         experiment.end_trace(outcome, detail)
         shutil.copyfile(experiment.trace_path, self.trace_path)
@@ -89,11 +98,47 @@ class ProgramRun:
         self.refusals = experiment.refusals + self._launcher.confinement.downloads_behind(
             self.program.failures
         )
+        if self._order.eager and self.can_answer:
+            self._save_shown(experiment)
+        if self._order.more_seconds:
+            # When it is run again, it must stop at the same call.
+            self._order.more_seconds, self._order.most_calls = (
+                0,
+                self.observation.counted_calls * self.observation.stopped_early,
+            )
+
+    def _renamed_sites(self) -> dict[str, str]:
+        """New keys with their old ones, where the change takes one name out of the program and brings another."""
+        if not self._original:
+            return {}
+        changes = self.files.changes_from(self._original.files)
+        before, after = (
+            set(re.findall(rb"\w+", b" ".join(getattr(each, side) or b"" for each in changes)))
+            for side in ("before", "after")
+        )
+        old = [
+            each.key for each in self._original.observation.sites if each.function.encode() in before - after
+        ]
+        new = [each.key for each in self.observation.sites if each.function.encode() in after - before]
+        return dict(zip(new, old, strict=True)) if len(old) == len(new) else {}
+
+    def _save_shown(self, experiment: Experiment) -> None:
+        for name, stream in (("stdout", experiment.stdout), ("stderr", experiment.stderr)):
+            (self._folder / name).write_bytes(stream.content)
+            setattr(self.shown, name, str(self._folder / name))
+        self.is_output_cut = experiment.stdout.is_cut or experiment.stderr.is_cut
+        self.shown.final_states.update(self.observation.final_states)
+        with contextlib.suppress(Unanswered):
+            self.shown.files = self._ask_any(pb.ExperimentRequest(save_files=True)).saved_files
+
+    def keep_check(self, check: trace_pb2.ResultCheck) -> None:
+        """Add it to the trace, so that its findings are among the others."""
+        append(self.trace_path, trace_pb2.Record(check=check))
+        self.program = Program.of(Trace.open(self.trace_path))
 
     def release(self) -> None:
         """End its process, if the program is over. What it compiled is kept for the next."""
         if self._experiment and hasattr(self, "program"):
-            self._printed = self.printed
             self._experiment.close(keep_cache_in=self._cache)
 
     def close(self) -> None:
@@ -102,20 +147,42 @@ class ProgramRun:
         self.can_answer = False
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def compare_results(self, pairs: Sequence[pb.ResultsPair]) -> list[pb.Outcome]:
-        """They are in files, so any of its processes can."""
-        if not pairs:
-            return []
-        process = next(iter(self.begin().paused or self._paused_at_first), launch.MAIN)
-        request = pb.ExperimentRequest(pairs=pairs)
-        return list(self._paused_in(process).ask(request, process, self._seconds).pairs)
+    def compare_runs(self, runs: pb.RunsToCompare) -> pb.RunsCompared:
+        """What they showed is in files, so any process can."""
+        return self._ask_any(pb.ExperimentRequest(runs=runs)).runs
+
+    def _ask_any(self, request: pb.ExperimentRequest) -> pb.ExperimentReply:
+        paused = self.begin().paused or self._paused_at_first
+        process = launch.MAIN if launch.MAIN in paused or not paused else paused[0]
+        return self._paused_in(process).ask(request, process, self._seconds)
+
+    def explain(self, variant: pb.Variant) -> trace_pb2.WrongResult:
+        """As much as was found before the process ended or took too long. It drops the program's graphs."""
+        call, request = self.observation.calls[variant.call], pb.ExperimentRequest(explain=variant)
+        request.explain.call = call.position
+        try:
+            return self._paused_in(call.process).ask(request, call.process, self._seconds).explained
+        except Died as death:
+            return death.reply.explained
+        except Unanswered:
+            return trace_pb2.WrongResult()
+        finally:
+            self.release()
 
     def make_calls(
-        self, variants: Sequence[pb.Variant], *, compiles: int = 0, branches: Iterable[pb.Caller] = ()
+        self,
+        variants: Sequence[pb.Variant],
+        *,
+        compiles: int = 0,
+        branches: Iterable[pb.Caller] = (),
+        lines: Mapping[str, pb.Lines] | None = None,
     ) -> tuple[list[pb.Outcome], set[int]]:
         """How each went, and the positions of the branches that went both ways."""
         outcomes: dict[int, pb.Outcome] = {}
-        request, both_ways = pb.ExperimentRequest(most_compiles=compiles, branches=branches), set[int]()
+        request, both_ways = (
+            pb.ExperimentRequest(most_compiles=compiles, branches=branches, lines=lines),
+            set[int](),
+        )
         calls = [self.observation.calls[variant.call] for variant in variants]
         for process in dict.fromkeys(call.process for call in calls):
             waiting = [at for at, call in enumerate(calls) if call.process == process]
@@ -127,6 +194,11 @@ class ProgramRun:
                 reply = self._answer(request, process)
                 both_ways.update(reply.both_ways)
                 outcomes.update(zip(waiting, reply.variants, strict=False))
+                request.most_compiles = max(
+                    request.most_compiles
+                    - sum(each.needed_compile and each.status != Outcome.UNSERVED for each in reply.variants),
+                    0,
+                )
                 if reply.is_broken:
                     fatal = variants[waiting[len(reply.variants) - 1]]
                     larger = [at for at in waiting if at not in outcomes and _is_larger(variants[at], fatal)]
@@ -160,20 +232,20 @@ class ProgramRun:
             order = pb.ExperimentOrder()
             order.CopyFrom(self._order)
             order.pause_in = process
+            order.watched_lines.clear()
             # Where a child stopped the program, the main process does not come to its end either.
             if process != launch.MAIN or process not in self._paused_at_first:
                 order.pause_after = sum(call.process == process for call in self.observation.calls)
             self._experiment = again = self._launch(order, self._cache)
             again.wait(self._seconds)
-            seen = observations.join(again.observations())
+            seen = observations.with_old_names(observations.join(again.observations()), self._renamed)
             if process not in again.paused or not observations.same_calls(self.observation, seen, process):
                 raise Unanswered("it made other calls when it was run again")
         return self.begin()
 
     @property
-    def printed(self) -> str:
-        """A digest of its standard output."""
-        return self._printed or self.begin().printed
+    def is_alive(self) -> bool:
+        return bool(self._experiment and self._experiment.paused)
 
     @property
     def failed(self) -> bool:

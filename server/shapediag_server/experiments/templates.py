@@ -38,6 +38,34 @@ class Variant:
         return self.call, self.sizes, self.data, self.data_leaf
 
 
+@dataclass(frozen=True)
+class Made:
+    variant: Variant
+    # The program's own call that it was made from.
+    call: pb.ObservedCall
+    message: pb.Variant
+    outcome: pb.Outcome
+
+    def strangeness(self) -> tuple[bool, bool, int]:
+        """Orders calls by how far they depart from the program's own."""
+        sizes = [size for _, size in self.variant.sizes]
+        return 0 in sizes or 1 in sizes, bool(sizes or self.variant.data), sum(sizes)
+
+
+def message_of(variant: Variant, call: pb.ObservedCall, number: int) -> pb.Variant:
+    changed = {leaf for (leaf, _), _ in variant.sizes}
+    return pb.Variant(
+        id=number,
+        call=variant.call,
+        resized=[each for each in resized(call, dict(variant.sizes)) if each.name in changed],
+        grows=all(size > sizes_of(call)[dimension] for dimension, size in variant.sizes),
+        data=variant.data,
+        data_leaf=variant.data_leaf,
+        at_edge=variant.at_edge,
+        apart=variant.apart,
+    )
+
+
 def sizes_of(call: pb.ObservedCall) -> dict[Dimension, int]:
     movable = (each for each in call.leaves if each.kind != "other")
     return {(leaf.name, at): size for leaf in movable for at, size in enumerate(leaf.sizes)}

@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
+from shapediag_proto.v1 import experiment_pb2 as pb
+from shapediag_proto.v1 import trace_pb2
+from shapediag_server.experiments.files import whole_numbers
+from shapediag_server.experiments.own_calls import in_first_process
+from shapediag_server.experiments.runs import ProgramRun
 from shapediag_server.experiments.templates import Dimension, Template, Variant
 
 _SMALL = (1, 2, 0, 3)
-_LARGE = (17, 32, 65, 128, 257, 512, 1025, 2048)
+# Beside whole multiples of vector widths, and past the largest whole number that a narrow type holds.
+_LARGE = (17, 32, 65, 128, 257, 512, 1025, 2049, 8193, 32769, 65537)
+_EVERY_SMALL, _MORE_LARGE = (
+    range(4, 41),
+    (47, 48, 63, 64, 95, 97, 100, 127, 129, 255, 256, 511, 513, 1000, 1024, 2048, 4097),
+)
 _MOST_GROUPS, _MOST_LEAVES, _MOST_NUMBERS = 8, 4, 6
 # The ways to change data, in words. The worker knows them by the same names.
 DATA = {
@@ -42,20 +53,61 @@ def distinct(variants: Iterable[Variant | None]) -> list[Variant]:
     return list(found.values())
 
 
-def other_sizes(template: Template, numbers: Sequence[int], code_changed: bool) -> Iterator[Variant | None]:
-    """A size that never varied matters only if the code is no longer the same."""
-    groups = [each for each in template.groups if code_changed or template.varies(each)][:_MOST_GROUPS]
-    written = [
-        each + step for each in sorted({n for n in numbers if n > 3})[-_MOST_NUMBERS:] for step in (1, 0, -1)
-    ]
-    for group in groups:
+def own(seen: pb.Observation) -> list[Variant]:
+    """The program's calls that can be made again."""
+    return [Variant(at) for at in in_first_process(seen) if seen.calls[at].kept]
+
+
+def numbers_in(run: ProgramRun) -> list[int]:
+    """The whole numbers in the user's files that could be a size, the largest first."""
+    files = [file for process in run.program.processes for file in process.record.files]
+    sources = (run.files.read(file.path) or b"" for file in files if file.owner == trace_pb2.SourceFile.USER)
+    return sorted(
+        {number for source in sources for number in whole_numbers(source) if number <= _LARGE[-1]},
+        reverse=True,
+    )
+
+
+def reads_data(run: ProgramRun) -> bool:
+    symbols = (event.symbol for process in run.program.processes for _, event in process.events("symbol"))
+    return any(not each.backed for each in symbols) or any(
+        each.kind == "data_dependent" for each in run.diagnoses
+    )
+
+
+def other_sizes(
+    template: Template, numbers: Sequence[int], every_size: bool, is_dense: bool = False
+) -> Iterator[Variant | None]:
+    """The most telling come first, for each size in turn. `every_size` includes those that never varied.
+
+    `numbers` are some that the program holds, since a size is often compared with one.
+    """
+    groups = [each for each in template.groups if every_size or template.varies(each)][:_MOST_GROUPS]
+    chosen = [each for each in dict.fromkeys(numbers) if each > 3][: _MOST_NUMBERS * (1 + 2 * is_dense)]
+    written = [each + step for each in (*chosen, *template.site.lengths) for step in (1, 0, -1)]
+
+    def moving(group: list[Dimension]) -> Iterator[Variant | None]:
         size, declared = template.sizes[group[0]], template.declared.get(group[0])
         ends = (declared.min, declared.max) if declared else ()
         near = (size + 1, size - 1, size + 2, size + 3, size + 8, 2 * size, size // 2)
-        for new in (*_SMALL, *ends, *near, *written, *(_LARGE if code_changed or declared else _LARGE[:3])):
+        more = (*_EVERY_SMALL, *_MORE_LARGE) if is_dense else ()
+        for new in (
+            near[0],
+            *_SMALL,
+            *ends,
+            *near[1:],
+            *_LARGE[:5],
+            *written,
+            *_LARGE[5:8],
+            *more,
+            *_LARGE[8:],
+        ):
             yield template.variant(
                 template.moved({group[0]: new}), at_edge=new == 1 and template.varies(group)
             )
+
+    yield from itertools.chain.from_iterable(itertools.zip_longest(*map(moving, groups)))
+    for group in groups:
         yield from _apart(template, group)
     varying = [each[0] for each in groups if template.varies(each)] or [each[0] for each in groups]
     for step in (1, 8, 32):

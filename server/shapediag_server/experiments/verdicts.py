@@ -1,4 +1,4 @@
-"""Says whether a change repairs the program and keeps its results."""
+"""Judges a change by three questions: is it the same program, does it compile rightly, and did it help?"""
 
 from __future__ import annotations
 
@@ -14,15 +14,18 @@ from shapediag_server.analysis.findings.diagnosis import Diagnosis
 from shapediag_server.analysis.findings.messages import finding
 from shapediag_server.analysis.wording.phrases import counted, listed
 from shapediag_server.experiments import confining, gains, own_calls, wording
-from shapediag_server.experiments.comparison import Comparison, Made
+from shapediag_server.experiments.comparison import Comparison
 from shapediag_server.experiments.experiment import Unanswered
 from shapediag_server.experiments.files import Files
+from shapediag_server.experiments.reach import Reach
 from shapediag_server.experiments.reference import Reference
 from shapediag_server.experiments.runner import Runner
 from shapediag_server.experiments.runs import ProgramRun
-from shapediag_server.experiments.templates import Variant
+from shapediag_server.experiments.same_program import Objection, SameProgram
+from shapediag_server.experiments.templates import Made, Variant
 
 Outcome = pb.Outcome
+_GRAVEST_FIRST = ("differs", "not_fixed", "unknown")
 
 
 def unseen_change(runner: Runner, original: ProgramRun, changed: Files) -> str:
@@ -44,13 +47,19 @@ class Judge:
         self._runner, self.original = runner, original
         self._reference: Reference | None = None
 
-    def prepare(self) -> Reference:
-        """Start the reference, which then runs beside whatever comes next."""
-        self._reference = self._reference or Reference(self._runner.start(self.original.files, eager=True))
+    def prepare(self, changed: Files) -> Reference:
+        """Start the reference, which then runs beside whatever comes next. It watches what this change removes."""
+        if not self._reference:
+            watching = Reach(changed.changes_from(self.original.files)).old.order
+            self._reference = Reference(self._runner, self.original, watching)
         return self._reference
 
     def verify(
-        self, run: ProgramRun, goals: list[Diagnosis], steps: Sequence[ProgramRun] = ()
+        self,
+        run: ProgramRun,
+        goals: list[Diagnosis],
+        steps: Sequence[ProgramRun] = (),
+        must_all_run: bool = True,
     ) -> out.Verification:
         """`goals` are the findings of the original, of which one must be gone. `steps` led to this run."""
         found = out.Verification(
@@ -64,30 +73,53 @@ class Judge:
         if run.program.main.outcome == "timeout":
             found.verdict, found.reason = "unknown", run.failure
             return found
-        if not run.failed and run.sites:
+        objections = [Objection("not_fixed", shortfall)] * bool(shortfall)
+        if run.sites and (not run.failed or run.observation.exit_status):
+            verification = _Verification(
+                self._runner, self.prepare(run.files), [self.original, *steps], run, found
+            )
             try:
-                _Verification(self._runner, self.prepare(), [self.original, *steps], run, found).fill()
+                objections = verification.objections(shortfall, bool(goals), must_all_run)
             except Unanswered as reason:
-                found.verdict, found.reason = (
-                    "unknown",
-                    f"a worker was lost while calls were compared: {reason}",
+                objections.append(
+                    Objection("unknown", f"a worker was lost while calls were compared: {reason}")
                 )
                 self._drop_dead_reference()
-        elif not shortfall:
-            found.verdict, found.reason = (
-                "unknown",
-                "it makes no call that an experiment can watch, to torch.compile or an exporter",
+        else:
+            objections.append(
+                Objection(
+                    "unknown",
+                    "it makes no call that an experiment can watch, to torch.compile or an exporter",
+                )
             )
-        if shortfall and found.verdict != "differs":
-            found.verdict, found.reason = "not_fixed", shortfall
-        if found.verdict == "verified":
-            found.safety, found.gain = "unsafe" if found.losses else "safe", gains.gain(self.original, run)
+        _conclude(found, objections)
         return found
 
     def _drop_dead_reference(self) -> None:
         if self._reference:
             self._reference.run.close()
             self._reference = None
+
+
+def _conclude(found: out.Verification, objections: list[Objection]) -> None:
+    if not objections:
+        found.verdict, found.safety = "verified", "unsafe" if found.losses else "safe"
+        return
+    gravest = min(objections, key=lambda each: _GRAVEST_FIRST.index(each.verdict))
+    found.verdict, found.reason, found.gain = gravest.verdict, gravest.reason, ""
+    if gravest.verdict == "differs":
+        found.reason = f"for {gravest.call_text}, {gravest.reason}" if gravest.call else gravest.reason
+        caller = gravest.call.caller if gravest.call else pb.Caller()
+        found.difference.CopyFrom(
+            out.Difference(
+                call=gravest.call_text,
+                detail=gravest.reason,
+                place=report_pb2.Place(file=caller.file, line=caller.line) if caller.file else None,
+                comparison=gravest.comparison,
+            )
+        )
+        if gravest.unchanged_too is not None:
+            found.difference.unchanged_too = gravest.unchanged_too
 
 
 class _Verification:
@@ -106,192 +138,229 @@ class _Verification:
             run,
             found,
         )
-        self._eager = reference.run.observation
-        self._own_agreed, self._own_mutated = 0, False
-        self._agreed_sites: set[str] = set()
-        self._agreed_processes: set[str] = set()
+        self._original, self._reach = earlier[0], Reach(run.files.changes_from(earlier[0].files))
 
-    def fill(self) -> None:
-        found, eager = self._found, self._reference.run
-        if eager.obstacle:
-            found.verdict, found.reason = "unknown", f"in eager mode, {eager.obstacle}"
-            return
-        if missing := [each for key, each in self._run.sites.items() if key not in eager.sites]:
-            found.verdict = "unknown"
-            found.reason = (
-                f"the unchanged program fails in eager mode before it calls {missing[0].function}: {eager.failure}"
-                if eager.failed
-                else f"the change compiles {missing[0].function}, which has no counterpart in the unchanged program"
-            )
-            return
-        self._comparison = Comparison(self._reference, self._earlier, self._run)
-        objections = [*self._of_own_calls(), *self._of_other_calls(), *self._doubts()]
-        order = ("differs", "not_fixed", "unknown", "verified")
-        found.verdict, found.reason = min(
-            objections, key=lambda each: order.index(each[0]), default=("verified", "")
-        )
-        if found.verdict == "verified":
+    def objections(self, shortfall: str, has_goals: bool, must_all_run: bool) -> list[Objection]:
+        """It fills in what was compared, and the gain."""
+        found = [Objection("not_fixed", shortfall)] * bool(shortfall)
+        if reason := self._why_no_reference():
+            return [*found, Objection("unknown", reason)]
+        with contextlib.closing(
+            SameProgram(self._runner, self._reference, self._run, self._reach)
+        ) as self._same:
+            of_program = list(self._same.objections())
+            if self._run.failed or any(each.verdict == "differs" for each in of_program):
+                return [*of_program, *found]
+            self._comparison = Comparison(self._reference, self._earlier, self._run, self._reach)
+            self._comparison.excuse(self._same.sites_with_other_inputs)
+            if differences := list(self._differences()):
+                return differences
+            doubts = [*of_program, *self._doubts()]
+        found = [*self._of_gain(shortfall, has_goals), *self._of_dropped_calls()]
+        if not (found or doubts) and must_all_run:
+            doubts = [Objection("unknown", gap) for gap in self._unreached()]
+        if not (found or doubts):
             lost = [(each.call, each.variant, each.outcome.detail) for each in self._lost()]
-            found.calls_lost, found.losses[:] = len(lost), wording.losses(lost)
+            self._found.calls_lost, self._found.losses[:] = len(lost), wording.losses(lost)
         self._tell_extent()
+        return [*found, *doubts]
 
-    def _differs(self, call: pb.ObservedCall, variant: Variant | None, detail: str) -> tuple[str, str]:
-        text = wording.call_text(call, variant)
-        if not self._found.HasField("difference"):
-            place = (
-                report_pb2.Place(file=call.caller.file, line=call.caller.line) if call.caller.file else None
-            )
-            self._found.difference.CopyFrom(out.Difference(call=text, detail=detail, place=place))
-        return "differs", f"for {text}, {detail}"
+    def _why_no_reference(self) -> str:
+        eager = self._reference.run
+        if eager.obstacle:
+            return f"in eager mode, {eager.obstacle}"
+        for site in (each for key, each in self._run.sites.items() if key not in eager.sites):
+            if eager.failed:
+                return f"the unchanged program fails in eager mode before it calls {site.function}: {eager.failure}"
+            return f"the change compiles {site.function}, which has no counterpart in the unchanged program"
+        return ""
 
-    def _of_own_calls(self) -> Iterator[tuple[str, str]]:
-        pairing, calls = self._comparison.pairing, self._eager.calls
-        outcomes = list(zip(pairing.alike, self._comparison.own(pairing.alike), strict=True))
-        self._own_agreed = sum(outcome.status == Outcome.PASSED for _, outcome in outcomes)
-        self._agreed_sites = {
-            calls[pair.reference].site for pair, outcome in outcomes if outcome.status == Outcome.PASSED
-        }
-        self._agreed_processes = {
-            calls[pair.reference].process for pair, outcome in outcomes if outcome.status == Outcome.PASSED
-        }
-        self._own_mutated = any(outcome.had_mutations for _, outcome in outcomes)
-        for pair, outcome in [each for each in outcomes if each[1].status == Outcome.DIFFERS][:1]:
-            if self._is_steady(pair):
-                yield self._differs(calls[pair.reference], None, outcome.detail)
-            else:
-                self._found.unchecked.append(
-                    "its own calls as they were made: they differ between two eager runs"
-                )
-        for position in pairing.dropped:
-            if not self._is_spare(position):
-                yield "not_fixed", f"it no longer makes the call {wording.call_text(calls[position])}"
-        for pair in (each for each in pairing.resized if not self._is_spare(each.reference)):
-            yield from self._of_resized(pair)
-
-    def _is_steady(self, pair: own_calls.CallPair) -> bool:
-        """Whether that call gives the same in a second run of the reference. Its data may be unseeded."""
-        call = self._eager.calls[pair.reference]
-        with contextlib.closing(self._runner.start(self._earlier[0].files, eager=True)) as second:
-            again = [
-                own_calls.CallPair(pair.reference, at)
-                for at, each in enumerate(second.wait().observation.calls)
-                if (each.process, each.position) == (call.process, call.position) and each.saved
-            ]
-            return any(outcome.status != Outcome.DIFFERS for outcome in self._comparison.own(again, second))
-
-    def _is_spare(self, position: int) -> bool:
-        """Whether it was a warm-up, and the changed program serves it without a compile."""
-        replays = (each.outcome for each in self._comparison.made if each.variant == Variant(position))
-        served = any(each.status == Outcome.PASSED and not each.needed_compile for each in replays)
-        return served and self._eager.calls[position].caller.discards
-
-    def _of_resized(self, pair: own_calls.CallPair) -> Iterator[tuple[str, str]]:
-        old, new = self._eager.calls[pair.reference], self._run.observation.calls[pair.own]
-        instead = f"it calls {wording.call_text(new)} in place of {wording.call_text(old)}"
-        if not (
-            old.saved
-            and new.saved
-            and (old.random_before, old.random_after) == (new.random_before, new.random_after)
-        ):
-            yield "not_fixed" if old.caller.discards else "unknown", instead
-        elif (
-            outcome := self._comparison.own([pair], overlap=own_calls.is_padded(old, new))[0]
-        ).status == Outcome.DIFFERS:
-            yield self._differs(old, None, f"{outcome.detail}; {instead}")
-        elif outcome.status == Outcome.PASSED and self._run.printed == self._reference.run.printed:
-            note = "what it does with the results of padded calls, beyond printing the same"
-            self._own_agreed += 1
-            self._found.unchecked.extend({note} - set(self._found.unchecked))
-        else:
-            yield "unknown", f"{instead}, and prints something else"
-
-    def _of_other_calls(self) -> Iterator[tuple[str, str]]:
-        # The smallest departure from a call of the program's own is the easiest to read.
-        wrong = sorted(self._comparison.with_status(Outcome.DIFFERS), key=_strangeness)
-        for each in wrong[:1]:
-            yield self._differs(each.call, each.variant, each.outcome.detail)
-
-    def _doubts(self) -> Iterator[tuple[str, str]]:
+    def _differences(self) -> Iterator[Objection]:
+        """The smallest departure from a call of the program's own is the easiest to read."""
         comparison = self._comparison
-        agreed = comparison.with_status(Outcome.PASSED)
-        untried = comparison.with_status(Outcome.UNTRIED)
-        doubtful = untried + comparison.with_status(Outcome.NOT_COMPARABLE)
-        for key, site in self._run.sites.items():
-            why = [each.outcome.detail for each in doubtful if each.call.site == key]
-            if key not in self._agreed_sites and not any(each.call.site == key for each in agreed):
-                yield (
-                    "unknown",
-                    f"no call of {site.function} could be compared: {next(iter(why), 'eager mode refuses each')}",
+        for each in sorted(comparison.same_with_status(Outcome.DIFFERS), key=Made.strangeness)[:1]:
+            yield Objection(
+                "differs",
+                each.outcome.against_reference.detail,
+                each.call,
+                wording.call_text(each.call, each.variant),
+            )
+            return
+        for each in sorted(comparison.with_status(Outcome.DIFFERS), key=Made.strangeness)[:1]:
+            before = (
+                comparison.repeat([each], self._original, 1)[0].status if self._can_ask_original else None
+            )
+            too = {Outcome.DIFFERS: True, Outcome.PASSED: False}.get(before or Outcome.SKIPPED)
+            text = wording.call_text(each.call, each.variant)
+            yield Objection("differs", each.outcome.detail, each.call, text, "compiled", too)
+
+    @property
+    def _can_ask_original(self) -> bool:
+        return self._original.can_answer and not self._original.failed
+
+    def _of_gain(self, shortfall: str, has_goals: bool) -> Iterator[Objection]:
+        """Where the runs themselves show none, it may lie in the calls that the two serve."""
+        found, is_hidden = self._found, gains.concealment(self._original, self._run)
+        found.gain = "" if shortfall else gains.gain(self._original, self._run)
+        if not found.gain and not is_hidden and self._can_ask_original:
+            right = self._comparison.with_status(Outcome.PASSED)
+            before = self._comparison.repeat(right, self._original)
+            if mended := sum(old.status == Outcome.DIFFERS for old in before):
+                found.gain, shortfall = f"{counted(mended, 'call')} had wrong results, and now none", ""
+            elif any(each.kind == "wrong_result" for each in self._original.problems):
+                shortfall = "it does not serve the calls that had wrong results"
+            elif more := [
+                new
+                for new, old in zip(right, before, strict=True)
+                if _is_served(new.outcome) and _is_unserved(old)
+            ]:
+                found.gain = f"it accepts {counted(len(more), 'call')} that failed or needed another graph"
+        if shortfall or (has_goals and not found.gain):
+            yield Objection("not_fixed", shortfall or "it saves no graph, and accepts no other size")
+
+    def _of_dropped_calls(self) -> Iterator[Objection]:
+        """A warm-up may go or change, if the changed program serves its sizes without a compile."""
+        pairing, calls = self._same.pairing, self._same.old.observation.calls
+        served = {each.variant for each in self._comparison.made if _is_served(each.outcome)}
+        changed = [pair.reference for pair in pairing.resized if calls[pair.reference].caller.discards]
+        for position in (*pairing.dropped, *changed):
+            if not (calls[position].caller.discards and Variant(position) in served):
+                yield Objection(
+                    "not_fixed", f"it no longer makes the call {wording.call_text(calls[position])}"
                 )
+
+    def _doubts(self) -> Iterator[Objection]:
+        return (Objection("unknown", reason) for reason in self._missing_evidence())
+
+    def _missing_evidence(self) -> Iterator[str]:
+        comparison = self._comparison
+        same, untried = map(comparison.same_with_status, (Outcome.PASSED, Outcome.UNTRIED))
+        excused = untried + comparison.same_with_status(Outcome.NOT_COMPARABLE)
+        for key, site in self._run.sites.items():
+            if not any(call.site == key for call in (*self._same.agreed, *(each.call for each in same))):
+                why = (each.outcome.against_reference.detail for each in excused if each.call.site == key)
+                yield f"no call of {site.function} could be compared: {next(why, 'eager mode refuses each')}"
             elif (
                 (comparison.code_changed or site.is_export)
-                and not _resized(agreed, key)
-                and (left := _resized(untried, key))
+                and not _resized(same, key)
+                and (left := _resized(excused, key))
             ):
-                yield "unknown", f"no other size could be tried on {site.function}: {left[0].outcome.detail}"
-        if comparison.code_changed and (unseen := self._processes_not_asked() - self._agreed_processes):
-            yield "unknown", f"no call could be compared in {len(unseen)} of its processes"
+                yield f"no other size could be tried on {site.function}: {left[0].outcome.against_reference.detail}"
+            elif not any(
+                each.call.site == key for each in comparison.with_status(Outcome.PASSED)
+            ) and not self._agreed_as_made(key):
+                why = (
+                    each.outcome.detail
+                    for each in comparison.made
+                    if each.call.site == key and each.outcome.detail
+                )
+                reason = next(why, "no graph serves one")
+                yield f"no compiled call of {site.function} could be compared with eager mode: {reason}"
+        agreed = {call.process for call in self._same.agreed}
+        if comparison.code_changed and (unseen := self._processes_not_asked() - agreed):
+            yield f"no call could be compared in {len(unseen)} of its processes"
         for file, line in comparison.one_way:
-            yield (
-                "unknown",
-                f"no call took both ways at {os.path.basename(file)}:{line}, which the change rewrites",
-            )
+            yield f"no call took both ways at {os.path.basename(file)}:{line}, which the change rewrites"
+
+    def _agreed_as_made(self, site: str) -> bool:
+        """For a function that cannot be called again, the results that two runs saved are all there is."""
+        eager, compiled = self._same.new.observation, self._run.observation
+        pairs = [
+            each
+            for each in own_calls.paired(eager, compiled).alike
+            if eager.calls[each.reference].site == site
+        ]
+        runs = pb.RunsToCompare(
+            calls=[pb.RunsToCompare.Call(site=site)] * len(pairs),
+            expected=pb.RunResults(calls=[eager.calls[each.reference].saved for each in pairs]),
+            actual=pb.RunResults(calls=[compiled.calls[each.own].saved for each in pairs]),
+            is_compiled=True,
+        )
+        compared = self._run.compare_runs(runs)
+        return bool(compared.agreed) and not compared.detail
+
+    def _unreached(self) -> Iterator[str]:
+        """A line may run only when compiling, as a fake kernel's does. Watching for that takes another run."""
+        reach = self._reach
+        if reach.old.unreached or not all(map(reach.old.was_read, reach.old.files)):
+            reach.old.add(self._reference.again(reach.old.order).observation.lines_run)
+        for side, files in ((reach.new, self._run.files), (reach.old, self._original.files)):
+            if side.unreached or not all(map(side.was_read, side.files)):
+                with contextlib.closing(self._runner.start(files, side.order)) as run:
+                    side.add(
+                        row
+                        for row in run.wait().observation.lines_run
+                        if row.in_call or not self._same.old.failed
+                    )
+            if side.unreached:
+                break
+        return reach.gaps()
 
     def _processes_not_asked(self) -> set[str]:
         """Those whose calls are like another's, in which no further ones were made."""
-        calls = self._eager.calls
-        asked = {calls[at].process for at in own_calls.in_first_process(self._eager)}
-        return {call.process for call in calls if not call.is_example} - asked
+        eager = self._reference.run.observation
+        asked = {eager.calls[at].process for at in own_calls.in_first_process(eager)}
+        return {call.process for call in eager.calls if not call.is_example} - asked
 
     def _lost(self) -> list[Made]:
         """A program that ran may have refused some calls already, and the change does not lose those."""
-        refused = [each for each in self._comparison.with_status(Outcome.RAISED) if each.variant.is_promised]
-        original = self._earlier[0]
-        if original.failed or not refused or not original.can_answer:
+        made = self._comparison.made
+        refused = [
+            each
+            for each in made
+            if each.outcome.status in (Outcome.RAISED, Outcome.REFUSED) and each.variant.is_promised
+        ]
+        if not (refused and self._can_ask_original):
             return refused
-        before = self._comparison.repeat(refused, original)
+        before = self._comparison.repeat(refused, self._original, len(refused))
         return [each for each, old in zip(refused, before, strict=True) if old.status != Outcome.RAISED]
 
     def _tell_extent(self) -> None:
         found, comparison = self._found, self._comparison
-        agreed = comparison.with_status(Outcome.PASSED)
-        sized = [(each.call, each.variant) for each in agreed if each.variant.sizes]
-        with_data = sum(bool(each.variant.data) for each in agreed)
-        own = max(self._own_agreed, len(agreed) - len(sized) - with_data)
-        found.calls_agreed = own + len(sized) + with_data
-        compared = ["outputs", *["gradients"] * any(each.outcome.had_gradients for each in agreed)]
-        compared += ["mutated tensors"] * (
-            self._own_mutated or any(each.outcome.had_mutations for each in agreed)
+        same, right = comparison.same_with_status(Outcome.PASSED), comparison.with_status(Outcome.PASSED)
+        others = [each for each in same if each.variant.sizes or each.variant.data]
+        own = max(len(self._same.agreed), len(same) - len(others))
+        found.calls_agreed = own + len(others)
+        parts = wording.parts([each.outcome.against_reference for each in same])
+        shown = listed([f"{parts} of {own} of its own calls", *self._same.found.compared], 5)
+        found.checked.append(
+            "; ".join(
+                [f"against the unchanged program, both in eager mode: {shown}", *wording.other_calls(others)]
+            )
         )
-        found.checked.append(f"{listed(compared)} of {own} of the program's own calls")
-        found.checked.extend(
-            [f"{counted(len(sized), 'call')} at other sizes: {wording.ranges(sized)}"] * bool(sized)
-        )
-        found.checked.extend([f"{counted(with_data, 'call')} with other data"] * bool(with_data))
-        uncompiled = sum(each.outcome.ran_uncompiled for each in agreed)
-        doubtful, skipped, untried = (
-            comparison.with_status(each)
-            for each in (Outcome.NOT_COMPARABLE, Outcome.SKIPPED, Outcome.UNTRIED)
-        )
-        unsolved, seen = comparison.edges.skipped, self._run.observation
-        why = doubtful[0].outcome.detail if doubtful else ""
+        found.checked.append(f"compiled against eager mode: {counted(len(right), 'call')}")
         can_vary = any(each.declared or not each.is_export for each in self._run.sites.values())
+        unserved, skipped = comparison.with_status(Outcome.UNSERVED), comparison.with_status(Outcome.SKIPPED)
+        untried, seen = comparison.with_status(Outcome.UNTRIED), self._run.observation
+        unsolved = comparison.edges.skipped
         gaps = {
             f"the GPU's own kernels: it ran on a simulated {self._runner.spec.simulate}": self._runner.spec.simulate,
             "other sizes and data in all but one of the processes that make like calls": self._processes_not_asked(),
             "other sizes: eager mode accepted none that could be built": can_vary
-            and not sized
-            and not untried,
-            f"the compiled form of {counted(uncompiled, 'call')} that no graph served": uncompiled,
-            f"{counted(len(doubtful), 'call')}, since {why}": doubtful,
+            and not untried
+            and not any(each.variant.sizes for each in same),
+            f"the compiled form of {counted(len(unserved), 'call')} that no graph served": unserved,
             f"{counted(len(skipped), 'call')} that would have taken too long": skipped,
             f"{counted(unsolved, 'condition')} that the solver had no time for": unsolved,
-            "code around the compiled calls: the change moves the random numbers": comparison.pairing.shifted,
-            f"anything after the first {len(seen.calls)} calls, where it was stopped": seen.stopped_early,
+            f"its compiled calls after the first {seen.counted_calls}": seen.stopped_early
+            and seen.counted_calls < self._same.old.observation.counted_calls,
         }
-        found.unchecked.extend(text for text, applies in gaps.items() if applies)
-        reasons = Counter(each.outcome.detail for each in untried)
-        found.unchecked.extend(f"{counted(count, 'call')}, since {why}" for why, count in reasons.items())
+        found.unchecked.extend([*self._same.unchecked, *(text for text, applies in gaps.items() if applies)])
+        excuses = (
+            next(
+                (
+                    each.detail
+                    for each in (made.outcome.against_reference, made.outcome)
+                    if each.status in (Outcome.NOT_COMPARABLE, Outcome.UNTRIED)
+                ),
+                "",
+            )
+            for made in comparison.made
+        )
+        found.unchecked.extend(
+            f"{counted(count, 'call')}, since {why}"
+            for why, count in Counter(filter(None, excuses)).most_common(3)
+        )
         if self._run.refusals:
             found.unchecked.append(f"the program's course where {confining.describe(self._run.refusals)}")
 
@@ -300,5 +369,9 @@ def _resized(made: Sequence[Made], site: str) -> list[Made]:
     return [each for each in made if each.call.site == site and each.variant.sizes]
 
 
-def _strangeness(made: Made) -> tuple[bool, bool]:
-    return any(size == 0 for _, size in made.variant.sizes), bool(made.variant.sizes or made.variant.data)
+def _is_served(outcome: pb.Outcome) -> bool:
+    return outcome.status == Outcome.PASSED and not outcome.needed_compile
+
+
+def _is_unserved(outcome: pb.Outcome) -> bool:
+    return outcome.needed_compile or outcome.status == Outcome.RAISED

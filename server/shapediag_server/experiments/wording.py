@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from shapediag_proto.v1 import experiment_pb2 as pb
-from shapediag_server.analysis.wording.phrases import listed
-from shapediag_server.experiments.templates import Variant, resized, size_name
+from shapediag_server.analysis.wording.phrases import counted, listed
+from shapediag_server.experiments.templates import Made, Variant, resized, size_name
 from shapediag_server.experiments.variants import DATA
 
 _MOST_LEAVES, _MOST_LOSSES = 4, 4
@@ -53,7 +53,20 @@ def losses(lost: Sequence[tuple[pb.ObservedCall, Variant, str]]) -> list[str]:
     return lines[:_MOST_LOSSES] + [f"and {len(lines) - _MOST_LOSSES} more"] * (len(lines) > _MOST_LOSSES)
 
 
-def ranges(agreed: Sequence[tuple[pb.ObservedCall, Variant]]) -> str:
+def parts(agreed: Sequence[pb.Outcome]) -> str:
+    """outputs and gradients"""
+    names = ["outputs", *["gradients"] * any(each.had_gradients for each in agreed)]
+    return listed(names + ["mutations"] * any(each.had_mutations for each in agreed))
+
+
+def other_calls(agreed: Sequence[Made]) -> list[str]:
+    sized = [(each.call, each.variant) for each in agreed if each.variant.sizes]
+    with_data = sum(bool(each.variant.data) for each in agreed)
+    said = [f"{counted(len(sized), 'call')} at other sizes: {_ranges(sized)}"] * bool(sized)
+    return said + [f"{counted(with_data, 'call')} with other data"] * bool(with_data)
+
+
+def _ranges(agreed: Sequence[tuple[pb.ObservedCall, Variant]]) -> str:
     """x.shape[0] from 1 to 64 and x.shape[1] from 0 to 512"""
     by_size: dict[str, set[int]] = defaultdict(set)
     for call, variant in agreed:

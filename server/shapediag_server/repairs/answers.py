@@ -32,7 +32,7 @@ def verify(runner: Runner, original: ProgramRun, changed: Files) -> out.Verifica
     try:
         runner.activity = "running the changed program"
         run = runner.start(changed)
-        judge.prepare()
+        judge.prepare(changed)
         run.wait()
         runner.activity = "comparing with eager mode"
         return judge.verify(run, original.problems or gains.repair_targets(original))
@@ -113,7 +113,7 @@ def _doubt_of_module(runner: Runner, judge: Judge, state: State, files: Files) -
         with contextlib.closing(runner.start(files)) as run:
             if gains.cost(run.wait()) > state.cost:
                 return run.failure if run.failed else "it gains less"
-            return judge.verify(run, gains.repair_targets(judge.original)).reason
+            return judge.verify(run, gains.repair_targets(judge.original), must_all_run=False).reason
     except Stopped:
         return _UNTRIED
 

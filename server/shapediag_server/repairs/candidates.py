@@ -10,7 +10,7 @@ from shapediag_server.analysis.findings.diagnosis import Diagnosis
 from shapediag_server.analysis.findings.suggestions import Declaration, Declarations, Rewrite
 from shapediag_server.experiments import gains
 from shapediag_server.experiments.runs import ProgramRun
-from shapediag_server.repairs import guesses, suggested
+from shapediag_server.repairs import guesses, suggested, wrong_results
 from shapediag_server.repairs.drafts import Edit
 from shapediag_server.repairs.spots import fitting
 from shapediag_server.torchtext import paths
@@ -20,6 +20,9 @@ def targets(run: ProgramRun) -> list[Diagnosis]:
     """Behind an error nothing else can be judged, unless the error is that there were too many compiles."""
     found = gains.repair_targets(run)
     errors = [each for each in found if each.severity == "error"]
+    # No edit is verified while a result is wrong.
+    if wrong := [each for each in errors if each.kind == "wrong_result"]:
+        return wrong
     if run.failed and not any(each.kind in ("recompile", "specialization") for each in errors):
         return errors
     # A pin defeats every option, and the first static compile hides which graphs are really needed.
@@ -50,6 +53,7 @@ def candidates(run: ProgramRun, diagnosis: Diagnosis, root: str, faults: list[st
         guesses.at_conversion(run, diagnosis),
         *(suggested.edits(run, each) for each in others),
         *([*around, *in_source] if in_library else [*in_source, *around]),
+        wrong_results.edits(run, diagnosis),
         guesses.last_resorts(run, diagnosis),
     ]
     lossy = []

@@ -35,6 +35,7 @@ _IDIOMS: dict[str, tuple[spots.Idiom, ...]] = {
     "unknown_symbol": (calls.explicit_items, calls.derived_item),
     "division_by_zero": (numbers.positive_divisor, checks.removed),
     "runtime_assert": (checks.removed, *_BRANCH),
+    "wrong_result": (*_NUMBER, *_BRANCH),
     "shape_mismatch": (calls.reshaped,),
 }  # fmt: skip
 # Those that also help at the line where a value was computed.

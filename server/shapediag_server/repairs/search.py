@@ -160,7 +160,7 @@ class Search:
     def _run(self, files: Files, activity: str) -> ProgramRun:
         self._runner.activity = activity
         run = self._runner.start(files)
-        self._judge.prepare()
+        self._judge.prepare(files)
         return run.wait()
 
     def _verify(self, state: State) -> out.Verification:

@@ -39,6 +39,10 @@ OBSERVATION = "observation"
 PAUSED = "paused"
 REQUEST = "request"
 REPLY, UNFINISHED_REPLY = "reply", "reply.unfinished"
+# In the folder of a run's results: the watched lines that its processes ran, as Observations.
+LINES_RUN = "lines-run"
+# A run in eager mode prints this when the program looks into an export, which must then really be made.
+REAL_EXPORT = b"\x1eshapediag:export\x1f"
 
 
 BOOTSTRAP = str(Path(__file__).with_name("bootstrap.py"))

@@ -84,7 +84,7 @@ def main(scratch_path: str, start_fd: str, preload: str) -> None:
         sys.exit(1)
     finally:
         if experiment:
-            experiment.end()
+            experiment.end(sys.exc_info()[1])
 
 
 def _preload() -> None:

@@ -11,6 +11,7 @@ from importlib import resources
 import jinja2
 
 from shapediag.render import shapes, words
+from shapediag.render.checks import size_words
 from shapediag.render.coverage import made_by, origin_words
 from shapediag.render.html import figures
 from shapediag.render.html.listing import Listing
@@ -47,6 +48,7 @@ def report_page(
         "fixes": fixes,
         "coverage": coverage,
         "plane": coverage and Plane(coverage),
+        "size_words": size_words,
         "made_by": made_by,
         "origin_words": origin_words,
         "format_request": format_request,

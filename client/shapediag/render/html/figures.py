@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from shapediag_proto.v1 import sizes_pb2 as pb
+from shapediag_proto.v1 import trace_pb2
 
 # A range with no bound runs on past the last tick, to the edge.
 _LEFT, _RIGHT = 5.0, 90.0
@@ -28,11 +29,20 @@ class Bar(NamedTuple):
 class Scale:
     """Logarithmic, and shared by all graphs so that their ranges can be compared by eye."""
 
-    def __init__(self, sizes: pb.Sizes) -> None:
-        drawn = [each for graph in sizes.compiles for each in varying(graph)]
-        largest = max([16, *(max(each.recorded, each.min, each.max) for each in drawn)])
+    def __init__(self, values: Iterable[int]) -> None:
+        largest = max([16, *values])
         self._stride = max(1, math.ceil(math.log2(largest) / 5))
         self._steps = math.ceil(math.log2(largest) / self._stride)
+
+    @classmethod
+    def of_accepted(cls, sizes: pb.Sizes) -> Scale:
+        return cls(
+            max(each.recorded, each.min, each.max) for graph in sizes.compiles for each in varying(graph)
+        )
+
+    @classmethod
+    def of_tried(cls, sizes: Iterable[trace_pb2.CheckedSize]) -> Scale:
+        return cls(value for each in sizes for value in (*each.right, *each.wrong, *each.failing, *each.own))
 
     def at(self, value: int) -> float:
         if value < 1:

@@ -47,6 +47,7 @@ def findings(program: Program, rules: Mapping[str, Rule] = RULES) -> Findings:
                 others.append(each)
             elif each.explains not in taken:
                 claims.setdefault(each.explains, []).append(each)
+    others = [each for each in others if not _is_refused_by_eager(program, each)]
     told = less_superseded(_settled(program, claims, others))
     every = sorted(_across_processes(told), key=lambda each: SEVERITIES.index(each.severity))
     if (further := with_real_values(program.main)) is not None:
@@ -56,6 +57,12 @@ def findings(program: Program, rules: Mapping[str, Rule] = RULES) -> Findings:
         found_there = findings(inner, rules)
         every, gaps = with_assumed(every, inner, found_there.diagnoses), [*gaps, *found_there.gaps]
     return Findings(identified(every), gaps)
+
+
+def _is_refused_by_eager(program: Program, found: Diagnosis) -> bool:
+    """An export that refuses a call is not narrowed by that, if eager mode was seen to refuse it too."""
+    refused = (dict(each.values) for each in program.main.record.check.refused_by_eager)
+    return found.kind == "narrowed" and found.witness is not None and dict(found.witness.sizes) in refused
 
 
 def _settled(

@@ -48,6 +48,7 @@ _NEEDS: Mapping[str, _Need] = {
     "graph_break": lambda program: _failure(program) or program.holds("graph_break"),
     "unexplained": _failure,
     "failed_compile": _failure,
+    "wrong_result": lambda program: bool(program.main.record.check.wrong),
     "undecided_branch": _events("guess", "assumption"),
     "unbound_in_code": _events("unbound"),
     "unenforced_guard": _events("enforcement"),

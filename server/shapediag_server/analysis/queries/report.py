@@ -54,6 +54,8 @@ def _report(program: Program, compiles: Iterable[out.CompileSummary]) -> out.Rep
         exports=_exports(program),
         checked=verdict.checked(program),
         unchecked=verdict.unchecked(program),
+        compared_results=program.main.record.HasField("check"),
+        checked_sizes=program.main.record.check.sizes,
         eager=row_of(program.main, "eager").outcome,
         static=row_of(program.main, "static").outcome,
         fix_command=fix_command(header, found.diagnoses),

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import ast
-import inspect
 import itertools
-import textwrap
-import types
 from threading import get_ident
 from typing import Any
 
@@ -15,7 +11,8 @@ from torch._subclasses.fake_tensor import FakeTensor
 from torch.fx import Node
 
 from shapediag_server.probe.hooks.registry import Observation, follows, observes
-from shapediag_server.probe.inspection.frames import Site, outward, site_of, wrapper_frame
+from shapediag_server.probe.inspection.custom_operators import kernels_of, return_site
+from shapediag_server.probe.inspection.frames import outward, site_of, wrapper_frame
 from shapediag_server.probe.inspection.owners import is_users
 from shapediag_server.probe.locating.dynamo import Position, dynamo_state, position_of, stack_at
 from shapediag_server.probe.output.log import as_text
@@ -26,7 +23,6 @@ _MAX_LEAVES = 64
 _CONTAINERS = (tuple, list, dict, slice)
 _OPERATORS = (torch._ops.OpOverload, torch._ops.OpOverloadPacket)
 _SINGLE = (FakeTensor, torch.SymInt)
-_TORCH_NAMESPACES = frozenset({"aten", "prims", "prim", "higher_order", "inductor", "_c10d_functional"})
 _MODULE_NAMES = {"_operator": "operator", "torch._C._nn": "torch.nn.functional", "builtins": ""}
 # A node, with what may have changed or gone by the time that its row is written: its scope, environment and
 # container, the node, its target and arguments, and the fields of a placeholder.
@@ -63,37 +59,13 @@ def _name(node: Node) -> str:
     )
 
 
-def _return_site(function: Any) -> list[Site]:
-    """Where a kernel returns, if it does so in one place; else where it is defined."""
-    function = inspect.unwrap(function) if function is not None else None
-    if not isinstance(function, types.FunctionType) or not is_users(function.__code__.co_filename):
-        return []
-    code = function.__code__
-    try:
-        definition = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
-    except (OSError, SyntaxError):
-        return [Site(code.co_filename, code.co_firstlineno, code.co_name)]
-    returns = [node for node in ast.walk(definition) if isinstance(node, ast.Return)]
-    line = (returns[0] if len(returns) == 1 else definition).lineno
-    return [Site(code.co_filename, code.co_firstlineno + line - 1, code.co_name)]
-
-
 def _custom_operator(session: Session, target: Any) -> dict[str, Any]:
-    schemas = (
-        [target._schema] if isinstance(target, torch._ops.OpOverload) else list(target._schemas.values())
-    )
-    if not schemas or schemas[0].name.partition("::")[0] in _TORCH_NAMESPACES:
+    if (kernels := kernels_of(target)) is None:
         return {}
-    name = schemas[0].name
-    if definition := torch._library.custom_ops.OPDEFS.get(name):
-        fake, real = definition._abstract_fn, definition._init_fn
-    else:
-        kernel = torch._library.simple_registry.singleton.find(name).fake_impl.kernel
-        fake, real = kernel.func if kernel else None, None
     return {
-        "schema": str(schemas[0]),
-        "fake_kernel": session.stacks.push(_return_site(fake)),
-        "real_kernel": session.stacks.push(_return_site(real)),
+        "schema": kernels.schema,
+        "fake_kernel": session.stacks.push(return_site(kernels.fake)),
+        "real_kernel": session.stacks.push(return_site(kernels.real)),
     }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterator
 from fractions import Fraction
 
@@ -78,6 +79,10 @@ class _Rewriting(cst.CSTTransformer):
             return pair and functools.reduce(lambda left, right: f"{pair}({left}, {right})", map(code, args))
         if numeric in ("pow", "power") and len(args) == 2:
             return f"{atom(first)} ** {atom(args[1])}"
+        if name == "round" and len(args) == 2 and re.fullmatch(r"-\d", digits := code(args[1])):
+            # A half goes to the even side.
+            step = 10 ** -int(digits)
+            return f"({atom(first)} + {step // 2 - 1} + {atom(first)} // {step} % 2) // {step} * {step}"
         if len(args) > 1:
             return ""
         if name == "len":

@@ -49,6 +49,7 @@ class Channel:
     def serve(self, answer: Answer) -> NoReturn:
         """It may be called in the middle of the program, which then never goes on. The engine ends it."""
         sys.stdout.flush()
+        sys.stderr.flush()
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         asked, unfinished = self.folder / launch.REQUEST, self.folder / launch.UNFINISHED_REPLY
         launch.hold(self.folder / launch.PAUSED)

@@ -1,128 +1,221 @@
-"""How two results differ: the one definition of "agrees with eager"."""
+"""How two results differ. Every command compares with this."""
 
 from __future__ import annotations
 
-import contextlib
-import os
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 
-from shapediag_server.worker.experiment.results import GRADIENT, Folded, Results, is_inexact, widened
-
-_TOLERANCES = {torch.float16: 1e-2, torch.bfloat16: 5e-2}
-_TOLERANCE = 1e-3
-# Below this, a difference is rounding whatever the values are.
-_FLOOR = 1e-6
-# How many times further off a result may be than a nudge to the inputs takes it.
-_NOISE = 8
-# How many times further from a reference than eager a result may be.
-_ROUNDING = 3
-# Beyond this share of the largest value, a reference is too far from eager to be compared with.
-_MOST_ROUNDING = 0.1
+from shapediag_server.worker.experiment.results import (
+    GRADIENT,
+    Folded,
+    Results,
+    coarsest,
+    is_inexact,
+    values_of,
+    widened,
+)
 
 
-@contextlib.contextmanager
-def exact_arithmetic(device: str) -> Iterator[None]:
-    """As in PyTorch's benchmarks: on a GPU, TF32 and kernels that vary from run to run would pass for faults."""
-    with contextlib.ExitStack() as restore:
-        if device.startswith("cuda"):
-            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-            cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul
-            for owner, name, value in (
-                (cudnn, "allow_tf32", False),
-                (matmul, "allow_tf32", False),
-                (cudnn, "benchmark", False),
-                (cudnn, "deterministic", True),
-            ):
-                # torch refuses to read a TF32 flag that the model has set by its newer name.
-                with contextlib.suppress(RuntimeError):
-                    restore.callback(setattr, owner, name, getattr(owner, name))
-                setattr(owner, name, value)
-            if not torch.are_deterministic_algorithms_enabled():
-                torch.use_deterministic_algorithms(True, warn_only=True)
-                restore.callback(torch.use_deterministic_algorithms, False)
-        yield
+@dataclass(frozen=True)
+class Tolerance:
+    # A value may be off by a share of its own size plus its tensor's typical size: for float64, for float32,
+    # and for narrower types in units of their epsilon.
+    float64: float
+    float32: float
+    epsilons: float
+    # Whether both sides run the same kernels. Otherwise the coarsest type in the arithmetic sets the share.
+    same_kernels: bool
+    # How the expected side is named in a message.
+    other: str
+
+    def share(self, dtype: Any, precision: Any) -> float:
+        """`precision` is the coarsest type that the result may have passed through."""
+        epsilon, coarse = torch.finfo(dtype).eps, torch.finfo(precision or dtype).eps
+        epsilon = max(epsilon, min(coarse, _FLOAT32) if self.same_kernels else coarse)
+        return (
+            self.epsilons * epsilon
+            if epsilon > _FLOAT32
+            else self.float32
+            if epsilon == _FLOAT32
+            else self.float64
+        )
 
 
-def noise(first: Results, second: Results) -> dict[str, float] | None:
-    """How far each result moved between two runs. None if one moved too far to be a reference."""
+SAME_PROGRAM = Tolerance(1e-11, 1e-5, 2, same_kernels=True, other="before the change")
+COMPILED = Tolerance(1e-9, 1e-4, 2, same_kernels=False, other="in eager mode")
+
+_FLOAT32 = torch.finfo(torch.float32).eps
+# How many times further off a result may be than other rounding moves it, and than eager mode is from float64.
+NOISE, ERROR = 8, 4
+# What moves by more than this share of its largest value is not moved by rounding.
+MOST_ROUNDING = 0.1
+# Values from here on are taken to stand for infinity, as in a mask.
+_MASKED = 1e8
+_LEAST_FOR_BIAS = 8
+
+
+def difference(expected: Results, actual: Results, tolerance: Tolerance, overlap: bool = False) -> str:
+    """The first way in which they differ, or nothing. With `overlap`, the actual ones may be padded."""
+    if unlike := _other_structure(expected, actual, tolerance.other):
+        return unlike
+    wanted, got = expected.named, actual.named
+    got |= dict(zip(expected.outputs, actual.outputs.values(), strict=True))
+    scales = _scales(wanted)
+    for name in (each for each in wanted if each in got):
+        ours, theirs = wanted[name], got[name]
+        if overlap and torch.is_tensor(ours) and getattr(theirs, "ndim", None) == ours.ndim:
+            theirs = theirs[tuple(map(slice, ours.shape))]
+        ours, theirs = _folded_alike(ours, theirs)
+        if expected.noise.get(name) == math.inf or _is_identical(ours, theirs):
+            continue
+        if unlike := _unlike(ours, theirs, tolerance.other):
+            return f"{name} {unlike}"
+        if is_inexact(values_of(ours)):
+            wrong = _wrong_floats(name, ours, theirs, expected, scales[name], tolerance)
+        else:
+            wrong = _wrong_integers(name, ours, theirs, expected)
+        if wrong.any():
+            return f"{name} {_describe_worst(ours, theirs, wrong, tolerance.other)}"
+        if tolerance.same_kernels and (found := _differs_in_float64(name, ours, expected, actual)):
+            return found
+    return ""
+
+
+def is_identical(expected: Results, actual: Results) -> bool:
+    wanted, got = expected.named, actual.named
+    return wanted.keys() == got.keys() and all(_is_identical(wanted[name], got[name]) for name in wanted)
+
+
+def noise(first: Results, second: Results) -> dict[str, float]:
+    """How far each value moved: the largest gap, or for integers how many changed. Infinite if it is another."""
     ours, theirs, found = first.named, second.named, {}
-    if ours.keys() != theirs.keys():
-        return None
-    scales = _scales(ours)
     for name in ours:
-        one, other = _folded_alike(ours[name], theirs[name])
-        if _unlike(one, other):
-            return None
-        if not isinstance(one, str) and _values(one).numel():
-            found[name] = float(_gaps(one, other).nan_to_num_(0, float("inf")).max())
-            if found[name] > _FLOOR * 10 + scales[name] * _TOLERANCES.get(one.dtype, _TOLERANCE) * 10:
-                return None
+        one, other = _folded_alike(ours[name], theirs.get(name, "missing"))
+        if _is_identical(one, other):
+            continue
+        if _unlike(one, other, ""):
+            found[name] = math.inf
+        elif is_inexact(values_of(one)):
+            found[name] = _largest_gap(one, other)
+        else:
+            found[name] = float((values_of(one) != values_of(other)).sum())
     return found
+
+
+def beyond_rounding(results: Results, moves: Mapping[str, float]) -> list[str]:
+    """The values that moved too far for rounding to be the cause."""
+    named = results.named
+    largest = _largest(named)
+
+    def most(name: str) -> float:
+        if isinstance(named[name], str):
+            return 0
+        return (
+            MOST_ROUNDING * largest[name]
+            if name in largest
+            else MOST_ROUNDING * values_of(named[name]).numel() + 1
+        )
+
+    return [name for name, moved in moves.items() if name in named and moved > most(name)]
+
+
+def has_nan(results: Results) -> bool:
+    return any(bool(each.isnan().any()) for each in results.named.values() if torch.is_tensor(each))
 
 
 def is_degenerate(expected: Results, actual: Results) -> bool:
     """Whether it is what comes of reducing nothing: a NaN, or the bare number that a loop's total began as."""
     pairs = zip(expected.outputs.values(), actual.outputs.values(), strict=False)
     return any(
-        bool(ours.isnan().any() or (not ours.ndim and (theirs == ours).all() and _unlike(ours, theirs)))
+        bool(ours.isnan().any() or (not ours.ndim and (theirs == ours).all() and _unlike(ours, theirs, "")))
         for ours, theirs in pairs
-        if not isinstance(ours, str) and not isinstance(theirs, str)
+        if torch.is_tensor(ours) and torch.is_tensor(theirs)
     )
 
 
-def difference(
-    expected: Results,
-    actual: Results,
-    slack: float = 1,
-    overlap: bool = False,
-    references: Sequence[Results] = (),
-    floor: float = _FLOOR,
-) -> str:
-    """The first way in which they differ, or nothing.
-
-    `references` are eager runs that differ from `expected` only by rounding, such as one in float64.
-    A value may be a few times as far from one of those as eager's values are.
-    """
-    wanted, got = expected.named, actual.named
+def _other_structure(expected: Results, actual: Results, other: str) -> str:
     if len(expected.outputs) != len(actual.outputs):
-        return f"it returns {len(actual.outputs)} values, and {len(expected.outputs)} in eager mode"
+        return f"it returns {len(actual.outputs)} values, and {len(expected.outputs)} {other}"
+    if expected.outputs.keys() != actual.outputs.keys() and not (expected.is_flat or actual.is_flat):
+        old, new = (
+            next(name for name in a.outputs if name not in b.outputs)
+            for a, b in ((expected, actual), (actual, expected))
+        )
+        return f"it returns {new}, and {old} {other}"
+    watched = tuple(set(expected.watched) & set(actual.watched))
     for name in sorted(expected.mutated.keys() ^ actual.mutated.keys()):
-        if name.removesuffix(".grad") in set(expected.watched) & set(actual.watched):
+        if name in watched or name.startswith(tuple(root + sign for root in watched for sign in ".[")):
             if name in actual.mutated:
-                return f"it changes {name}, which eager mode does not"
-            return f"eager mode changes {name}, and it does not"
-    if expected.outputs.keys() != actual.outputs.keys():
-        got |= dict(zip(expected.outputs, actual.outputs.values(), strict=False))
-    scales, others = _scales(wanted), [reference.named for reference in references]
-    largest = _largest(wanted) if references else {}
-    for name in (each for each in wanted if each in got):
-        ours, theirs = wanted[name], got[name]
-        if overlap and torch.is_tensor(ours) and getattr(theirs, "ndim", None) == ours.ndim:
-            theirs = theirs[tuple(map(slice, ours.shape))]
-        ours, theirs = _folded_alike(ours, theirs)
-        if unlike := _unlike(ours, theirs):
-            return f"{name} {unlike}"
-        if isinstance(ours, str):
-            continue
-        if is_inexact(_values(ours)):
-            rtol = _TOLERANCES.get(ours.dtype, _TOLERANCE) * slack
-            atol = scales[name] * rtol * (1 if ours.dtype in _TOLERANCES else 0.1)
-            atol += _NOISE * expected.noise.get(name, 0) + floor * slack
-            wrong = ~_is_close(theirs, ours, rtol, atol)
-            for other in (each[name] for each in others if name in each and wrong.any()):
-                if (error := _rounding_error(ours, other)) <= _MOST_ROUNDING * largest[name]:
-                    wrong &= ~_is_close(theirs, other, rtol, atol + _ROUNDING * error)
-                else:
-                    # Eager's own small values mean little, so the tolerance is a share of the large ones.
-                    wrong &= ~_is_close(theirs, ours, rtol, rtol * min(largest[name], 100 * scales[name]))
-        else:
-            wrong = _values(ours) != _values(theirs)
-        if wrong.any():
-            return f"{name} {_describe_worst(ours, theirs, wrong)}"
+                return f"it changes {name}, which it does not {other}"
+            return f"it does not change {name}, which it does {other}"
     return ""
+
+
+def _wrong_floats(
+    name: str, ours: Any, theirs: Any, expected: Results, scale: float, tolerance: Tolerance
+) -> Any:
+    share = tolerance.share(ours.dtype, expected.precision)
+    measured = NOISE * expected.noise.get(name, 0)
+    if (exact := _exact(name, ours, expected)) is not None:
+        measured = max(measured, ERROR * _largest_gap(ours, exact))
+    wrong = ~_is_close(theirs, ours, share, share * scale + measured)
+    if exact is not None and not tolerance.same_kernels:
+        # Where eager mode overflows in a narrow type, fused code may not.
+        wrong &= ~_is_close(theirs, exact, share, share * scale + measured)
+    if tolerance.same_kernels and not wrong.any() and _is_scaled(ours, theirs, 0.4 * share, measured):
+        return values_of(ours) != values_of(theirs)
+    return wrong
+
+
+def _wrong_integers(name: str, ours: Any, theirs: Any, expected: Results) -> Any:
+    """Rounding decides an argmax between close values, so a few may change if other rounding changes some."""
+    wrong, changed = values_of(ours) != values_of(theirs), expected.noise.get(name, 0)
+    if (exact := _exact(name, ours, expected)) is not None:
+        changed = max(changed, float((values_of(ours) != values_of(exact)).sum()))
+    return wrong & (wrong.sum() > ERROR * changed)
+
+
+def _is_scaled(ours: Any, theirs: Any, share: float, measured: float) -> bool:
+    """Whether all values moved by a common factor. Rounding goes both ways, so that shows a smaller change."""
+    wanted, got = (widened(values_of(each)).flatten() for each in (ours, theirs))
+    usable = (wanted.abs() < _MASKED) & (wanted != 0)
+    if wanted.is_complex() or (count := int(usable.sum())) < _LEAST_FOR_BIAS:
+        return False
+    wanted, gaps = wanted[usable].double(), got[usable].double() - wanted[usable]
+    factor = gaps.dot(wanted) / wanted.dot(wanted)
+    chance = 4 * (gaps - factor * wanted).norm() / count + measured
+    return bool(factor.abs() > share + chance / (wanted.norm() / count**0.5))
+
+
+def _differs_in_float64(name: str, ours: Any, expected: Results, actual: Results) -> str:
+    """Two versions that differ only by rounding agree closely in float64, whatever their own types."""
+    exact, other = _exact(name, ours, expected), _exact(name, ours, actual)
+    if exact is None or other is None or not is_inexact(values_of(ours)):
+        return ""
+    # A table that is made ahead in one version and within the call in the other is rounded in only one.
+    narrowing = min(_FLOAT32 / torch.finfo(coarsest([ours.dtype, expected.precision])).eps, 1)
+    share = SAME_PROGRAM.float32 / 10
+    wrong = ~_is_close(
+        other,
+        exact,
+        share,
+        share * _scales({name: exact})[name] + ERROR * narrowing * _largest_gap(ours, exact),
+    )
+    # A small value is not judged by the size of its large neighbours, if eager mode computes it accurately.
+    is_accurate = _gaps(ours, exact) < 1e-4 * values_of(exact).abs()
+    wrong |= is_accurate & ~_is_close(other, exact, 1e-2, 0)
+    if not wrong.any():
+        return ""
+    return f"computed in float64, {name} {_describe_worst(exact, other, wrong, SAME_PROGRAM.other)}"
+
+
+def _exact(name: str, like: Any, results: Results) -> Any:
+    exact: Any = results.exact.get(name)
+    return exact if type(exact) is type(like) and exact.shape == like.shape else None
 
 
 def _folded_alike(ours: Any, theirs: Any) -> list[Any]:
@@ -131,59 +224,68 @@ def _folded_alike(ours: Any, theirs: Any) -> list[Any]:
     return [Folded.of(each) if fold and torch.is_tensor(each) else each for each in (ours, theirs)]
 
 
-def _values(result: Any) -> Any:
-    return result.sums if isinstance(result, Folded) else result
+def _is_identical(ours: Any, theirs: Any) -> bool:
+    if type(ours) is not type(theirs) or _unlike(ours, theirs, ""):
+        return False
+    if isinstance(ours, str):
+        return True
+    one, other = values_of(ours), values_of(theirs)
+    return torch.equal(one, other) or bool(((one == other) | ((one != one) & (other != other))).all())
 
 
 def _gaps(ours: Any, theirs: Any) -> Any:
-    return (widened(_values(ours)) - widened(_values(theirs))).abs()
+    return (widened(values_of(ours)) - widened(values_of(theirs))).abs()
 
 
-def _is_close(result: Any, wanted: Any, rtol: float, atol: float) -> Any:
-    values = widened(_values(result))
-    return torch.isclose(values, _values(wanted).to(values.dtype), rtol, atol, equal_nan=True)
+def _is_close(result: Any, wanted: Any, share: float, distance: float) -> Any:
+    values, others = widened(values_of(result)), widened(values_of(wanted))
+    dtype = torch.promote_types(values.dtype, others.dtype)
+    return torch.isclose(values.to(dtype), others.to(dtype), share, distance, equal_nan=True)
 
 
-def _rounding_error(eager: Any, reference: Any) -> float:
-    """How far apart they are at most, leaving out the last digits of a value, which for a -1e9 are large."""
-    if type(eager) is not type(reference) or eager.shape != reference.shape:
-        return float("inf")
-    gaps = _gaps(eager, reference).nan_to_num_(0, 0)
-    last_digits = 4 * torch.finfo(eager.dtype).eps * widened(_values(eager)).abs()
-    return float(gaps.where(gaps > last_digits, 0).max())
+def _largest_gap(ours: Any, other: Any) -> float:
+    """Without the values that stand for infinity, whose last digits are large."""
+    sizes = widened(values_of(ours)).abs()
+    gaps = _gaps(ours, other).nan_to_num_(0, 0)
+    return float(gaps.masked_fill_(_is_masked(ours, sizes), 0).max()) if gaps.numel() else 0
 
 
-def _unlike(ours: Any, theirs: Any) -> str:
+def _is_masked(result: Any, sizes: Any) -> Any:
+    """A mask is one large value, repeated. A tensor of many large values has none."""
+    large = (sizes >= min(_MASKED, torch.finfo(result.dtype).max / 2)) & sizes.isfinite()
+    if large.any() and sizes[large].min() < 0.99 * sizes[large].max():
+        large = torch.zeros_like(large)
+    return (large if large.sum() < large.numel() else ~large) | ~sizes.isfinite()
+
+
+def _unlike(ours: Any, theirs: Any, other: str) -> str:
     if isinstance(ours, str) or isinstance(theirs, str):
         wanted, got = (each if isinstance(each, str) else "a number" for each in (ours, theirs))
-        return "" if wanted == got else f"is {got[:60]}, and {wanted[:60]} in eager mode"
+        return "" if wanted == got else f"is {got[:60]}, and {wanted[:60]} {other}"
     if ours.shape != theirs.shape:
-        return f"has sizes {list(theirs.shape)}, and {list(ours.shape)} in eager mode"
+        return f"has sizes {list(theirs.shape)}, and {list(ours.shape)} {other}"
     if isinstance(ours, Folded) and ours.non_finite != theirs.non_finite:
-        return f"has {theirs.non_finite} NaN or infinite values, and {ours.non_finite} in eager mode"
-    return "" if ours.dtype == theirs.dtype else f"is {theirs.dtype}, and {ours.dtype} in eager mode"
+        return f"has {theirs.non_finite} NaN or infinite values, and {ours.non_finite} {other}"
+    return "" if ours.dtype == theirs.dtype else f"is {theirs.dtype}, and {ours.dtype} {other}"
 
 
 def _magnitudes(named: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Those of each tensor of floats, with NaN in place of zeros and masks."""
     for name, result in named.items():
-        if torch.is_tensor(values := _values(result)) and is_inexact(values) and values.numel():
-            yield name, widened(values).abs()
+        if torch.is_tensor(values := values_of(result)) and is_inexact(values) and values.numel():
+            sizes = widened(values).abs()
+            yield name, sizes.masked_fill_((sizes == 0) | _is_masked(result, sizes), torch.nan)
 
 
 def _scales(named: Mapping[str, Any]) -> dict[str, float]:
-    """A typical magnitude for each. The largest would be that of a mask's -1e9."""
-    found = dict.fromkeys(named, 0.0)
-    for name, sizes in _magnitudes(named):
-        found[name] = float(
-            sizes.masked_fill_((sizes == 0) | (sizes >= 1e8), torch.nan).nanmedian().nan_to_num(0)
-        )
-    return _shared_by_gradients(found, 0.01)
+    """The median magnitude of each."""
+    found = {name: float(sizes.nanmedian().nan_to_num(0)) for name, sizes in _magnitudes(named)}
+    return _shared_by_gradients(dict.fromkeys(named, 0.0) | found, 0.01)
 
 
 def _largest(named: Mapping[str, Any]) -> dict[str, float]:
-    return _shared_by_gradients(
-        {name: float(sizes.nan_to_num_(0, 0).max()) for name, sizes in _magnitudes(named)}, 1
-    )
+    found = {name: float(sizes.nan_to_num_(0).max()) for name, sizes in _magnitudes(named)}
+    return _shared_by_gradients(found, 1)
 
 
 def _shared_by_gradients(scales: Mapping[str, float], share: float) -> dict[str, float]:
@@ -192,14 +294,16 @@ def _shared_by_gradients(scales: Mapping[str, float], share: float) -> dict[str,
     return {name: max(scale, least) if name.startswith(GRADIENT) else scale for name, scale in scales.items()}
 
 
-def _describe_worst(ours: Any, theirs: Any, wrong: Any) -> str:
-    worst = _gaps(ours, theirs).nan_to_num_(float("inf")).where(wrong, 0).argmax()
+def _describe_worst(ours: Any, theirs: Any, wrong: Any, other: str) -> str:
+    worst = _gaps(ours, theirs).nan_to_num_(math.inf).where(wrong, -1).argmax()
     at = tuple(int(each) for each in torch.unravel_index(worst, wrong.shape)) if wrong.ndim else ()
-    wanted, got = (f"{_values(each)[at].item():.6g}" for each in (ours, theirs))
+    numbers = [values_of(each)[at].item() for each in (ours, theirs)]
+    digits = next((count for count in (6, 9) if len({f"{each:.{count}g}" for each in numbers}) > 1), 17)
+    wanted, got = (f"{each:.{digits}g}" if isinstance(each, (float, complex)) else each for each in numbers)
     count = f"{int(wrong.sum())} of {wrong.numel()}"
     if isinstance(ours, Folded):
-        return f"has a signed sum of elements that is {got}, and {wanted} in eager mode ({count} such sums differ)"
+        return f"has a signed sum of elements that is {got}, and {wanted} {other} ({count} such sums differ)"
     where = f" at {list(at)}" if at else ""
-    return f"is {got}{where}, and {wanted} in eager mode" + (
+    return f"is {got}{where}, and {wanted} {other}" + (
         f" ({count} values differ)" if wrong.numel() > 1 else ""
     )

@@ -50,17 +50,6 @@ def varied(leaves: Mapping[str, Any], variant: pb.Variant) -> dict[str, Any]:
     return found
 
 
-def nudged(leaves: Mapping[str, Any]) -> dict[str, Any]:
-    """The same but for rounding."""
-    generator, made = torch.Generator().manual_seed(0), dict[int, Any]()
-    for leaf in leaves.values():
-        if is_plain(leaf) and leaf.is_floating_point() and id(leaf) not in made:
-            step = torch.finfo(leaf.dtype).eps * torch.randint(-1, 2, leaf.shape, generator=generator)
-            # Whole numbers may be flags or indices.
-            made[id(leaf)] = _laid_out(leaf.where(leaf == leaf.round(), leaf * (1 + step)), leaf)
-    return {name: made.get(id(leaf), leaf) for name, leaf in leaves.items()}
-
-
 def resized(tensor: Any, sizes: Sequence[int], generator: Any) -> Any:
     """Values are repeated and not drawn anew, so that ids, masks and probabilities stay valid."""
     if list(tensor.shape) == list(sizes):

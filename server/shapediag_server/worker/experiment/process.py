@@ -11,7 +11,10 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_server.worker import launch
+from shapediag_server.worker.experiment import repeatable
 from shapediag_server.worker.experiment.channel import Channel
+from shapediag_server.worker.experiment.coverage import Coverage, Line, lines_of
+from shapediag_server.worker.experiment.opened_files import OpenedFiles
 from shapediag_server.worker.imports import after_import
 from shapediag_server.worker.recording import DeferredRecording
 from shapediag_server.worker.scripts import Refusal, find_attribute
@@ -30,6 +33,7 @@ class ExperimentProcess:
         self.order = Order.FromString((scratch / launch.EXPERIMENT).read_bytes())
         self._channel = Channel(scratch, is_main)
         self._watcher: Watcher | None = None
+        self._opened: OpenedFiles | None = None
 
     def begin(self) -> None:
         if self._is_main:
@@ -38,8 +42,8 @@ class ExperimentProcess:
             self._recording.note_source(path, content)
         after_import("torch._inductor.codecache", self._share_precompiled_headers)
         if self.order.purpose == Order.CALLS:
-            random.seed(0)
-            after_import("numpy.random", lambda: sys.modules["numpy.random"].seed(0))
+            self._make_repeatable()
+            self._follow_changes()
             after_import("torch", self._watch)
 
     def continue_in_fork(self, recording: DeferredRecording) -> None:
@@ -51,8 +55,10 @@ class ExperimentProcess:
         if self._watcher:
             self._watcher.start(self._channel)
 
-    def end(self) -> None:
+    def end(self, error: BaseException | None = None) -> None:
         """The program's code in this process is over. It goes on to exit only if it will not be asked."""
+        if isinstance(error, SystemExit) and isinstance(error.code, int):
+            self._channel.report(pb.Observation(exit_status=error.code % 256))
         if self.order.purpose == Order.FAILED_CALL and self._is_main:
             self._serve_retries()
         elif self.order.purpose == Order.CALLS and (self._is_main or (self._watcher and self._watcher.end())):
@@ -69,7 +75,10 @@ class ExperimentProcess:
         self._channel.serve(lambda request: [pb.ExperimentReply(cover=prober.answer(request.cover))])
 
     def _serve_calls(self) -> NoReturn:
+        sys.settrace(None)
         self._recording.stop()
+        for path in self._opened.take() if self._opened else ():
+            self._note_run((path, 0))
         if self._watcher:
             self._watcher.conclude()
 
@@ -92,6 +101,34 @@ class ExperimentProcess:
         retrier = Retrier(*failure, self.order.results)
         self._channel.report(pb.Observation(failed_call=retrier.failed_call))
         self._channel.serve(lambda request: [pb.ExperimentReply(retry=retrier.retry(request.retry))])
+
+    def _make_repeatable(self) -> None:
+        repeatable.seed_generators()
+        if self.order.eager:
+            repeatable.steady_output()
+        if self.order.other_clock:
+            repeatable.change_clocks()
+        if self.order.seed_lines:
+            repeatable.LineSeeds(
+                self.order.old_lines, lambda: bool(self._watcher and self._watcher.is_busy)
+            ).start()
+
+    def _follow_changes(self) -> None:
+        if self.order.watched_files:
+            self._opened = OpenedFiles(self.order.watched_files)
+        if lines := lines_of(self.order.watched_lines):
+            (coverage := Coverage()).watch(lines, self._note_run)
+            if not self.order.eager:
+                after_import("torch._dynamo", coverage.keep_from_dynamo)
+            coverage.start()
+
+    def _note_run(self, line: Line) -> None:
+        """In a file that all processes share, since one that loads data has no folder."""
+        row = pb.LineRun(file=line[0], line=line[1])
+        if self._watcher:
+            row.in_call, row.after_export = self._watcher.is_busy, self._watcher.has_exported
+        with Path(self.order.results, launch.LINES_RUN).open("ab") as file:
+            file.write(pb.Observation(lines_run=[row]).SerializeToString())
 
     def _apply_edits(self) -> None:
         from shapediag_server.worker.experiment import edits

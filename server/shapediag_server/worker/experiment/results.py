@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -64,12 +64,20 @@ class Results:
     backward_error: str = ""
     # The outputs that could not be read.
     opaque: list[str] = field(default_factory=list)
+    # Only the order of the outputs counts, and not their names.
+    is_flat: bool = False
+    # The coarsest type of floats that the call is known to use.
+    precision: Any = None
     random_after: str = ""
-    # For a variant: its inputs, and how far each result moves when those are nudged.
+    # The arguments that it was given.
     inputs: dict[str, Any] = field(default_factory=dict)
+    # By the names of `named`: how far other rounding or another run moves each, and its value in float64.
     noise: dict[str, float] = field(default_factory=dict)
+    exact: dict[str, Any] = field(default_factory=dict)
     # The file with the weights that it ran with, if another run's may differ.
     weights: str = ""
+    # Printed output and text files, which are compared word by word.
+    texts: dict[str, str] = field(default_factory=dict)
 
     def add_output(self, output: Any) -> None:
         for name, leaf in leaves(output, "output"):
@@ -77,9 +85,20 @@ class Results:
                 self.outputs[name] = value
             elif not callable(leaf):
                 self.opaque.append(f"{name} is a {type(leaf).__name__}")
+        self.note_precision(leaf for _, leaf in leaves(output, ""))
+
+    def note_precision(self, values: Iterable[Any]) -> None:
+        """From the tensors among them, and the modes that are on."""
+        tensors = [each for each in values if isinstance(each, torch.Tensor)]
+        casts = [
+            torch.get_autocast_dtype(each) for each in ("cpu", "cuda") if torch.is_autocast_enabled(each)
+        ]
+        # TF32 has the digits of float16.
+        casts += [torch.float16] * any(map(_may_use_tf32, tensors))
+        self.precision = coarsest([self.precision, *(each.dtype for each in tensors), *casts])
 
     def add_mutated(self, tensors: Mapping[str, Any]) -> None:
-        self.mutated |= _portable_or_folded(tensors)
+        self.mutated |= portable_or_folded(tensors)
 
     def add_gradients(self, output: Any, inputs: Mapping[str, Any]) -> None:
         """Differentiate the weighted outputs. No `.grad` changes, and an error is kept and not raised."""
@@ -101,7 +120,7 @@ class Results:
             name: _zeros_like(leaf) if gradient is None else gradient
             for (name, leaf), gradient in zip(inputs.items(), gradients, strict=True)
         }
-        self.gradients |= _portable_or_folded(filled)
+        self.gradients |= portable_or_folded(filled)
 
     @property
     def has_values(self) -> bool:
@@ -127,6 +146,27 @@ class Results:
 
 def headline(error: BaseException) -> str:
     return f"{type(error).__name__}: {next(iter(str(error).strip().splitlines()), '')}"[:200]
+
+
+def _may_use_tf32(tensor: Any) -> bool:
+    if not (tensor.is_cuda and tensor.dtype == torch.float32):
+        return False
+    try:
+        is_kernel = isinstance(tensor, torch.nn.Parameter) and tensor.ndim > 2
+        return bool(torch.backends.cuda.matmul.allow_tf32 or (is_kernel and torch.backends.cudnn.allow_tf32))
+    except RuntimeError:
+        # torch refuses to read a flag that was set by its newer name.
+        return True
+
+
+def coarsest(dtypes: Iterable[Any]) -> Any:
+    """Of the types of floats that arithmetic is done in. None if there is none."""
+    floats = (each for each in dtypes if each and each.is_floating_point and each.itemsize > 1)
+    return max(floats, key=lambda each: torch.finfo(each).eps, default=None)
+
+
+def values_of(result: Any) -> Any:
+    return result.sums if isinstance(result, Folded) else result
 
 
 def is_inexact(tensor: Any) -> bool:
@@ -159,7 +199,7 @@ def weighted_outputs(output: Any) -> tuple[list[Any], list[Any]]:
     return [floats[at] for at in live], [weights[at] for at in live]
 
 
-def _portable_or_folded(values: Mapping[str, Any]) -> dict[str, Any]:
+def portable_or_folded(values: Mapping[str, Any]) -> dict[str, Any]:
     sizes = {name: each.numel() for name, each in values.items() if isinstance(each, torch.Tensor)}
     too_many = sum(sizes.values()) > _MOST_ELEMENTS
     found = {}
@@ -177,7 +217,7 @@ def portable(value: Any) -> Any:
     if numpy and isinstance(value, (numpy.ndarray, numpy.generic)) and value.dtype.kind in "biufc":
         value = torch.from_numpy(numpy.array(value))
     if isinstance(value, (bool, float, complex)) or (isinstance(value, int) and abs(value) < 2**63):
-        return torch.tensor(value)
+        return torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else None, device="cpu")
     if isinstance(value, torch.Tensor):
         value = value.detach()
         if value.is_nested:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import types
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -25,14 +25,16 @@ class State:
     def __init__(self, roots: Mapping[str, Any]) -> None:
         """It takes note of everything that can be reached from `roots`, as it is now."""
         self._roots = roots
-        # Parameters, buffers and free tensors. A module's other attributes are its own business.
+        # Parameters, buffers and free tensors; and the tensors among a module's other attributes.
         self.tensors: dict[str, Any] = {}
-        # Attributes that hold a text, a number or None.
+        self.private: dict[str, Any] = {}
+        # Attributes that hold a text, a number or None, and the lengths of lists and dicts.
         self.constants: dict[str, Any] = {}
         self.modules: list[Any] = []
+        self.copied_bytes = 0
         self._undo: list[Callable[[], Any]] = []
         self._seen: set[int] = set()
-        self._private: list[Any] = []
+        self._versions: dict[int, int] = {}
         self._copies: dict[int, tuple[Any, Any]] = {}
         self._gradients: dict[str, Any] = {}
         for name, root in roots.items():
@@ -45,23 +47,52 @@ class State:
     @property
     def bytes(self) -> int:
         return sum(
-            tensor.numel() * tensor.element_size() for tensor in (*self.tensors.values(), *self._private)
+            tensor.numel() * tensor.element_size()
+            for tensor in (*self.tensors.values(), *self.private.values())
         )
 
-    def keep_values(self) -> State:
+    def keep_values(self, earlier: State | None = None) -> State:
+        """The copies of an `earlier` state are shared, where they still hold."""
         weights = [each for each in self.tensors.values() if isinstance(each, torch.nn.Parameter)]
         small = sum(each.numel() * each.element_size() for each in weights) <= _MOST_PARAMETER_BYTES
-        for each in (*self.tensors.values(), *self._private):
+        for each in (*self.tensors.values(), *self.private.values()):
             if (small or not isinstance(each, torch.nn.Parameter)) and is_readable(each):
-                self._copies[id(each)] = each, each.detach().clone()
+                _, old = earlier._copies.get(id(each), (None, None)) if earlier else (None, None)
+                if old is None or not is_same(old, each):
+                    old = each.detach().clone()
+                    self.copied_bytes += old.numel() * old.element_size()
+                self._copies[id(each)] = each, old
+            elif not each.is_inference():
+                self._versions[id(each)] = each._version
         for name, each in self.parameters.items() if small else ():
             if each.grad is None or is_readable(each.grad):
                 self._gradients[name] = None if each.grad is None else each.grad.clone()
+                self.copied_bytes += 0 if each.grad is None else each.numel() * each.element_size()
         return self
+
+    def again(self) -> State:
+        """What the same roots hold now."""
+        return State(self._roots)
+
+    def holds(self, tensor: Any) -> bool:
+        return id(tensor) in self._copies or id(tensor) in self._versions
+
+    def has_changed(self, tensor: Any) -> bool:
+        """Since the values were kept."""
+        if id(tensor) in self._copies:
+            return not is_same(self._copies[id(tensor)][1], tensor)
+        return id(tensor) in self._versions and self._versions[id(tensor)] != tensor._version
+
+    @property
+    def can_restore(self) -> bool:
+        """Large weights are not copied."""
+        return not any(
+            id(each) in self._versions and self.has_changed(each) for each in self.tensors.values()
+        )
 
     def changes(self) -> dict[str, Any]:
         """The tensors that differ from when their values were kept."""
-        found, now = {}, State(self._roots)
+        found, now = {}, self.again()
         for name, each in now.tensors.items():
             old = self._copies.get(id(self.tensors.get(name)))
             if old and not is_same(old[1], each):
@@ -77,12 +108,12 @@ class State:
             if not is_same(value, tensor):
                 overwrite(tensor, value)
         for name, value in self._gradients.items():
-            self.tensors[name].grad = None if value is None else value.clone()
+            tensor = self.tensors[name]
+            tensor.grad = None if value is None else value.to(tensor.dtype, copy=True)
 
     def _visit(self, value: Any, name: str, depth: int, public: bool) -> None:
         if is_plain(value) or type(value) is torch.nn.Parameter:
-            self.tensors.update({name.lstrip("."): value} if public else {})
-            self._private += [] if public else [value]
+            (self.tensors if public else self.private)[name.lstrip(".")] = value
             return
         if value is None or type(value) in (str, bool, int, float):
             self.constants[name] = value
@@ -94,6 +125,8 @@ class State:
             self._visit_module(getattr(value, "_orig_mod", value), name, public)
         elif depth < _DEPTH:
             self._remember(value)
+            if isinstance(value, (list, dict, set, deque)):
+                self.constants[f"len({name.lstrip('.')})"] = len(value)
             for suffix, part in self._parts(value, name):
                 self._visit(part, suffix, depth + 1, public)
 
@@ -165,7 +198,7 @@ def is_same(old: Any, new: Any) -> bool:
     if old.shape != new.shape or old.dtype != new.dtype or old.device != new.device:
         return False
     old, new = old.to_dense(), new.to_dense()
-    return bool(((old == new) | ((old != old) & (new != new))).all())
+    return torch.equal(old, new) or bool(((old == new) | ((old != old) & (new != new))).all())
 
 
 def overwrite(tensor: Any, value: Any) -> None:

@@ -6,17 +6,17 @@ import contextlib
 import dis
 import functools
 import hashlib
+import inspect
 import itertools
+import math
 import operator
 import os
-import pickle
-import random
 import sys
 import threading
+import time
 import types
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -24,64 +24,29 @@ import torch
 
 from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_server.probe.inspection.modes import Modes
+from shapediag_server.worker import launch
+from shapediag_server.worker.experiment import final_state
 from shapediag_server.worker.experiment.arguments import Arguments, is_plain, leaves
 from shapediag_server.worker.experiment.channel import Channel
+from shapediag_server.worker.experiment.coverage import lines_of, real_path
 from shapediag_server.worker.experiment.inputs import kind_of
-from shapediag_server.worker.experiment.results import Results, portable
-from shapediag_server.worker.experiment.state import State, is_same
+from shapediag_server.worker.experiment.random_state import RandomState, random_digest
+from shapediag_server.worker.experiment.results import portable, portable_or_folded
+from shapediag_server.worker.experiment.rounding import Nudged, swapped
+from shapediag_server.worker.experiment.sites import Effects, Kept, Site
+from shapediag_server.worker.experiment.state import State
 
-_KEPT_FOR_EACH_SITE = 16
-_MOST_SAVED_BYTES = 1 << 30
+# A few more are kept if each is twice as large as any before it.
+_KEPT_FOR_EACH_SITE, _KEPT_IF_LARGER = 16, 24
+_MOST_SAVED_BYTES, _MOST_KEPT_BYTES = 1 << 30, 256 << 20
+# A run in eager mode only counts the calls after these.
+_MOST_LISTED = 600
+_MOST_UNCOUNTED, _MOST_LENGTHS = 64, 4
 # With more weights and buffers than this, only one copy of the program runs at a time.
-_LARGE_BYTES = 128 << 20
+LARGE_BYTES = 128 << 20
 _ALLOWANCES = ("recompile_limit", "accumulated_recompile_limit", "suppress_errors", "disable")
 _TORCH = os.path.dirname(torch.__file__) + os.sep
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
-
-
-class NotComparable(Exception):
-    """A call cannot be made, through no fault of the program or the edit. The text says why."""
-
-
-@dataclass
-class Site:
-    row: pb.ObservedSite
-    # The function whose signature names the arguments, and what holds the state.
-    signature: Any
-    holder: Any
-    # Runs a call unwatched.
-    run: Callable[..., Any] | None = None
-    # `run` is in a runtime with its own copy of the weights and inputs, so what it mutates cannot be seen.
-    is_external: bool = False
-    was_called: bool = False
-    versions: dict[str, int] = field(default_factory=dict)
-
-    def state(self, arguments: Arguments) -> State:
-        shared = {name: each for name, each in arguments.leaves().items() if not is_plain(each)}
-        return State({"": self.holder, **shared})
-
-    def trained(self, state: State) -> list[str]:
-        """The parameters that have changed since its first call."""
-        now = {name: each._version for name, each in state.parameters.items() if not each.is_inference()}
-        self.versions = now | self.versions
-        return [name for name, version in now.items() if version != self.versions[name]]
-
-
-@dataclass(frozen=True)
-class Kept:
-    """A call as it was before it ran."""
-
-    site: Site
-    arguments: Arguments
-    modes: Modes
-    training: list[tuple[Any, bool]]
-
-    @contextlib.contextmanager
-    def entered(self) -> Iterator[None]:
-        with self.modes.entered():
-            for module, training in self.training:
-                module.training = training
-            yield
 
 
 class Watcher:
@@ -89,6 +54,10 @@ class Watcher:
         self.order, self._pause = order, pause
         self._named = Counter[str]()
         self._thread = threading.local()
+        self._optimizers = final_state.follow_optimizers() if order.eager else ()
+        self._uncounted = lines_of(order.uncounted)
+        self._rounding = Nudged(None)
+        self.has_exported = False
         self.start(channel)
 
     def start(self, channel: Channel) -> None:
@@ -99,7 +68,9 @@ class Watcher:
         self._sites: dict[str, Site] = {}
         self._calls: list[pb.ObservedCall] = []
         self._totals, self._inherited = pb.Observation(), _graphs_and_breaks()
-        self._reported = self._quiet = self._saved_bytes = 0
+        self._reported = self._quiet = self._saved_bytes = self._kept_bytes = 0
+        self._largest: dict[str, int] = defaultdict(int)
+        self._last_compile, self._deadline = time.monotonic(), 0.0
         # Calls from several threads take turns.
         self._turn = threading.RLock()
 
@@ -133,6 +104,7 @@ class Watcher:
         plain = (str, bool, int, type(None))
         row.options.update({name: repr(each) for name, each in options.items() if isinstance(each, plain)})
         site = Site(row, target if module is None else module.forward, target if module is None else module)
+        site.target, site.options = target, dict(options)
         return self._sites.setdefault(row.key, site)
 
     def watched(self, site: Site, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -152,10 +124,9 @@ class Watcher:
         row.process, row.position = self._channel.folder.name, len(self._calls)
         self._calls.append(row)
         self._sites[row.site] = site
-        self._totals.is_large = self._totals.is_large or state.bytes > _LARGE_BYTES
+        self._totals.is_large = self._totals.is_large or state.bytes > LARGE_BYTES
         row.leaves.extend(_described(arguments))
         row.positional = len(arguments.args)
-        row.after_training = bool(site.trained(state))
         constants = {
             name: "number" if type(each) in (int, float) else getattr(each, "ndim", None) or portable(each)
             for name, each in arguments.leaves().items()
@@ -163,24 +134,46 @@ class Watcher:
         }
         modes = torch.is_grad_enabled(), [module.training for module in state.modules[:1]]
         row.form = hashlib.sha256(repr((sorted(constants.items(), key=str), modes)).encode()).hexdigest()
-        signature = repr((row.form, [list(each.sizes) for each in row.leaves])).encode()
-        signatures = self._signatures[row.site]
-        if signature not in signatures and len(signatures) < _KEPT_FOR_EACH_SITE:
+        floats = [each for each in arguments.leaves().values() if type(each) is float]
+        signature = repr((row.form, [list(each.sizes) for each in row.leaves], floats)).encode()
+        signatures, size = self._signatures[row.site], sum(math.prod(each.sizes) for each in row.leaves)
+        most = _KEPT_IF_LARGER if size > 2 * self._largest[row.site] else _KEPT_FOR_EACH_SITE
+        if signature not in signatures and len(signatures) < most:
             signatures.add(signature)
-            row.kept = True
-            with torch.inference_mode(False):
-                copied = arguments.copied()
-            self.kept[row.position] = Kept(
-                site,
-                copied,
-                Modes.now(),
-                [(module, module.training) for module in state.modules],
-            )
+            self._largest[row.site] = max(size, self._largest[row.site])
+            self._keep(site, row, arguments, state)
         return row
+
+    def _keep(self, site: Site, row: pb.ObservedCall, arguments: Arguments, state: State) -> None:
+        row.kept = True
+        with torch.inference_mode(False):
+            copied = arguments.copied()
+            if has_room := site.latest is None or self._kept_bytes < _MOST_KEPT_BYTES:
+                site.latest = state.keep_values(site.latest)
+                self._kept_bytes += state.copied_bytes
+        assert site.latest is not None
+        if not site.first:
+            site.first, held = state, (state.tensors | state.private).values()
+            tables = (each for each in held if each.ndim and not isinstance(each, torch.nn.Parameter))
+            site.row.lengths[:] = sorted({max(each.shape) for each in tables})[-_MOST_LENGTHS:]
+        training = [(module, module.training) for module in state.modules]
+        self.kept[row.position] = Kept(
+            site, row, copied, Modes.now(), training, site.latest, has_room, RandomState.now()
+        )
+
+    def note_real_export(self) -> None:
+        """What the program learns from one depends on the change, so the engine must know from where on."""
+        if not self.has_exported:
+            self.has_exported = True
+            for stream in (sys.stdout, sys.stderr):
+                stream.flush()
+            for descriptor in (1, 2):
+                os.write(descriptor, launch.REAL_EXPORT)
 
     def end(self) -> bool:
         """Report for a child process that is about to exit. Return whether it is to be asked first."""
         if self._calls:
+            self._save_final_state()
             self._report(self._sites.values())
         return bool(self._calls) and self._channel.folder.name == self.order.pause_in
 
@@ -188,13 +181,26 @@ class Watcher:
         """From now on other threads wait at their next call, and this one's calls are not watched."""
         self._turn.acquire()
         self._thread.busy = True
+        self._save_final_state()
         self._report(self._sites.values())
+
+    def _save_final_state(self) -> None:
+        if not self.order.eager or self.order.pause_in:
+            return
+        first = {_prefix(site): site.first for site in self._sites.values() if site.first}
+        process = self._channel.folder.name
+        state = final_state.final_state(
+            first, self._optimizers, self.order.caches, self._totals.stopped_early
+        )
+        state.save(path := Path(self.order.results, f"{process}-final.pt"))
+        self._totals.final_states[process] = str(path)
 
     def _report(self, sites: Iterable[Site]) -> None:
         """After every call, since a child may be killed as soon as its work is done."""
         totals = self._totals
         totals.graphs, totals.graph_breaks = map(operator.sub, _graphs_and_breaks(), self._inherited)
         totals.is_large = totals.is_large or torch.cuda.is_initialized()
+        totals.quiet_seconds = time.monotonic() - self._last_compile
         main = getattr(sys.modules["__main__"], "__file__", "")
         totals.entry = totals.entry or (
             "" if main.startswith((_OURS, _TORCH)) else os.path.abspath(main) if main else ""
@@ -205,10 +211,16 @@ class Watcher:
         self._channel.report(part)
 
     def _call(self, site: Site, function: Callable[..., Any], arguments: Arguments) -> Any:
-        order = self.order
-        if 0 < order.most_calls <= len(self._calls) or 0 < order.most_quiet_calls <= self._quiet:
+        order, place = self.order, caller() if self._uncounted else pb.Caller()
+        if self._has_made_enough():
             self._totals.stopped_early = True
             self._pause()
+        is_warm_up = place.discards and (real_path(place.file), place.line) in self._uncounted
+        self._totals.counted_calls += (
+            not is_warm_up or len(self._calls) - self._totals.counted_calls > _MOST_UNCOUNTED
+        )
+        if order.eager and len(self._calls) >= _MOST_LISTED and site.was_called:
+            return self._make(site, function, arguments)
         try:
             return self._run(site, function, arguments)
         finally:
@@ -217,24 +229,40 @@ class Watcher:
             if len(self._calls) == order.pause_after and self._channel.folder.name == order.pause_in:
                 self._pause()
 
+    def _has_made_enough(self) -> bool:
+        order = self.order
+        if 0 < order.most_calls <= self._totals.counted_calls:
+            self._deadline = self._deadline or time.monotonic() + order.more_seconds
+            return time.monotonic() >= self._deadline
+        return 0 < order.most_quiet_calls <= self._quiet
+
+    def _make(self, site: Site, function: Callable[..., Any], arguments: Arguments) -> Any:
+        if not self.order.other_rounding:
+            return function(*arguments.args, **arguments.kwargs)
+        weights = site.first.parameters.values() if site.first else ()
+        tensors = [*weights, *filter(is_plain, arguments.leaves().values())]
+        with swapped(((each, self._rounding.convert) for each in tensors), keep_changes=True):
+            return function(*arguments.args, **arguments.kwargs)
+
     def _run(self, site: Site, function: Callable[..., Any], arguments: Arguments) -> Any:
-        config = torch._dynamo.config
-        allowances = {name: int(getattr(config, name, 0)) for name in _ALLOWANCES}
-        for name, now in (allowances | {"static_shapes": int(not config.automatic_dynamic_shapes)}).items():
+        for name, now in _allowances().items():
             self._totals.allowances[name] = max(now, self._totals.allowances[name])
         state = site.state(arguments)
         row, frames = self.note_call(site, arguments, state), _counters("frames").get("total", 0)
-        saves = self._saved_bytes < _MOST_SAVED_BYTES and not self.order.pause_in
-        effects = Effects(arguments, state) if saves else None
+        is_wanted = self.order.eager or row.kept
+        saves = is_wanted and self._saved_bytes < _MOST_SAVED_BYTES and not self.order.pause_in
+        effects = Effects(site, arguments, state) if saves else None
+        inputs = portable_or_folded(arguments.leaves()) if saves and self.order.eager else {}
         row.raised = True
         try:
-            output = function(*arguments.args, **arguments.kwargs)
+            output = self._make(site, function, arguments)
         finally:
             row.compiled = _counters("frames").get("total", 0) != frames
             self._quiet = 0 if row.compiled else self._quiet + 1
-        row.raised, row.random_after = False, random_digest()
+            self._last_compile = time.monotonic() if row.compiled else self._last_compile
+        row.raised = False
         if not site.was_called:
-            site.was_called, held = True, site.state(arguments).constants
+            site.was_called, held = True, state.again().constants
             written = (
                 name
                 for name, old in state.constants.items()
@@ -242,32 +270,29 @@ class Watcher:
             )
             site.row.written.update({name: repr(held[name]) for name in written})
         if effects:
-            results = effects.results(output)
-            results.watched = [] if site.is_external else results.watched
+            results = effects.results(output, self.order.caches)
+            results.inputs = inputs
             path = Path(self.order.results, f"{row.process}-{row.position}.pt")
             self._saved_bytes += results.save(path)
             row.saved = str(path)
         return output
 
 
-class Effects:
-    """Made before a call, it tells afterwards what the call gave and changed."""
+def _prefix(site: Site) -> str:
+    """For the names of what it holds. A function's are globals, and need none."""
+    count = site.row.key.rpartition(" ")[2]
+    name = site.row.function + f"#{count}" * (count != "1")
+    return f"{name}." if isinstance(site.holder, torch.nn.Module) or inspect.ismethod(site.holder) else ""
 
-    def __init__(self, arguments: Arguments, state: State) -> None:
-        self._arguments, self._state = arguments, state.keep_values()
-        self._before = {name: each.detach().clone() for name, each in self._inputs().items()}
 
-    def results(self, output: Any) -> Results:
-        found = Results(watched=[*self._before, *self._state.tensors], random_after=random_digest())
-        found.add_output(output)
-        changed = {
-            name: each for name, each in self._inputs().items() if not is_same(self._before.get(name), each)
-        }
-        found.add_mutated(changed | self._state.changes())
-        return found
-
-    def _inputs(self) -> dict[str, Any]:
-        return {name: each for name, each in self._arguments.leaves().items() if is_plain(each)}
+def _allowances() -> dict[str, int]:
+    config, stance = torch._dynamo.config, torch._dynamo.eval_frame._stance
+    return {name: int(getattr(config, name, 0)) for name in _ALLOWANCES} | {
+        "static_shapes": int(not config.automatic_dynamic_shapes),
+        "stance": int(stance.stance not in ("default", "fail_on_recompile")),
+        "force_backend": int(stance.backend is not None),
+        "skip_guards": int(stance.skip_guard_eval_unsafe),
+    }
 
 
 def _described(arguments: Arguments) -> Iterator[pb.Leaf]:
@@ -313,13 +338,6 @@ def _before_discarding(code: types.CodeType) -> set[int]:
     every = [each for each in dis.get_instructions(code) if each.opname != "PRECALL"]
     pairs = itertools.pairwise(every)
     return {at for a, b in pairs if b.opname == "POP_TOP" for at in range(a.offset, b.offset)}
-
-
-def random_digest() -> str:
-    numpy = sys.modules.get("numpy.random")
-    states = [torch.get_rng_state(), *(torch.cuda.get_rng_state_all() if torch.cuda.is_initialized() else ())]
-    others = pickle.dumps((random.getstate(), numpy and numpy.get_state()[1:3]))
-    return hashlib.sha256(repr([each.tolist() for each in states]).encode() + others).hexdigest()
 
 
 def _counters(group: str) -> Mapping[str, int]:

@@ -26,7 +26,6 @@ def check_model(spec: pb.JobSpec, scratch: Path, stop_recording: Callable[[], No
     import torch
 
     from shapediag_server.worker import models
-    from shapediag_server.worker.experiment import compare
     from shapediag_server.worker.sweep import accuracy, breaks, timing
 
     options = spec.model
@@ -35,7 +34,7 @@ def check_model(spec: pb.JobSpec, scratch: Path, stop_recording: Callable[[], No
     reach("build")
     call = models.build_call(spec, found)
     with torch.set_grad_enabled(options.training):
-        with compare.exact_arithmetic(options.device):
+        with accuracy.exact_arithmetic(options.device):
             reach("eager")
             comparison = accuracy.Comparison(call, options, attempt)
             reach("compiled")

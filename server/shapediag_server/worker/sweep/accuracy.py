@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import copy
-from collections.abc import Callable, Sequence
+import functools
+import os
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -12,10 +14,33 @@ import torch
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_proto.v1 import sweep_pb2
 from shapediag_server.worker import models
-from shapediag_server.worker.experiment import compare
-from shapediag_server.worker.experiment.inputs import nudged, resized
+from shapediag_server.worker.experiment.inputs import resized
 from shapediag_server.worker.experiment.results import Results, weighted_outputs
+from shapediag_server.worker.experiment.rounding import Rounding, Unsteady, compiled_difference, swapped
 from shapediag_server.worker.inputs import Call
+
+
+@contextlib.contextmanager
+def exact_arithmetic(device: str) -> Iterator[None]:
+    """As in PyTorch's benchmarks: on a GPU, TF32 and kernels that vary from run to run would pass for faults."""
+    with contextlib.ExitStack() as restore:
+        if device.startswith("cuda"):
+            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+            cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul
+            for owner, name, value in (
+                (cudnn, "allow_tf32", False),
+                (matmul, "allow_tf32", False),
+                (cudnn, "benchmark", False),
+                (cudnn, "deterministic", True),
+            ):
+                # torch refuses to read a TF32 flag that the model has set by its newer name.
+                with contextlib.suppress(RuntimeError):
+                    restore.callback(setattr, owner, name, getattr(owner, name))
+                setattr(owner, name, value)
+            if not torch.are_deterministic_algorithms_enabled():
+                torch.use_deterministic_algorithms(True, warn_only=True)
+                restore.callback(torch.use_deterministic_algorithms, False)
+        yield
 
 
 class Comparison:
@@ -68,6 +93,7 @@ class Comparison:
         torch.manual_seed(0)
         output = function(*call.args, **call.kwargs)
         results.add_output(output)
+        results.note_precision([*leaves.values(), *models.tensors_in((call.args, call.kwargs))])
         if self._options.training:
             outputs, weights = weighted_outputs(output)
             # Unlike `autograd.grad`, this reaches weights in a closure and works with reentrant checkpoints.
@@ -79,39 +105,28 @@ class Comparison:
         return results
 
     def _mismatch(self, call: Call, expected: Results, actual: Results) -> str:
-        # No floor, since random weights give outputs of any scale.
-        if not compare.difference(expected, actual, floor=0):
-            return ""
-        if varying := compare.difference(expected, self._results(self._eager, self._eager, call), floor=0):
+        try:
+            return compiled_difference(expected, actual, functools.partial(self._rounded, call))
+        except Unsteady as varying:
             self._attempt.eager_varies = True
             return f"two eager runs differ, so accuracy is not known: in the second, {varying}"
-        references = []
-        for run in (self._in_float64, self._nudged):
-            with contextlib.suppress(Exception):
-                references += run(copy.deepcopy(self._eager), call)
-            if not (found := compare.difference(expected, actual, references=references, floor=0)):
-                break
-        return found
 
-    def _in_float64(self, model: Any, call: Call) -> list[Results]:
-        """Nothing if the model draws random numbers, since those depend on the dtype."""
-        model = model.double() if isinstance(model, torch.nn.Module) else model
-        wide = models.copied(call, lambda tensor: tensor.double() if tensor.is_floating_point() else tensor)
-        untouched = torch.manual_seed(0).get_state()
-        devices = torch.cuda.get_rng_state_all() if torch.cuda.is_initialized() else []
-        results = self._results(model, model, wide)
-        after = [torch.get_rng_state(), *(torch.cuda.get_rng_state_all() if devices else [])]
-        return [results] if all(map(torch.equal, [untouched, *devices], after)) else []
+    def _rounded(self, call: Call, rounding: Rounding) -> Results:
+        model = self._eager
+        tensors = []
+        if isinstance(model, torch.nn.Module):
+            tensors = [*model.parameters(), *(model.buffers() if rounding.converts_buffers else ())]
 
-    def _nudged(self, model: Any, call: Call) -> list[Results]:
-        """With other last digits in the weights too, since a language model's inputs are integers."""
+        def function(*args: Any, **kwargs: Any) -> Any:
+            with rounding.entered():
+                return model(*args, **kwargs)
 
-        def nudge(tensor: Any) -> Any:
-            return nudged({"": tensor.detach().cpu()})[""]
-
-        for weight in model.parameters() if isinstance(model, torch.nn.Module) else ():
-            weight.data.copy_(nudge(weight))
-        return [self._results(model, model, models.copied(call, nudge))]
+        with swapped((each, rounding.convert) for each in tensors):
+            try:
+                return self._results(function, model, models.copied(call, rounding.convert))
+            finally:
+                for tensor in tensors:
+                    tensor.grad = None
 
 
 def _grown(call: Call, wanted: Sequence[int]) -> Call:

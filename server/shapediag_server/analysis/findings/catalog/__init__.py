@@ -16,6 +16,7 @@ _ORDER = (
     "symbolic_unsupported",
     "shape_mismatch",
     "runtime_assert",
+    "wrong_result",
     "unenforced_guard",
     "narrowed",
     "specialization",

@@ -14,7 +14,8 @@ import torch
 
 from shapediag_server.worker.experiment.arguments import Arguments
 from shapediag_server.worker.experiment.exports import declarations
-from shapediag_server.worker.experiment.watching import Site, Watcher, calling_frame
+from shapediag_server.worker.experiment.sites import Site
+from shapediag_server.worker.experiment.watching import Watcher, calling_frame
 
 TORCH = os.path.dirname(torch.__file__) + os.sep
 
@@ -74,7 +75,7 @@ def add_conversion(watcher: Watcher, source: Export) -> Export:
     key = export.site.row.key
     export.site.row.CopyFrom(source.site.row)
     export.site.row.key, export.site.row.exported = key, False
-    export.site.is_external = True
+    export.site.is_external, export.site.source = True, source.site
     return export
 
 

@@ -47,12 +47,17 @@ class ExportedPrograms:
                 return real(mod, args, kwargs, **options)
             made = add_export(watcher, mod, args, kwargs, options)
             if watcher.order.eager:
-                return self._unexported(
-                    made, mod, functools.cache(lambda: real(mod, args, kwargs, **options))
-                )
+
+                @functools.cache
+                def export_now() -> Any:
+                    watcher.note_real_export()
+                    return real(mod, args, kwargs, **options)
+
+                return self._unexported(made, mod, export_now)
             with watcher.busy():
                 program = real(mod, args, kwargs, **options)
             made.site.row.dynamic_sizes, made.site.row.exported = count_dynamic_sizes(program), True
+            made.site.program = program
             # It shares the model's parameters and buffers.
             shared = functools.cache(program.module)
             made.site.run = lambda *args, **kwargs: shared()(*args, **kwargs)
@@ -117,6 +122,9 @@ class _Watched(torch.nn.Module):
         super().__init__()
         self.model, self.forward = model, call
 
+    def __repr__(self) -> str:
+        return "an exported module"
+
 
 class _Unexported:
     """What the reference gets for an exported program: the model itself."""
@@ -129,6 +137,9 @@ class _Unexported:
 
     def run_decompositions(self, *args: Any, **kwargs: Any) -> _Unexported:
         return self
+
+    def __repr__(self) -> str:
+        return "an exported program"
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.export_now(), name)

@@ -25,7 +25,8 @@ from shapediag_server.worker.experiment.exports.onnx_placeholders import OnnxPla
 from shapediag_server.worker.experiment.exports.onnx_runner import OnnxRunner
 from shapediag_server.worker.experiment.exports.saved_files import private_copy, private_path
 from shapediag_server.worker.experiment.results import headline
-from shapediag_server.worker.experiment.watching import NotComparable, Watcher
+from shapediag_server.worker.experiment.sites import NotComparable
+from shapediag_server.worker.experiment.watching import Watcher
 from shapediag_server.worker.imports import after_import
 
 
@@ -114,6 +115,7 @@ def _watch(layout: Layout, program: Any, file: Any) -> None:
         site.run = OnnxRunner(layout, path)
     else:
         site.row.dynamic_sizes = count_dynamic_sizes(program.exported_program)
+        site.program = program.exported_program
         program.save(path)
         specs = program.exported_program.graph_signature.input_specs
         arguments = [each.arg for each in specs if each.kind.name == "USER_INPUT"]

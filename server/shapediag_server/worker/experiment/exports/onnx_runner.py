@@ -21,7 +21,7 @@ from shapediag_server.worker.experiment.exports.onnx_layout import (
     to_array,
 )
 from shapediag_server.worker.experiment.results import headline
-from shapediag_server.worker.experiment.watching import NotComparable
+from shapediag_server.worker.experiment.sites import NotComparable
 
 _FATAL_ONLY = 4
 _UNMATCHED = "the inputs of its ONNX model cannot be matched with its arguments"

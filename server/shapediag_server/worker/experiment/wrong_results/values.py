@@ -1,0 +1,177 @@
+"""The first value of a graph that is not what eager mode computes, or not what torch took it to be."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import itertools
+import linecache
+import sys
+import types
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
+
+from shapediag_proto.v1.trace_pb2 import SizeValues, WrongResult
+from shapediag_server.probe.inspection.custom_operators import kernels_of, return_site
+from shapediag_server.probe.inspection.owners import is_users
+from shapediag_server.worker.experiment.inputs import resized
+from shapediag_server.worker.experiment.rounding import Rounding
+from shapediag_server.worker.experiment.wrong_results.graphs import (
+    Contradiction,
+    Interpreted,
+    Summary,
+    line_of,
+    operator_name,
+    traced_value,
+)
+
+Line = WrongResult.Line
+_SAMPLED_SIZES = (*range(2, 20), 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 1023, 1025)
+
+
+class EagerValues(Rounding, TorchFunctionMode):
+    """Notes each tensor that an eager call computes, and the lines that do so in their order."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.by_shape: dict[tuple[int, ...], list[Summary]] = defaultdict(list)
+        self.lines: dict[tuple[str, int], list[Summary]] = {}
+
+    def entered(self) -> Any:
+        return self
+
+    def __torch_function__(self, func: Any, kinds: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        frame: types.FrameType | None = sys._getframe(1)
+        while frame and not is_users(frame.f_code.co_filename):
+            frame = frame.f_back
+        made = args[:1] if getattr(func, "__name__", "") == "__setitem__" else tree_leaves(result)
+        for tensor in filter(torch.is_tensor, made if frame else ()):
+            with contextlib.suppress(Exception):
+                self.by_shape[tuple(tensor.shape)].append(summary := Summary.of(tensor))
+                self.lines.setdefault((frame.f_code.co_filename, frame.f_lineno), []).append(summary)  # type: ignore[union-attr]
+        return result
+
+
+def first_wrong(runs: Sequence[Interpreted], eager: EagerValues, stage: str) -> WrongResult:
+    nodes = [
+        (node, summary, line) for run in runs for node, summary in run.summaries if (line := line_of(node))
+    ]
+    traced = {(line.file, line.line) for _, _, line in nodes}
+    contradiction = next((run.contradiction for run in runs if run.contradiction), None)
+    # An exporter splits an operator into several, so only the last value of a line is sure to have a counterpart.
+    for key, group in itertools.groupby(nodes, lambda each: (each[2].file, each[2].line)):
+        *others, (node, summary, line) = group
+        if contradiction and any(
+            each[0] >= contradiction.node
+            for each in (*others, (node,))
+            if each[0].graph is contradiction.node.graph
+        ):
+            break
+        if key not in eager.lines and (test := _deciding_test(*key)):
+            return _of_branch(test, stage)
+        if key in eager.lines and not any(map(summary.matches, eager.by_shape[summary.shape])):
+            skipped = (each for each in itertools.takewhile(key.__ne__, eager.lines) if each not in traced)
+            if test := next(filter(None, itertools.starmap(_deciding_test, skipped)), None):
+                return _of_branch(test, stage)
+            shape = eager.lines[key][-1].shape
+            how = (
+                "other values than"
+                if shape == summary.shape
+                else f"sizes {list(summary.shape)}, and {list(shape)}"
+            )
+            return WrongResult(
+                stage=stage,
+                first=line,
+                operator=operator_name(node),
+                first_difference=f"{operator_name(node)} gives {how} in eager mode",
+            )
+    if contradiction:
+        return _of_contradiction(contradiction, stage)
+    tests = filter(None, (_deciding_test(*each) for each in eager.lines if each not in traced))
+    return next((_of_branch(test, stage) for test in tests), WrongResult(stage=stage))
+
+
+def _of_branch(test: Line, stage: str) -> WrongResult:
+    return WrongResult(
+        stage=stage, first=test, first_difference="the graph goes the other way here than eager mode"
+    )
+
+
+def _of_contradiction(found: Contradiction, stage: str) -> WrongResult:
+    name, target = operator_name(found.node), found.node.target
+    result = WrongResult(stage=stage, first=line_of(found.node), operator=name)
+    if found.dimension is None:
+        result.first_difference = f"{name} gives {found.real}, and torch takes it to be {found.traced}"
+        return result
+    size = f"a size of {found.real} in dimension {found.dimension}"
+    result.first_difference = f"{name} gives {size}, and torch takes it to be {found.traced}"
+    kernels = kernels_of(target)
+    for fake in return_site(kernels.fake) if kernels else ():
+        result.stage, result.dimension = "fake_kernel", found.dimension
+        result.fake_kernel.CopyFrom(Line(file=fake.path, line=fake.line, function=fake.function))
+        result.real_sizes.extend(_real_sizes(found))
+    return result
+
+
+def _real_sizes(found: Contradiction) -> Iterator[SizeValues]:
+    """What the real kernel gives as one dynamic size of its arguments varies."""
+    args, kwargs = found.args
+    traced = [traced_value(each) if isinstance(each, torch.fx.Node) else None for each in found.node.args]
+    symbolic = {
+        (position, at): size.node.expr
+        for position, tensor in enumerate(traced)
+        for at, size in enumerate(getattr(tensor, "shape", ()))
+        if isinstance(size, torch.SymInt) and size.node.expr.free_symbols
+    }
+    promised = getattr(getattr(traced_value(found.node).shape[found.dimension], "node", None), "expr", None)
+    related = [
+        key for key, size in symbolic.items() if size.free_symbols & getattr(promised, "free_symbols", set())
+    ]
+    for position, at in (related or list(symbolic))[:1]:
+        own = args[position].shape[at]
+        for size in sorted({*_SAMPLED_SIZES, own - 1, own, own + 1, 2 * own}):
+            changed = list(args)
+            for (other, dimension), expression in symbolic.items():
+                if expression == symbolic[position, at]:
+                    sizes = [
+                        size if each == dimension else old for each, old in enumerate(changed[other].shape)
+                    ]
+                    changed[other] = resized(changed[other].detach().cpu(), sizes, torch.Generator()).to(
+                        args[other].device
+                    )
+            with contextlib.suppress(Exception):
+                real = found.node.target(*changed, **kwargs).shape[found.dimension]
+                yield SizeValues(values={f"{position} {at}": size, "": real})
+
+
+def _deciding_test(file: str, line: int) -> Line | None:
+    """The innermost `if` that holds the line, or else the last one before it that may return."""
+    try:
+        tree = ast.parse("".join(linecache.getlines(file)))
+    except SyntaxError:
+        return None
+
+    def holds(node: Any) -> bool:
+        return bool(node.lineno <= line <= node.end_lineno)
+
+    for function in [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef) and holds(node)][
+        -1:
+    ]:
+        tests = [node for node in ast.walk(function) if isinstance(node, (ast.If, ast.IfExp))]
+        around = [
+            node for node in tests if holds(node) and not (isinstance(node, ast.If) and holds(node.test))
+        ]
+        before = [
+            node
+            for node in tests
+            if node.lineno < line and any(isinstance(each, ast.Return) for each in ast.walk(node))
+        ]
+        if chosen := around or before:
+            return Line(file=file, line=max(node.test.lineno for node in chosen), function=function.name)
+    return None
