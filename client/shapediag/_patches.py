@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import copy
 import io
 import itertools
 import json
@@ -24,6 +25,8 @@ _PREFIX = re.compile(r"^[abciow]/")
 _EPOCH = ("1970-01-01", "1969-12-31")
 # The next file's header, a mail's signature, or a rule in Markdown.
 _DIVIDER = re.compile(r"--- |--+ ?$")
+# How `git format-patch` and `git log` begin a commit.
+_COMMIT = re.compile(r"(?:From|commit) [0-9a-f]{7,64}\b")
 
 
 def changes_of(patch: bytes, name: str, folders: Sequence[Path]) -> list[job_pb2.FileChange]:
@@ -31,26 +34,8 @@ def changes_of(patch: bytes, name: str, folders: Sequence[Path]) -> list[job_pb2
     files = parsed(patch, name)
     folders = sorted(folders, key=lambda each: _fitness(each, files), reverse=True)
     found: _Changes = {}
-    for each in files:
-        source, target = names_in(each)
-        if each.is_binary_file or _says(each, r".*\b120000$"):
-            raise Error(f"{name} changes {each.path}, which is binary or a link; only text can be patched")
-        path = _existing([source, target], folders, found) if source else None
-        if path is None and source and not each.is_added_file:
-            missing = _PREFIX.sub("", source)[:200]
-            raise Error(f"{name} does not apply: there is no file {missing}", "NOT_FOUND")
-        path = path or _new(source, target, folders)
-        change = _change(path, found)
-        if not source and change.HasField("after"):
-            raise Error(f"{name} creates {each.path}, which exists already")
-        content = patched(change.after, each, name)
-        if not target and content:
-            raise Error(f"{name} does not apply: it deletes {each.path}, which has other lines too")
-        if not target or _says(each, "rename from "):
-            change.ClearField("after")
-        if target:
-            moved = _says(each, "(rename|copy) from ")
-            (_change(_new("", target, folders), found) if moved else change).after = content
+    for commit in _commits(patch, files):
+        _apply(commit, name, folders, found)
     changes = [
         each
         for each in found.values()
@@ -61,14 +46,59 @@ def changes_of(patch: bytes, name: str, folders: Sequence[Path]) -> list[job_pb2
     return changes
 
 
+def _commits(patch: bytes, files: PatchSet) -> list[list[PatchedFile]]:
+    """The files of each commit of a series. A plain diff is one commit."""
+    numbers, number = [], 0
+    for line in _lines(patch):
+        number += bool(_COMMIT.match(line))
+        if line.startswith("diff --git "):
+            numbers.append(number)
+    commits: dict[int, list[PatchedFile]] = {}
+    remaining, number = iter(numbers), 0
+    for each in files:
+        if _has_git_header(each):
+            number = next(remaining, number)
+        commits.setdefault(number, []).append(each)
+    return list(commits.values())
+
+
+def _apply(commit: Sequence[PatchedFile], name: str, folders: Sequence[Path], found: _Changes) -> None:
+    """As in git, a copy or a rename starts from the file as it was before the commit, whatever their order."""
+    at_start, destinations = copy.deepcopy(found), set[Path]()
+    for each in commit:
+        source, target = names_in(each)
+        if each.is_binary_file or _says(each, r".*\b120000$"):
+            raise Error(f"{name} changes {each.path}, which is binary or a link; only text can be patched")
+        is_moved = _says(each, "(rename|copy) from ")
+        origins = at_start if is_moved and _existing([source], folders, at_start) else found
+        path = _existing([source] if is_moved else [source, target], folders, origins) if source else None
+        if path is None and source and not each.is_added_file:
+            missing = _PREFIX.sub("", source)[:200]
+            raise Error(f"{name} does not apply: there is no file {missing}", "NOT_FOUND")
+        path = path or _new(source, target, folders)
+        change = _change(path, found)
+        if not source and change.HasField("after"):
+            raise Error(f"{name} creates {each.path}, which exists already")
+        content = patched(_change(path, origins).after, each, name)
+        if not target and content:
+            raise Error(f"{name} does not apply: it deletes {each.path}, which has other lines too")
+        if not target or (_says(each, "rename from ") and path not in destinations):
+            change.ClearField("after")
+        if target:
+            destinations.add(destination := _new("", target, folders) if is_moved else path)
+            _change(destination, found).after = content
+
+
+def _lines(patch: bytes) -> list[str]:
+    # A line in a file's own encoding passes through as the bytes that it is.
+    text = patch.decode(json.detect_encoding(patch), errors="surrogateescape")
+    # Blank lines of context at the very end are often trimmed away.
+    return [each.rstrip("\r") + "\n" for each in [*text.split("\n" if "\n" in text else "\r"), "", "", ""]]
+
+
 def parsed(patch: bytes, name: str) -> PatchSet:
     try:
-        # A line in a file's own encoding passes through as the bytes that it is.
-        text = patch.decode(json.detect_encoding(patch), errors="surrogateescape")
-        # Blank lines of context at the very end are often trimmed away.
-        lines = [
-            each.rstrip("\r") + "\n" for each in [*text.split("\n" if "\n" in text else "\r"), "", "", ""]
-        ]
+        lines = _lines(patch)
         files = PatchSet(io.StringIO("".join(lines)))
     except (UnidiffParseError, ValueError, LookupError, AttributeError, UnboundLocalError) as error:
         raise _malformed(name, str(error)) from None
@@ -152,11 +182,14 @@ def _bytes(line: str) -> bytes:
     return line.removeprefix("\ufeff").rstrip("\n").encode(errors="surrogateescape")
 
 
+def _has_git_header(changes: PatchedFile) -> bool:
+    return (changes.patch_info or [""])[0].startswith("diff --git ")
+
+
 def _says(changes: PatchedFile, pattern: str) -> bool:
     """Whether a line of git's header for the file matches."""
-    header = changes.patch_info or [""]
-    own = itertools.takewhile(str.strip, header[1:])
-    return header[0].startswith("diff --git ") and any(re.match(pattern, each) for each in own)
+    own = itertools.takewhile(str.strip, (changes.patch_info or [""])[1:])
+    return _has_git_header(changes) and any(re.match(pattern, each) for each in own)
 
 
 def names_in(changes: PatchedFile) -> tuple[str, str]:
@@ -181,7 +214,7 @@ def _unquoted(path: str) -> str:
 def _fitness(folder: Path, files: PatchSet) -> tuple[int, bool]:
     """git's paths are from the top of the repository, wherever it was run."""
     held = sum(os.path.isfile(folder / _PREFIX.sub("", names_in(each)[0])) for each in files)
-    return held, _says(files[0], "") and os.path.exists(folder / ".git")
+    return held, _has_git_header(files[0]) and os.path.exists(folder / ".git")
 
 
 def _spellings(path: str) -> Iterator[str]:

@@ -19,6 +19,15 @@ def unified(change: job_pb2.FileChange, name: str) -> bytes:
     )
 
 
+def git_header(change: job_pb2.FileChange, name: str) -> bytes:
+    """The lines before `unified` that make git read the name from the top of the repository."""
+    source, target = (_header(f"{side}/{name}").removesuffix("\t") for side in "ab")
+    lines = [f"diff --git {source} {target}\n"]
+    lines += ["new file mode 100644\n"] * (not change.HasField("before"))
+    lines += ["deleted file mode 100644\n"] * (not change.HasField("after"))
+    return "".join(lines).encode()
+
+
 def _header(path: str) -> str:
     """As git writes it. Without the tab, `patch` would end the name at its first space."""
     escaped = path.translate({ord(each): f"\\{ord(each):03o}" for each in '\t\n\r"\\'})

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from shapediag._applying import write_changes
+from shapediag._diffs import diff_of
 from shapediag._patches import changes_of
 from shapediag._revisions import changes_since, top_level
 from shapediag_proto.diffs import unified
@@ -158,10 +159,54 @@ def test_a_mailed_series_may_change_a_file_that_it_made(repo):
         {"model.py": None, "pkg/renamed.py": OLD},
         {"model.py": None, "renamed.py": NEW},
         {"copied.py": OLD + b"x = 1\n", "model.py": NEW},
+        {"model.py": NEW, "model_v1.py": OLD},
+        {"model.py": NEW, "model_v1.py": OLD.replace(b"len(x)", b"x.size(0)")},
+        {"model.py": None, "one.py": OLD, "two.py": NEW},
     ],
 )
 def test_files_are_made_deleted_renamed_and_copied(repo, files):
     assert read(git_diff(files, "-C")) == files
+
+
+def test_two_files_may_trade_names(repo):
+    other = b"".join(b"a%d = %d\n" % (each, each) for each in range(80))
+    commit({"model.py": OLD * 4, "other.py": other})
+    files = {"model.py": other, "other.py": OLD * 4}
+    patch = git_diff(files, "-B", "-M")
+
+    assert (patch.count(b"rename from"), read(patch)) == (2, files)
+
+
+def test_in_a_series_a_copy_is_of_the_file_as_the_commit_before_left_it(repo):
+    commit({"model.py": NEW})
+    commit(files := {"model.py": NEW + b"x = 1\n", "model_v1.py": NEW})
+    mail = git("format-patch", "-C", "--stdout", "HEAD~2")
+    git("reset", "-q", "--hard", "HEAD~2")
+
+    assert (b"copy from" in mail, read(mail)) == (True, files)
+
+
+@pytest.mark.parametrize("has_repository", [True, False])
+def test_git_applies_a_fix_to_a_file_above_the_working_directory(repo, has_repository):
+    commit({"src/my model.py": OLD, "src/scripts/train.py": OLD})
+    if not has_repository:
+        shutil.rmtree(".git")
+    os.chdir("src/scripts")
+    files = {"../my model.py": NEW, "train.py": NEW, "helper.py": b"x = 1\n"}
+    changes = [
+        FileChange(path=os.path.abspath(name), before=OLD if os.path.exists(name) else None, after=content)
+        for name, content in files.items()
+    ]
+
+    diff = diff_of(changes)
+
+    assert (diff.folder, diff_of(changes[1:]).folder) == (
+        repo if has_repository else repo / "src",
+        Path.cwd(),
+    )
+    assert not has_repository or read(diff.content) == files
+    git("apply", input=diff.content, cwd=diff.folder)
+    assert {name: Path(name).read_bytes() for name in files} == files
 
 
 @pytest.mark.parametrize("name", ["my model.py", "my projéct/模型.py", 'a/"b".py', "b/tab\t.py"])
@@ -344,6 +389,82 @@ def test_since_gives_the_old_file_as_it_would_be_checked_out(repo):
     put({"model.py": SAVED["CRLF"](NEW)})
 
     assert [each.before for each in changes_since("HEAD", repo)] == [SAVED["CRLF"](OLD)]
+
+
+def commit_all(*folders):
+    for folder in folders:
+        git("init", "-q", cwd=folder)
+        git("add", "-A", cwd=folder)
+        git("commit", "--allow-empty", "-qm", "Change it", cwd=folder)
+
+
+def old_contents(changes):
+    return {os.path.relpath(each.path): each.before if each.HasField("before") else None for each in changes}
+
+
+def test_since_takes_what_changed_in_submodules(repo):
+    ignored = b'[submodule "deep"]\n\tpath = deep\n\turl = ./deep\n\tignore = all\n'
+    put({"vendor/layers.py": OLD, "vendor/.gitmodules": ignored, "vendor/deep/ops.py": OLD})
+    put({"dirty/ops.py": OLD, "same/ops.py": OLD})
+    commit_all("vendor/deep", "vendor", "dirty", "same", ".")
+    put({"vendor/layers.py": NEW, "added/ops.py": NEW})
+    commit_all("vendor", "added", ".")
+    put({"vendor/deep/ops.py": NEW, "dirty/ops.py": b"import helper\n", "dirty/helper.py": b""})
+
+    assert old_contents(changes_since("HEAD~1", repo)) == {
+        "added/ops.py": None,
+        "dirty/helper.py": None,
+        "dirty/ops.py": OLD,
+        "vendor/deep/ops.py": OLD,
+        "vendor/layers.py": OLD,
+    }
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("ln -sf vendor/layers.py link.py", "symbolic link .*link.py has changed"),
+        ("rm link.py", "symbolic link .*link.py has changed"),
+        ("ln -sf vendor/layers.py model.py", "symbolic link .*model.py has changed"),
+        ("rm -rf vendor", "submodule .*vendor was removed"),
+        (f"rm -rf vendor/.git && git update-index --cacheinfo 160000,{'1' * 40},vendor", "not checked out"),
+        (
+            "cd vendor && rm -rf .git && git init && git -c user.name=a -c user.email=a commit --allow-empty -m a",
+            "submodule .*vendor lacks its old commit",
+        ),
+    ],
+)
+def test_since_names_a_change_that_it_cannot_undo(repo, command, cause):
+    put({"vendor/layers.py": OLD})
+    os.symlink("model.py", "link.py")
+    commit_all("vendor", ".")
+    put({"model.py": NEW})
+    assert old_contents(changes_since("HEAD", repo)) == {"model.py": OLD}
+    output_of("sh", "-c", command)
+
+    with pytest.raises(Error, match=cause):
+        changes_since("HEAD", repo)
+
+
+USES_SUBMODULE = b"""\
+import torch
+from vendor.layers import layer
+
+f = torch.compile(lambda x: layer(x) * 2, backend="eager", dynamic=True)
+print(f(torch.randn(5, 4)), f(torch.randn(7, 4)))
+"""
+
+
+@pytest.mark.slow
+def test_verify_sees_that_a_submodule_computes_something_else(repo):
+    put({"main.py": USES_SUBMODULE, "vendor/layers.py": b"def layer(x):\n    return x.sin()\n"})
+    commit_all("vendor", ".")
+    put({"vendor/layers.py": b"def layer(x):\n    return x.cos()\n"})
+    commit_all("vendor")
+
+    run = run_cli("verify", "main.py", "--since", "HEAD")
+
+    assert (run.returncode, run.stdout.partition(":")[0]) == (1, "differs")
 
 
 @pytest.mark.parametrize("revision", ["nowhere", "", "HEAD~9", "--all", "^HEAD", "HEAD..HEAD", "model.py"])

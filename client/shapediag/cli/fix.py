@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +8,7 @@ import typer
 
 from shapediag._applying import write_changes
 from shapediag._client import Client
+from shapediag._diffs import diff_of
 from shapediag._targets import make_spec
 from shapediag._tasks import ask_for_fix
 from shapediag.cli import _output
@@ -19,7 +19,6 @@ from shapediag.cli._progress import Monitor
 from shapediag.render.json import to_dict
 from shapediag.render.repairs import repair_text
 from shapediag.render.terminal import short_path
-from shapediag_proto.diffs import unified
 from shapediag_proto.errors import Error
 from shapediag_proto.v1 import repair_pb2
 
@@ -69,9 +68,10 @@ def command(
         trace = client.download(ended.trace_id).path
     repair, refusal = ended.repair, None
     changes = [each for fix in repair.fixes for each in fix.files]
+    diff = diff_of(changes)
     try:
         if output and changes:
-            output.write_bytes(b"".join(unified(each, os.path.relpath(each.path)) for each in changes))
+            output.write_bytes(diff.content)
         if apply and not signals:
             write_changes(changes)
     except (Error, OSError) as error:
@@ -86,6 +86,10 @@ def command(
             _output.print_text(
                 f"applied to {names}" if applied else "nothing was changed; --apply writes this fix"
             )
+            if output and diff.folder != Path.cwd():
+                _output.print_text(
+                    f"run `git apply` in {diff.folder}, since the paths in {output} start there"
+                )
     if refusal:
         raise refusal
     if signals:
@@ -108,10 +112,13 @@ def _check_place(output: Path) -> None:
 def _document(repair: repair_pb2.Repair) -> dict[str, object]:
     shown = repair_pb2.Repair()
     shown.CopyFrom(repair)
-    paths = [[each.path for each in fix.files] for fix in (*shown.fixes, *shown.withheld)]
+    additions = []
     for fix in (*shown.fixes, *shown.withheld):
+        diff = diff_of(fix.files)
+        fix.diff = diff.content.decode(errors="replace")
+        additions.append({"files": [each.path for each in fix.files], "diff_folder": str(diff.folder)})
         del fix.files[:]
     document = to_dict(shown)
-    for fix, own in zip([*document["fixes"], *document["withheld"]], paths, strict=True):
-        fix["files"] = own
+    for fix, own in zip([*document["fixes"], *document["withheld"]], additions, strict=True):
+        fix.update(own)
     return document
