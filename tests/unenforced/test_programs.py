@@ -18,7 +18,11 @@ def _recorded(folder, *names):
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     return _recorded(
-        tmp_path_factory.mktemp("programs"), "dropped_guards", "onnx_drops_guard", "declared_by_spec"
+        tmp_path_factory.mktemp("programs"),
+        "dropped_guards",
+        "onnx_drops_guard",
+        "declared_by_spec",
+        "quantize_torchao",
     )
 
 
@@ -38,6 +42,13 @@ def test_onnx_drops_guard(results):
     assert _told(result) == ("unenforced_guard", "error", "if x.shape[0] % 4 != 0:", True)
     assert "not refused by the ONNX file" in result.to_html()
     assert result.try_sizes(x=(8,)).unchecked
+
+
+def test_a_module_with_no_guard_function(results):
+    result = results["quantize_torchao"]
+    assert _told(result) == ("unenforced_guard", "warning", "if x.shape[0] % 4 != 0:", False)
+    assert any("torchao" in step.note for step in result.findings[0].related)
+    assert (result.try_sizes(x=(8,)).unchecked, result.try_sizes(x=(65,)).unchecked) == (True, False)
 
 
 def test_declared_by_spec(results):

@@ -8,7 +8,7 @@ from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Part, Step
 from shapediag_server.analysis.findings.suggestions import Advice, Option, Suggestion
 from shapediag_server.analysis.model import places
-from shapediag_server.analysis.model.runners import AOTI, FILTER, ONNX, Runner
+from shapediag_server.analysis.model.runners import AOTI, FILTER, MODULE, ONNX, Runner
 from shapediag_server.analysis.model.shape_envs import within
 from shapediag_server.analysis.model.unenforced import Breach
 from shapediag_server.symbolic.solving import passes
@@ -22,6 +22,8 @@ _DROPS = {
     FILTER: "compiled in this call, with a guard_filter_fn that drops the guard",
     ONNX: "torch.onnx.export keeps no guards and no assertions",
     AOTI: "AOTInductor leaves out the export's input checks",
+    MODULE: "module() leaves out the guards: with check_guards=False, with no example inputs, or if a file"
+    " on the stack has torchao, executorch, modai or on_device_ai in its path",
 }
 
 
@@ -33,12 +35,12 @@ def remedies(breach: Breach, needed: str) -> Iterator[Suggestion]:
     if breach.runner.kind == FILTER:
         yield KEEP_GUARDS
         return
-    if breach.runner.kind == AOTI and breach.guard not in breach.runner.own_guards:
-        yield from _in_package(breach)
+    if breach.runner.kind in (AOTI, MODULE) and breach.guard not in breach.runner.own_guards:
+        yield from _making_it_raise(breach)
     yield Advice(f"check {needed} yourself before each call")
 
 
-def _in_package(breach: Breach) -> Iterator[Suggestion]:
+def _making_it_raise(breach: Breach) -> Iterator[Suggestion]:
     compiled, env, condition = breach.compile, breach.compile.env, breach.compile.env.condition(breach.guard)
     when, is_pin = "to make such a call raise", not env.resolve(condition).symbols
     symbol = min(condition.symbols)
@@ -47,8 +49,10 @@ def _in_package(breach: Breach) -> Iterator[Suggestion]:
         yield Option(
             "torch.export.export", "prefer_deferred_runtime_asserts_over_guards", "True", call, when=when
         )
-    elif not _is_within(symbol, env.bounds(symbol, compiled.end_event), breach) and not _narrowed_later(
-        breach
+    elif (
+        breach.runner.kind == AOTI
+        and not _is_within(symbol, env.bounds(symbol, compiled.end_event), breach)
+        and not _narrowed_later(breach)
     ):
         yield Advice("run the package with AOTI_RUNTIME_CHECK_INPUTS=1", when=when)
 

@@ -12,10 +12,10 @@ from shapediag_server.analysis.model.declared import declared_ties
 from shapediag_server.analysis.model.exports import input_guards
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.requirements import is_required, requirement
-from shapediag_server.analysis.model.runners import is_onnx_step
+from shapediag_server.analysis.model.runners import MODULE, is_onnx_step, runners
 from shapediag_server.analysis.model.shape_envs import Environment, bound, within
 from shapediag_server.symbolic.operators import CONDITIONS
-from shapediag_server.symbolic.solving import Point, Solver, Undecided, fails, relation
+from shapediag_server.symbolic.solving import Point, Solver, Undecided, fails, passes, relation
 
 _SECONDS = 5.0
 
@@ -40,9 +40,19 @@ def narrowings(program: Program) -> Narrowings:
     exported = () if program.is_saved else program.exported
     for compiled in (each for each in exported if not is_onnx_step(each)):
         search = _Search(compiled)
-        every.found.extend(search.run())
+        every.found.extend(each for each in search.run() if not _runs_unchecked(each))
         every.undecided.extend([compiled] if search.undecided else [])
     return every
+
+
+def _runs_unchecked(narrowing: Narrowing) -> bool:
+    """Whether the program was made into a module with no guard function, which takes that call."""
+    compiled, point = narrowing.compile, narrowing.refused
+    values = {source: point[name] for source, name in compiled.symbol_of.items() if name in point}
+    return any(
+        runner.kind == MODULE and all(passes(each.expr, values) is not False for each in runner.checks)
+        for runner in runners(compiled)
+    )
 
 
 def declared_sizes(env: Environment, least: int = 2) -> list[Expr]:

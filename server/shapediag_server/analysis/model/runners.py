@@ -15,6 +15,8 @@ from shapediag_server.analysis.model.retries import attempts
 from shapediag_server.torchtext import paths, sources
 
 FILTER, ONNX, AOTI = "guard_filter", "onnx", "aoti"
+# What ExportedProgram.module() returns, where it has no guard function.
+MODULE = "module"
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,11 @@ class Runner:
     def owns_export(self) -> bool:
         """Whether the export was only a step on the way to it, so that the user holds no exported program."""
         return self.kind == ONNX and self.compile.row.retried_by == paths.ONNX_EXPORTER
+
+    @property
+    def stands_for_export(self) -> bool:
+        """Whether the user calls no other form of the exported program, which would check its guards."""
+        return self.owns_export or self.kind == MODULE
 
     @property
     def abandoned(self) -> list[Compile]:
@@ -86,6 +93,9 @@ class Runner:
 
     def _on_inputs(self) -> Iterator[Condition]:
         compiled, fact, env = self.compile, self.fact, self.compile.env
+        if self.kind == MODULE:
+            yield from (each for each in exports.input_checks(compiled) if each.kind != "condition")
+            return
         first: dict[Expr, str] = {}
         for source, size in exports.input_sizes(compiled).items():
             texts = []

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from shapediag_server.analysis.model.runners import AOTI, ONNX, Runner
+from shapediag_server.analysis.model.runners import AOTI, MODULE, ONNX, Runner
 from shapediag_server.analysis.wording.phrases import listed
 
-_NAMES = {ONNX: "the ONNX file", AOTI: "the AOTInductor package"}
+_NAMES = {ONNX: "the ONNX file", AOTI: "the AOTInductor package", MODULE: "the exported module"}
 
 
 def runner_names(runners: Iterable[Runner]) -> str:

@@ -1,4 +1,4 @@
-"""What survives of a graph's guards in the thing that runs it: past a guard filter, in ONNX, in AOTInductor."""
+"""What survives of a graph's guards in the thing that runs it: a guard filter, module(), ONNX or AOTInductor."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.probe.hooks.registry import Observation, observes
 from shapediag_server.probe.inspection.frames import wrapper_frame
+from shapediag_server.probe.inspection.owners import is_users
 from shapediag_server.probe.locating.dynamo import dynamo_stack
 from shapediag_server.probe.output.log import as_text
 from shapediag_server.probe.session import Session
@@ -69,6 +70,27 @@ def _converted(session: Session, module: Any, fact: pb.Enforcement) -> None:
     state = session.envs.get(env) if env is not None else None
     place = {"phase": "runtime", "stack": session.stacks.users(wrapper_frame())}
     session.emit(state, place, enforcement=fact)
+
+
+@observes("torch.export.exported_program:ExportedProgram.module", required=False)
+def _module(session: Session, program: Any, *_: Any, **__: Any) -> Observation:
+    """With no guard function, a hook checks the inputs' sizes against the graph's and their ranges."""
+    caller = wrapper_frame().f_back
+    # torch makes such modules for its own passes.
+    if caller is None or not is_users(caller.f_code.co_filename):
+        return
+    del caller
+    call = yield
+    has_inputs = bool(program.graph_signature.user_inputs)
+    if call.error is None and has_inputs and not hasattr(call.result, "_guards_fn"):
+        fact = pb.Enforcement(
+            runner="module",
+            keeps_asserts=True,
+            checks_constants=True,
+            checks_equalities=True,
+            checks_bounds=True,
+        )
+        _converted(session, program.graph_module, fact)
 
 
 @observes("torch.onnx._internal.exporter._core:export", required=False)

@@ -11,6 +11,9 @@ result with no error. The finding names the condition, its line, and a declared 
   type `SHAPE_ENV`, which `keep_tensor_guards_unsafe` drops. Inductor's code asserts constant and equal sizes.
 - **`torch.onnx.export`** (an error) leaves only the file's constant dimensions. Where a guard contradicts a
   `Dim`, the exporter narrows the `Dim` and tries again, and the file holds no trace of that.
+- **`ExportedProgram.module()`** (a warning) leaves constant sizes, equal sizes, bounds and runtime asserts, if it
+  makes no guard function. That is so with `check_guards=False`, with no example inputs, and when a file on the
+  stack has `torchao`, `executorch`, `modai` or `on_device_ai` in its path.
 - **AOTInductor** (a warning) leaves the graph's runtime asserts. It checks constant sizes, equal sizes and
   bounds only if `AOTI_RUNTIME_CHECK_INPUTS=1` is set when the package runs. shapediag goes by that variable
   as it is when the package is built.

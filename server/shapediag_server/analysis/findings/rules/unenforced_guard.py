@@ -80,5 +80,5 @@ def _consequences(breach: Breach) -> Iterator[Part]:
     yield f"when {call}, it is not refused: it {harm}"
     if breach.compile is not runner.compile:
         yield "this contradicts the declaration, so torch.onnx.export narrowed that and exported again"
-    elif runner.kind != FILTER and not runner.owns_export and breach.guard not in runner.own_guards:
+    elif runner.kind != FILTER and not runner.stands_for_export and breach.guard not in runner.own_guards:
         yield "the exported program that it was made of does raise there"

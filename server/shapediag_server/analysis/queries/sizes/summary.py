@@ -182,7 +182,7 @@ def _notes(function: Function, entry: Entry, reduction: Reduction, on_layout: li
     keeps_asserts = all(each.fact.keeps_asserts for each in entry.runners)
     if keeps_asserts and any(each.kind == RUNTIME_ASSERT for each in reduction.kept):
         notes.append("some limits are checked inside the graph: breaking one raises, and does not recompile")
-    if entry.is_export and not any(each.owns_export for each in entry.runners):
+    if entry.is_export and not any(each.stands_for_export for each in entry.runners):
         exception = "" if entry.compile.env.specs else "; it checks no lower bound below 3"
         notes.append(f"an exported program raises on other sizes{exception}")
     return notes

@@ -226,7 +226,8 @@ def _try_call(
 
 def _unchecked_notes(entry: Entry, call: Call) -> Iterator[str]:
     if entry.is_export and entry.runners:
-        checks = () if entry.runners[0].owns_export else exports.input_checks(entry.compile)
+        stands_for_export = any(each.stands_for_export for each in entry.runners)
+        checks = () if stands_for_export else exports.input_checks(entry.compile)
         raises = any(passes(each.expr, call.values) is False for each in checks)
         yield f"that is in {runner_names(entry.runners)}" + raises * "; the exported program itself raises"
     elif entry.runners:
