@@ -114,19 +114,24 @@ def _outcome(request, values):
     return "refused"
 
 
+def _in_fork(function):
+    """The list that it returns."""
+    with tempfile.TemporaryFile() as output:
+        os.waitpid(_fork(lambda: print("\n" + json.dumps(function()), flush=True), output.fileno()), 0)
+        output.seek(0)
+        printed = output.read().decode()
+    assert printed.endswith("]\n"), printed
+    return json.loads(printed.splitlines()[-1])
+
+
 def _outcomes(warmed_up, points):
     """How each request fares according to torch alone, in a process that has called `warmed_up`."""
 
     def replay():
         request = warmed_up()
-        print("\n" + json.dumps([_outcome(request, each) for each in points]), flush=True)
+        return [_outcome(request, each) for each in points]
 
-    with tempfile.TemporaryFile() as output:
-        os.waitpid(_fork(replay, output.fileno()), 0)
-        output.seek(0)
-        printed = output.read().decode()
-    assert printed.endswith("]\n"), printed
-    return json.loads(printed.splitlines()[-1])
+    return _in_fork(replay)
 
 
 def recompiling(target, calls, points):
@@ -141,6 +146,23 @@ def recompiling(target, calls, points):
 
     fared = zip(points, _outcomes(warmed_up, points), strict=True)
     return [point for point, outcome in fared if outcome == "recompiled"]
+
+
+def compiling(target, calls, points):
+    """Those of the requests that add to the target's list `compiled` after the calls, under no stance."""
+    path, _, name = target.rpartition(":")
+
+    def replay():
+        names, found = runpy.run_path(path), []
+        for each in calls:
+            names[name](**each)
+        for each in points:
+            before = len(names["compiled"])
+            names[name](**each)
+            found += [each] * (len(names["compiled"]) > before)
+        return found
+
+    return _in_fork(replay)
 
 
 def after_pasting(found, prelude, count):

@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from shapediag_proto.v1 import report_pb2 as shapediag__proto_dot_v1_dot_report__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n shapediag_proto/v1/probing.proto\x12\x0cshapediag.v1\x1a\x1fshapediag_proto/v1/report.proto\"\xc8\x01\n\nProbeOrder\x12\x0c\n\x04mode\x18\x01 \x01(\t\x12(\n\x06points\x18\x02 \x03(\x0b\x32\x18.shapediag.v1.ProbePoint\x12\x36\n\x07sources\x18\x03 \x03(\x0b\x32%.shapediag.v1.ProbeOrder.SourcesEntry\x1aJ\n\x0cSourcesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.shapediag.v1.ProbeSources:\x02\x38\x01\"\x1c\n\nProbePoint\x12\x0e\n\x06values\x18\x01 \x03(\x12\"\x1d\n\x0cProbeSources\x12\r\n\x05names\x18\x01 \x03(\t\"v\n\nProbeReply\x12*\n\x07samples\x18\x01 \x03(\x0b\x32\x19.shapediag.v1.ProbeSample\x12\x17\n\x0frecompile_limit\x18\x02 \x01(\r\x12\x11\n\tstatement\x18\x03 \x03(\t\x12\x10\n\x08preamble\x18\x04 \x03(\t\"\x84\x02\n\x0bProbeSample\x12\x0f\n\x07outcome\x18\x01 \x01(\t\x12&\n\x05steps\x18\x02 \x03(\x0b\x32\x17.shapediag.v1.ProbeStep\x12\r\n\x05\x65rror\x18\x03 \x01(\t\x12%\n\x08location\x18\x04 \x01(\x0b\x32\x13.shapediag.v1.Place\x12\x11\n\texplained\x18\x05 \x01(\x08\x12\x35\n\x06unread\x18\x06 \x03(\x0b\x32%.shapediag.v1.ProbeSample.UnreadEntry\x12\r\n\x05\x66\x61ult\x18\x07 \x01(\t\x1a-\n\x0bUnreadEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"\x90\x02\n\tProbeStep\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04site\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x33\n\x06values\x18\x04 \x03(\x0b\x32#.shapediag.v1.ProbeStep.ValuesEntry\x12\x33\n\x06\x66loats\x18\x05 \x03(\x0b\x32#.shapediag.v1.ProbeStep.FloatsEntry\x12\x11\n\taccepting\x18\x06 \x03(\t\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x12:\x02\x38\x01\x1a-\n\x0b\x46loatsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n shapediag_proto/v1/probing.proto\x12\x0cshapediag.v1\x1a\x1fshapediag_proto/v1/report.proto\"\xc8\x01\n\nProbeOrder\x12\x0c\n\x04mode\x18\x01 \x01(\t\x12(\n\x06points\x18\x02 \x03(\x0b\x32\x18.shapediag.v1.ProbePoint\x12\x36\n\x07sources\x18\x03 \x03(\x0b\x32%.shapediag.v1.ProbeOrder.SourcesEntry\x1aJ\n\x0cSourcesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.shapediag.v1.ProbeSources:\x02\x38\x01\"\x1c\n\nProbePoint\x12\x0e\n\x06values\x18\x01 \x03(\x12\"\x1d\n\x0cProbeSources\x12\r\n\x05names\x18\x01 \x03(\t\"\xa0\x01\n\nProbeReply\x12*\n\x07samples\x18\x01 \x03(\x0b\x32\x19.shapediag.v1.ProbeSample\x12\x17\n\x0frecompile_limit\x18\x02 \x01(\r\x12\x11\n\tstatement\x18\x03 \x03(\t\x12\x10\n\x08preamble\x18\x04 \x03(\t\x12(\n\x06limits\x18\x05 \x03(\x0b\x32\x18.shapediag.v1.ProbeLimit\"J\n\nProbeLimit\x12\x0c\n\x04site\x18\x01 \x01(\t\x12\x0f\n\x07setting\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\r\x12\x0e\n\x06needed\x18\x04 \x01(\r\"\xc9\x02\n\x0bProbeSample\x12\x0f\n\x07outcome\x18\x01 \x01(\t\x12&\n\x05steps\x18\x02 \x03(\x0b\x32\x17.shapediag.v1.ProbeStep\x12\r\n\x05\x65rror\x18\x03 \x01(\t\x12%\n\x08location\x18\x04 \x01(\x0b\x32\x13.shapediag.v1.Place\x12\x11\n\texplained\x18\x05 \x01(\x08\x12\x35\n\x06unread\x18\x06 \x03(\x0b\x32%.shapediag.v1.ProbeSample.UnreadEntry\x12\r\n\x05\x66\x61ult\x18\x07 \x01(\t\x12\x15\n\rcompiled_late\x18\x08 \x03(\t\x12\x15\n\reager_stances\x18\t \x03(\t\x12\x15\n\rruns_backward\x18\n \x01(\x08\x1a-\n\x0bUnreadEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"\x86\x03\n\tProbeStep\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04site\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x33\n\x06values\x18\x04 \x03(\x0b\x32#.shapediag.v1.ProbeStep.ValuesEntry\x12\x33\n\x06\x66loats\x18\x05 \x03(\x0b\x32#.shapediag.v1.ProbeStep.FloatsEntry\x12\x11\n\taccepting\x18\x06 \x03(\t\x12?\n\x0cspecializing\x18\x07 \x03(\x0b\x32).shapediag.v1.ProbeStep.SpecializingEntry\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x12:\x02\x38\x01\x1a-\n\x0b\x46loatsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x33\n\x11SpecializingEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -30,6 +30,8 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_PROBESTEP_VALUESENTRY']._serialized_options = b'8\001'
   _globals['_PROBESTEP_FLOATSENTRY']._options = None
   _globals['_PROBESTEP_FLOATSENTRY']._serialized_options = b'8\001'
+  _globals['_PROBESTEP_SPECIALIZINGENTRY']._options = None
+  _globals['_PROBESTEP_SPECIALIZINGENTRY']._serialized_options = b'8\001'
   _globals['_PROBEORDER']._serialized_start=84
   _globals['_PROBEORDER']._serialized_end=284
   _globals['_PROBEORDER_SOURCESENTRY']._serialized_start=210
@@ -38,16 +40,20 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_PROBEPOINT']._serialized_end=314
   _globals['_PROBESOURCES']._serialized_start=316
   _globals['_PROBESOURCES']._serialized_end=345
-  _globals['_PROBEREPLY']._serialized_start=347
-  _globals['_PROBEREPLY']._serialized_end=465
-  _globals['_PROBESAMPLE']._serialized_start=468
-  _globals['_PROBESAMPLE']._serialized_end=728
-  _globals['_PROBESAMPLE_UNREADENTRY']._serialized_start=683
-  _globals['_PROBESAMPLE_UNREADENTRY']._serialized_end=728
-  _globals['_PROBESTEP']._serialized_start=731
-  _globals['_PROBESTEP']._serialized_end=1003
-  _globals['_PROBESTEP_VALUESENTRY']._serialized_start=911
-  _globals['_PROBESTEP_VALUESENTRY']._serialized_end=956
-  _globals['_PROBESTEP_FLOATSENTRY']._serialized_start=958
-  _globals['_PROBESTEP_FLOATSENTRY']._serialized_end=1003
+  _globals['_PROBEREPLY']._serialized_start=348
+  _globals['_PROBEREPLY']._serialized_end=508
+  _globals['_PROBELIMIT']._serialized_start=510
+  _globals['_PROBELIMIT']._serialized_end=584
+  _globals['_PROBESAMPLE']._serialized_start=587
+  _globals['_PROBESAMPLE']._serialized_end=916
+  _globals['_PROBESAMPLE_UNREADENTRY']._serialized_start=871
+  _globals['_PROBESAMPLE_UNREADENTRY']._serialized_end=916
+  _globals['_PROBESTEP']._serialized_start=919
+  _globals['_PROBESTEP']._serialized_end=1309
+  _globals['_PROBESTEP_VALUESENTRY']._serialized_start=1164
+  _globals['_PROBESTEP_VALUESENTRY']._serialized_end=1209
+  _globals['_PROBESTEP_FLOATSENTRY']._serialized_start=1211
+  _globals['_PROBESTEP_FLOATSENTRY']._serialized_end=1256
+  _globals['_PROBESTEP_SPECIALIZINGENTRY']._serialized_start=1258
+  _globals['_PROBESTEP_SPECIALIZINGENTRY']._serialized_end=1309
 # @@protoc_insertion_point(module_scope)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from shapediag_server.analysis.model.errors import fatal_failure
 from shapediag_server.analysis.queries.caveats import caveats
 from shapediag_server.analysis.wording.phrases import brief, counted, listed
 from shapediag_server.analysis.wording.places import located
-from shapediag_server.coverage import regions
+from shapediag_server.coverage import late_compiles, limits, regions
 from shapediag_server.coverage.exploration import Ended, Exploration
 from shapediag_server.coverage.formulas import GROWING
 from shapediag_server.coverage.refusals import refusals, shown_as_refused
@@ -185,17 +185,22 @@ def _judge(answer: pb.Coverage, explored: Exploration, program: Program) -> None
 
 def _heed_limit(answer: pb.Coverage, explored: Exploration) -> None:
     """The search itself runs with no limit."""
-    counts = Counter((each.function, each.site) for each in explored.session.graphs.values())
-    limit = explored.session.greeting.recompile_limit
-    for (function, _), count in counts.most_common(1):
-        if limit and count > limit and answer.verdict not in ("unbounded", "recompiles"):
-            answer.recompile_limit = count
-            passes = f"the plan makes {count} graphs of {function}, and torch's recompile limit is {limit}"
-            if answer.verdict == "unknown":
-                answer.notes.append(passes)
-            else:
-                answer.reason = f"{passes}; with the limit raised it is {answer.verdict}: {answer.reason}"
-                answer.verdict = "unknown"
+    exceeded = explored.session.limits.exceeded
+    if not exceeded or answer.verdict in ("unbounded", "recompiles"):
+        return
+    answer.recompile_limit = exceeded[0].needed
+    passes = limits.describe(exceeded[0], _function(explored, exceeded[0].site))
+    if answer.verdict == "unknown":
+        answer.notes.append(passes)
+    else:
+        answer.reason = f"{passes}; with the limit raised it is {answer.verdict}: {answer.reason}"
+        answer.verdict = "unknown"
+
+
+def _function(explored: Exploration, site: str) -> str:
+    return next(
+        (each.function for each in explored.session.graphs.values() if each.site == site), "a function"
+    )
 
 
 def _problem(explored: Exploration, program: Program) -> str:
@@ -211,6 +216,10 @@ def _problem(explored: Exploration, program: Program) -> str:
     for each in () if explored.session.graphs else program.compiles:
         why = next((one.reason for one in breaks.breaks(each)), "it found no operator there")
         return f"torch runs {each.function} uncompiled: {why}"
+    if explored.eager_stances and not any(each.calls for each in explored.samples):
+        return (
+            f"under the stance {listed(sorted(explored.eager_stances))}, no request reached a compiled graph"
+        )
     return "" if explored.session.graphs else "no request reached a compiled graph"
 
 
@@ -224,8 +233,12 @@ def _doubt(explored: Exploration, program: Program, tried_all: bool) -> str:
     for site, source in sorted(drift.random, reverse=True):
         what = f"another {_spelled(explored, site, source)}" if source else "other compiled calls"
         return f"the same request led to {what} when it was repeated"
+    for doubt in late_compiles.depending_on_order(explored):
+        return doubt
     if tried_all and not drift:
         return ""
+    for doubt in late_compiles.unaccounted(explored):
+        return doubt
     for fault in filter(None, (each.fault for each in explored.samples)):
         return f"a request could not be followed ({fault})"
     visited = {step.site for each in explored.samples for step in each.calls}
@@ -328,6 +341,10 @@ def _notes(explored: Exploration, program: Program) -> Iterator[str]:
         each.function for each in program.compiles if each.end.outcome == "skipped" and breaks.breaks(each)
     ]:
         yield f"torch runs {listed(skipped)} uncompiled"
+    yield from late_compiles.notes(explored)
+    if explored.eager_stances:
+        stances = listed(sorted(explored.eager_stances))
+        yield f"the target sets the stance {stances}, so a request that compiles nothing may run uncompiled"
     if program.main.event_ids("cuda_graph"):
         yield "each new size also records a CUDA graph, which is no recompile; --traffic chooses sizes to pad to"
 
@@ -350,7 +367,7 @@ def _warm_up(answer: pb.Coverage, explored: Exploration) -> str:
     lines = list(greeting.preamble)
     if answer.HasField("recompile_limit"):
         lines = [*["import torch"] * ("import torch" not in lines), *lines, ""]
-        lines.append(f"torch._dynamo.config.recompile_limit = {answer.recompile_limit}")
+        lines += limits.raising_lines(explored.session.limits, lambda site: _function(explored, site))
     calls = [each if len(names) > 1 else each[0] for each in explored.calls]
     lines += [*[""] * bool(lines), f"for {', '.join(names)} in {calls}:"]
     return "\n".join([*lines, *(f"    {each}" for each in greeting.statement)]) + "\n"

@@ -70,6 +70,8 @@ class Exploration:
         self.calls: list[Point] = []
         # By compile id: the position of the call that made it, from 1.
         self.made_by: dict[str, int] = {}
+        # By the position of a call, from 1: as in ProbeSample.
+        self.compiled_late: dict[int, list[str]] = {}
         self.chart = shared.surveyor.chart([], {})
         self.refusals: list[Route] = []
         self._forget()
@@ -77,6 +79,7 @@ class Exploration:
     def _forget(self) -> None:
         self.samples: list[Sample] = []
         self.served: set[Point] = set()
+        self.eager_stances: set[str] = set()
         self.drift = Drift.of(())
         # Whether the chart leaves no request out.
         self.is_closed = False
@@ -107,6 +110,7 @@ class Exploration:
             how = "raises" if sample.outcome == "refused" else "raises only when compiled"
             raise Ended("unknown", f"the request {self.named(point)} {how}: {sample.error}", sample)
         self.calls.append(point)
+        self.compiled_late[len(self.calls)] = sample.compiled_late
         if point in self.space:
             self.space.admit(point)
         self.made_by = dict.fromkeys(self.session.graphs, len(self.calls)) | self.made_by
@@ -206,8 +210,7 @@ class Exploration:
         )
 
     def _stop_growth(self) -> None:
-        graphs, limit = self.session.graphs, self.session.greeting.recompile_limit
-        if found := growth(self.space, self.chart, graphs, limit):
+        if found := growth(self.space, self.chart, self.session.graphs, self.session.limits):
             raise Ended("unbounded", found.reason, growth=found)
 
     def _tests(self) -> list[Point]:
@@ -334,6 +337,7 @@ class Exploration:
             self._watched.add(point)
         if sample.outcome == "served":
             self.served.add(point)
+            self.eager_stances.update(sample.eager_stances)
             self.samples += [sample] * is_watched
         elif sample.outcome == "refused":
             self.shared.refused[point] = sample
@@ -347,11 +351,11 @@ class Exploration:
 
     def _compile(self, point: Point) -> None:
         most = max(Counter(each.site for each in self.session.graphs.values()).values(), default=0)
-        if len(self.calls) >= _MOST_CALLS or most >= max(_MOST_GRAPHS, self.session.greeting.recompile_limit):
+        if len(self.calls) >= _MOST_CALLS or most >= max(_MOST_GRAPHS, self.session.limits.highest):
             raise Ended("unknown", f"after {len(self.calls)} calls, new requests still need new graphs")
         if self.calls.count(point) > 1:
             self._stop_growth()
-        if self.calls.count(point) > self.session.greeting.recompile_limit:
+        if self.calls.count(point) > self.session.limits.highest:
             raise Ended("unknown", f"the request {self.named(point)} compiles each time that it is made")
         self.warm(point)
         raise Compiled

@@ -14,6 +14,7 @@ from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.queries.sizes.functions import origin
 from shapediag_server.coverage import columns
 from shapediag_server.coverage.graphs import Graph
+from shapediag_server.coverage.limits import Limits
 from shapediag_server.coverage.routes import Chart, Visit, union
 from shapediag_server.coverage.space import Space
 from shapediag_server.symbolic import show
@@ -35,11 +36,15 @@ def pinned(condition: Condition) -> Expr | None:
     return varying[0] if len(varying) == 1 else None
 
 
-def growth(space: Space, chart: Chart, graphs: Mapping[str, Graph], limit: int) -> Growth | None:
-    return next(_of_sizes(space, chart, graphs, limit), None) or next(_of_values(graphs, limit), None)
+def growth(space: Space, chart: Chart, graphs: Mapping[str, Graph], limits: Limits) -> Growth | None:
+    counts = Counter(each.site for each in graphs.values())
+    allowed = {site: limits.allowed(site, count) for site, count in counts.items()}
+    return next(_of_sizes(space, chart, graphs, allowed), None) or next(_of_values(graphs, allowed), None)
 
 
-def _of_sizes(space: Space, chart: Chart, graphs: Mapping[str, Graph], limit: int) -> Iterator[Growth]:
+def _of_sizes(
+    space: Space, chart: Chart, graphs: Mapping[str, Graph], allowed: Mapping[str, int]
+) -> Iterator[Growth]:
     pins: dict[tuple[str, Expr, object], dict[Expr, Condition]] = defaultdict(dict)
     for graph in graphs.values():
         for each in graph.conditions:
@@ -57,7 +62,7 @@ def _of_sizes(space: Space, chart: Chart, graphs: Mapping[str, Graph], limit: in
         listed = {each.name for each in space.parameters if each.choices}
         read = {name for each in visits for name in term.substitute(each.formulas).symbols}
         # So does who lists the sizes.
-        if needed > max(limit, len(found), doublings + 1) and not read <= listed:
+        if needed > max(allowed[site], len(found), doublings + 1) and not read <= listed:
             last = list(found.values())[-1]
             how_many = f"{needed:,}" if space.is_whole else f"over {needed:,}"
             yield Growth(
@@ -73,7 +78,7 @@ def _unserved(space: Space, visit: Visit, term: Expr) -> set[object]:
     return set(columns.values(term.substitute(visit.formulas), named, len(points)) or ())
 
 
-def _of_values(graphs: Mapping[str, Graph], limit: int) -> Iterator[Growth]:
+def _of_values(graphs: Mapping[str, Graph], allowed: Mapping[str, int]) -> Iterator[Growth]:
     """Guards that are not on sizes say nothing of how many values there are, so this waits for the limit."""
     counts = Counter[tuple[str, str]]()
     for graph in graphs.values():
@@ -81,6 +86,6 @@ def _of_values(graphs: Mapping[str, Graph], limit: int) -> Iterator[Growth]:
         for check in miss.checks if (miss := misses(trace).get(graph.compile.id)) else ():
             subject = graph.compile.env.spell(check.text).partition(" == ")[0]
             counts[graph.site, subject] += 1
-            if counts[graph.site, subject] >= max(limit, _ENOUGH):
+            if counts[graph.site, subject] >= max(allowed[graph.site], _ENOUGH):
                 place = places.innermost(trace, check.stack) or places.call_place(trace, graph.compile.id)
                 yield Growth(f"each value of {subject} gets a graph of {graph.function}", place)

@@ -50,6 +50,8 @@ class Visit:
     formulas: dict[str, Expr]
     # By compile id: where that graph accepts the call.
     accepted: dict[str, int]
+    # By compile id: where that graph would then compile a specialization.
+    specializing: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass
@@ -64,6 +66,8 @@ class Chart:
     # By site and source: the numbers that a guard reads and no formula gives.
     unfitted: dict[tuple[str, str], None] = field(default_factory=dict)
     unexplained: list[Unexplained] = field(default_factory=list)
+    # The compile ids of the graphs for which it is not known which calls would compile a specialization.
+    unread_specializations: dict[str, None] = field(default_factory=dict)
 
     @property
     def gap(self) -> int:
@@ -220,7 +224,11 @@ class Surveyor:
         formulas = self._formulas(route, site, known) | _fixed_floats(steps)
         needs = {label: self._needs(route, self._graphs[label], formulas, steps) for label in labels}
         accepted = {label: self._space.within(route.region, needs[label]).mask for label in labels}
-        self._chart.visits.append(Visit(site, route.region, formulas, accepted))
+        self._chart.visits.append(visit := Visit(site, route.region, formulas, accepted))
+        for label in labels:
+            if (selects := self._specializing(label, formulas, steps)) is not None:
+                visit.specializing[label] = accepted[label] & self._space.mask(selects)
+                needs[label].append(fails(selects))
         ways = {label: [at for at, step in enumerate(steps) if step.text == label] for label in labels}
         ways = {label: way for label, way in ways.items() if way}
         onward = self._fork(route, [(way, needs[label]) for label, way in ways.items()])
@@ -231,6 +239,19 @@ class Surveyor:
                 for size in self._graphs[label].sizes:
                     self._add_term(each.terms, size, formulas, own)
         return onward
+
+    def _specializing(self, label: str, formulas: Mapping[str, Expr], steps: list[Step]) -> Expr | None:
+        """The condition for a call that the graph accepts to compile a specialization, if that is known."""
+        texts = {step.specializing.get(label) for step in steps if label in step.accepting}
+        if texts == {None}:
+            return None
+        with contextlib.suppress(ParseError):
+            expr = parse(next(iter(texts)) or "")
+            is_known = len(texts) == 1 and expr.symbols <= formulas.keys()
+            if is_known and not grows(selects := self._put(expr, formulas)):
+                return selects
+        self._chart.unread_specializations[label] = None
+        return None
 
     def _formulas(self, route: Route, site: str, known: dict[str, Column]) -> dict[str, Expr]:
         formulas: dict[str, Expr] = {}

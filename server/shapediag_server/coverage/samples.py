@@ -19,6 +19,7 @@ class Step(NamedTuple):
     values: dict[str, int]
     floats: tuple[tuple[str, float], ...]
     accepting: frozenset[str]
+    specializing: dict[str, str]
 
     @property
     def numbers(self) -> object:
@@ -29,7 +30,8 @@ class Sample:
     def __init__(self, point: Point, told: pb.ProbeSample) -> None:
         self.point, self.outcome, self.error = point, told.outcome, told.error
         self.location, self.explained, self.unread = told.location, told.explained, dict(told.unread)
-        self.fault = told.fault
+        self.fault, self.runs_backward = told.fault, told.runs_backward
+        self.compiled_late, self.eager_stances = list(told.compiled_late), list(told.eager_stances)
         self.steps = [
             Step(
                 each.kind,
@@ -38,6 +40,7 @@ class Sample:
                 dict(each.values),
                 tuple(sorted(each.floats.items())),
                 frozenset(each.accepting),
+                dict(each.specializing),
             )
             for each in told.steps
         ]

@@ -12,6 +12,7 @@ from shapediag_proto.v1 import probing_pb2 as pb
 from shapediag_server.analysis import Program
 from shapediag_server.confinement.plan import Refusal
 from shapediag_server.coverage.graphs import Graph, graphs
+from shapediag_server.coverage.limits import Limits
 from shapediag_server.coverage.samples import Sample
 from shapediag_server.coverage.space import Point
 from shapediag_server.experiments import confining
@@ -41,7 +42,7 @@ class Session:
     def __init__(self, launcher: Launcher) -> None:
         self._launcher, self._experiment = launcher, launcher.start(Order(purpose=Order.COVER))
         self.trace_path = self._experiment.trace_path
-        self.greeting = pb.ProbeReply()
+        self.greeting, self.limits = pb.ProbeReply(), Limits()
         self.program: Program | None = None
         self.graphs: dict[str, Graph] = {}
 
@@ -60,6 +61,7 @@ class Session:
                 self._heed_refusals(None, self._launcher.confinement.downloads_behind(failures))
             raise
         self.greeting = self._ask(pb.ProbeOrder(mode="load"))
+        self.limits = Limits(self.greeting.recompile_limit)
         self._read_trace()
 
     def make(self, mode: str, points: Sequence[Point]) -> list[Sample]:
@@ -68,7 +70,8 @@ class Session:
         for graph in self.graphs.values() if mode == "watch" else ():
             names = order.sources[graph.site].names
             names.extend(sorted(graph.holders.difference(names)))
-        answered = list(zip(points, self._ask(order).samples, strict=False))
+        reply = self._ask(order)
+        answered = list(zip(points, reply.samples, strict=False))
         for point, sample in answered:
             if sample.outcome in _OBSTACLES:
                 raise Obstructed(_OBSTACLES[sample.outcome], point)
@@ -77,6 +80,7 @@ class Session:
                 raise Obstructed("confinement refused it a connection", point)
         samples = [Sample(*each) for each in answered]
         if mode == "warm":
+            self.limits = Limits(self.limits.default, list(reply.limits))
             self._read_trace()
         return samples
 

@@ -24,7 +24,7 @@ HIDDEN = pb.SourceFile.OWNER_UNSPECIFIED
 _TORCH_FOLDERS = tuple(os.path.dirname(str(module.__file__)) + os.sep for module in (torch, sympy, mpmath))
 _STDLIB = sysconfig.get_path("stdlib") + os.sep
 _RUNNERS = {"_pytest", "pluggy", "pytest", "xdist", "execnet"}
-_OWN = re.compile(r"[\\/]shapediag_server[\\/]|[\\/](?:client|site-packages)[\\/]shapediag[\\/]")
+_OWN = re.compile(r"[\\/]shapediag_(?:server|proto)[\\/]|[\\/](?:client|site-packages)[\\/]shapediag[\\/]")
 
 
 @functools.lru_cache(maxsize=8192)

@@ -5,13 +5,8 @@ from __future__ import annotations
 import contextlib
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-from unittest import mock
-
-import torch
-import torch._dynamo
 
 from shapediag_proto.v1 import job_pb2
 from shapediag_proto.v1 import probing_pb2 as pb
@@ -19,13 +14,14 @@ from shapediag_server.confinement.plan import count_refused
 from shapediag_server.probe.inspection import texts
 from shapediag_server.probe.inspection.owners import LIBRARY, is_users, owner
 from shapediag_server.worker.experiment import device_errors
+from shapediag_server.worker.experiment.cover.compiling import Compiling
+from shapediag_server.worker.experiment.cover.limits import Limits
 from shapediag_server.worker.experiment.cover.targets import Target, Values
 from shapediag_server.worker.experiment.cover.watching import Watch
 from shapediag_server.worker.scripts import Refusal
 
 # The engine wants to hear of progress this often.
 _SECONDS_PER_REPLY = 1.0
-_NO_LIMIT = 100_000
 
 
 class _Obstacle(Exception):
@@ -38,16 +34,11 @@ class Prober:
     ) -> None:
         self._stop_recording, self._scratch = stop_recording, scratch
         self._request, self._names = target.request, [each.name for each in task.parameters]
-        self._package, config = target.package, torch._dynamo.config
+        self._package = target.package
+        self._compiling, self._limits = Compiling(), Limits(enforced=task.only_check)
         self._greeting = pb.ProbeReply(
-            recompile_limit=min(config.recompile_limit, config.accumulated_recompile_limit, _NO_LIMIT),
-            statement=target.statement,
-            preamble=target.preamble,
+            recompile_limit=self._limits.global_limit, statement=target.statement, preamble=target.preamble
         )
-        if not task.only_check:
-            # The answer says how high the limit would have to be.
-            config.recompile_limit = config.accumulated_recompile_limit = _NO_LIMIT
-        self._missed = False
 
     def answer(self, order: pb.ProbeOrder) -> pb.ProbeReply:
         if order.mode == "load":
@@ -70,27 +61,33 @@ class Prober:
             reply.samples.append(sample)
             if sample.outcome not in ("served", "refused") or time.monotonic() - began > _SECONDS_PER_REPLY:
                 break
+        if order.mode == "warm":
+            reply.limits.extend(self._limits.seen())
         return reply
 
     def _warm(self, values: Values) -> pb.ProbeSample:
-        error = self._raised(values, None)
-        return self._eagerly(values, error, False) if error else pb.ProbeSample(outcome="served")
+        with self._compiling.allowed():
+            error = self._raised(values, None)
+        if error:
+            return self._eagerly(values, error, False)
+        return pb.ProbeSample(outcome="served", compiled_late=sorted(self._compiling.compiled_late))
 
     def _probe(self, values: Values, watch: Watch | None) -> pb.ProbeSample:
-        with self._compiling_forbidden():
+        with self._compiling.forbidden():
             error = self._raised(values, watch)
-        if self._missed or "'fail_on_recompile'" in str(error or ""):
+        if self._compiling.missed:
             sample = self._eagerly(values, None, watch is not None)
         elif error:
             sample = self._eagerly(values, error, watch is not None)
         else:
             sample = watch.sample("served") if watch else pb.ProbeSample(outcome="served")
+            sample.eager_stances.extend(sorted(self._compiling.eager_stances))
         return sample
 
     def _eagerly(self, values: Values, compiled_error: Exception | None, watched: bool) -> pb.ProbeSample:
         """What a request comes to that the graphs did not serve."""
-        watch, self._missed = Watch({}, self._package, libraries=True), False
-        with torch.compiler.set_stance("force_eager"):
+        watch = Watch({}, self._package, libraries=True)
+        with self._compiling.eager():
             refusal = self._raised(values, None)
             if refusal and watched:
                 refusal = self._raised(values, watch) or refusal
@@ -120,26 +117,7 @@ class Prober:
                 raise _Obstacle("ended_cuda") from error
             if device_errors.is_out_of_memory(error):
                 raise _Obstacle("out_of_memory") from error
-            if count_refused(self._scratch) > refused and not self._missed:
+            if count_refused(self._scratch) > refused and not self._compiling.missed:
                 raise _Obstacle("confined") from error
             return error
         return None
-
-    @contextlib.contextmanager
-    def _compiling_forbidden(self) -> Iterator[None]:
-        """torch lists a function's graphs just before it raises, which shows a miss that the program catches.
-
-        Given none, it looks for no reasons, and so the trace holds no compile that never began.
-        """
-
-        def no_graphs(code: Any) -> list[Any]:
-            self._missed = True
-            return []
-
-        self._missed = False
-        torch._dynamo.eval_frame.skip_code(no_graphs.__code__)
-        with (
-            mock.patch.object(torch._C._dynamo.eval_frame, "_debug_get_cache_entry_list", no_graphs),
-            torch.compiler.set_stance("fail_on_recompile"),
-        ):
-            yield

@@ -20,6 +20,7 @@ from shapediag_server.probe.inspection.owners import LIBRARY, USER, owner
 from shapediag_server.torchtext import paths, sources
 from shapediag_server.worker.experiment.cover import reading
 from shapediag_server.worker.experiment.cover.arithmetic import Part, arithmetic_in
+from shapediag_server.worker.experiment.cover.specializations import uncompiled_specializations
 from shapediag_server.worker.simulation.patches import uncompiled
 
 # A loop's later rounds would each give the requests that get so far a route of their own.
@@ -43,7 +44,7 @@ class Watch:
         self.steps: list[pb.ProbeStep] = []
         # As in ProbeSample.
         self.unread: dict[str, int] = {}
-        self.fault = ""
+        self.fault, self.runs_backward = "", False
         self._wanted, self._package, self._libraries = wanted, package, libraries
         self._rounds = Counter[str]()
         # The tests whose latest evaluation is among the steps.
@@ -61,7 +62,13 @@ class Watch:
         self._waiting.clear()
 
     def sample(self, outcome: str) -> pb.ProbeSample:
-        return pb.ProbeSample(outcome=outcome, steps=self.steps, unread=self.unread, fault=self.fault)
+        return pb.ProbeSample(
+            outcome=outcome,
+            steps=self.steps,
+            unread=self.unread,
+            fault=self.fault,
+            runs_backward=self.runs_backward,
+        )
 
     def explains(self, path: str, line: int) -> bool:
         """Whether the tests that made this line raise were all read."""
@@ -79,6 +86,8 @@ class Watch:
             self._safely(self._entered, frame)
         elif self._is_own(path) or (self._libraries and owner(path) == LIBRARY):
             return self._stepped
+        elif frame.f_code.co_name == "_engine_run_backward":
+            self.runs_backward = True
         return None
 
     def _entered(self, frame: FrameType) -> None:
@@ -86,11 +95,14 @@ class Watch:
         used = next((each for each in graphs if each.code is frame.f_code), None)
         label, variables = str(used.compile_id) if used else "", dict(frame.f_locals)
         step = pb.ProbeStep(kind="graph", site=label.rpartition("/")[0], text=label)
-        step.accepting.extend(
-            str(each.compile_id) for each in graphs if each is used or each.guard_manager.check(variables)
-        )
+        wanted = set(self._wanted.get(step.site, ()))
+        for each in (each for each in graphs if each is used or each.guard_manager.check(variables)):
+            step.accepting.append(str(each.compile_id))
+            if pending := uncompiled_specializations(each.code, frame.f_globals):
+                step.specializing[str(each.compile_id)] = pending.condition
+                wanted |= pending.holders
         roots = {"L": variables, "G": used.guard_manager.global_scope["G"] if used else {}}
-        for source in self._wanted.get(step.site, ()):
+        for source in wanted:
             if type(value := reading.guarded(source, roots)) is float:
                 step.floats[source] = value
             step.values.update(_numbers(source, value))
