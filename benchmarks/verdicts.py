@@ -25,12 +25,18 @@ def judged(program, changes):
         with trials_of(script) as (runner, first):
             judge = Judge(runner, first)
             for kind, name, pairs in changes:
-                began, files = time.monotonic(), first.files.but({str(script): changed(program, pairs).encode()})
+                began, files = (
+                    time.monotonic(),
+                    first.files.but({str(script): changed(program, pairs).encode()}),
+                )
                 with contextlib.closing(runner.start(files)) as run:
                     judge.prepare(files)
                     answer = judge.verify(run.wait(), first.problems or gains.repair_targets(first))
                 said = answer.reason or f"{answer.safety}: {answer.gain}"
-                print(f"{kind} {program}:{name} {answer.verdict} ({time.monotonic() - began:.0f} s) {said}", flush=True)
+                print(
+                    f"{kind} {program}:{name} {answer.verdict} ({time.monotonic() - began:.0f} s) {said}",
+                    flush=True,
+                )
                 found.append((kind, answer.verdict))
     return found
 
@@ -53,7 +59,9 @@ def main():
     with ThreadPoolExecutor(given.jobs) as pool:
         each_program = pool.map(lambda item: judged(*item), [item for item in chosen.items() if item[1]])
         counts = Counter(row for rows in each_program for row in rows)
-    rows = [[kind.capitalize(), *(counts[kind, verdict] for verdict in VERDICTS)] for kind in ("wrong", "sound")]
+    rows = [
+        [kind.capitalize(), *(counts[kind, verdict] for verdict in VERDICTS)] for kind in ("wrong", "sound")
+    ]
     table("Verdicts", ["Changes", *(f"`{each}`" for each in VERDICTS)], rows)
     raise SystemExit(bool(counts["wrong", "verified"] or counts["sound", "differs"]))
 

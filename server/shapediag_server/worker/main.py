@@ -88,6 +88,8 @@ def main(scratch_path: str, start_fd: str, preload: str) -> None:
 
 
 def _preload() -> None:
+    # Collecting torch's own objects is a third of the time that it takes to load, and most of that to exit.
+    gc.disable()
     # A failure here happens again, and is reported, when the job starts.
     with contextlib.suppress(Exception):
         import torch._dynamo  # noqa: F401
@@ -95,8 +97,8 @@ def _preload() -> None:
         from shapediag_server import probe
 
         probe.check_hooks()
-    # Collecting torch's own objects is most of the time that the interpreter takes to exit.
     gc.freeze()
+    gc.enable()
 
 
 def _run(spec: pb.JobSpec, recording: DeferredRecording) -> None:

@@ -128,10 +128,17 @@ def has_nan(results: Results) -> bool:
 
 
 def is_degenerate(expected: Results, actual: Results) -> bool:
-    """Whether it is what comes of reducing nothing: a NaN, or the bare number that a loop's total began as."""
+    """Whether it is what comes of reducing nothing: a NaN, or the number that a loop's total began as."""
+
+    def is_one_number(ours: Any, theirs: Any) -> bool:
+        return (
+            bool(_unlike(ours, theirs, ""))
+            and len({*ours.unique()[:2].tolist(), *theirs.unique()[:2].tolist()}) < 2
+        )
+
     pairs = zip(expected.outputs.values(), actual.outputs.values(), strict=False)
     return any(
-        bool(ours.isnan().any() or (not ours.ndim and (theirs == ours).all() and _unlike(ours, theirs, "")))
+        bool(ours.isnan().any()) or (bool(ours.numel()) and is_one_number(ours, theirs))
         for ours, theirs in pairs
         if torch.is_tensor(ours) and torch.is_tensor(theirs)
     )
