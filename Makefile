@@ -6,7 +6,7 @@ PROTOS := $(wildcard proto/shapediag_proto/v1/*.proto)
 TORCH_VERSIONS ?= 2.11 2.13 2.14 2.16
 CUDA_PYTHON ?= $(firstword $(wildcard $(BIN)/python) $(PYTHON))
 
-.PHONY: docs bench fuzz setup demo test test-effects test-slow lint proto proto-check test-torch-versions test-cuda test-ray vsix test-editors
+.PHONY: docs bench fuzz setup demo test test-effects test-verdicts test-slow lint proto proto-check test-torch-versions test-cuda test-ray vsix test-editors
 .PRECIOUS: .venvs/torch-%/.installed
 
 setup: $(SETUP)
@@ -21,10 +21,13 @@ demo: $(SETUP)
 	@$(BIN)/shapediag trace examples/modulo_by_zero.py; test $$? -eq 1
 
 test: $(SETUP)
-	$(BIN)/pytest -n 2 --dist loadfile -m 'not slow and not effects'
+	$(BIN)/pytest -n 2 --dist loadfile -m 'not slow and not effects and not verdicts'
 
 test-effects: $(SETUP)
-	$(BIN)/pytest -n 2 -m effects
+	$(BIN)/pytest -n 2 -m 'effects and not slow'
+
+test-verdicts: $(SETUP)
+	$(BIN)/pytest -n 2 --dist loadfile -m 'verdicts and not slow'
 
 test-slow: $(SETUP)
 	$(BIN)/pytest -n 2 --dist loadfile -m slow
@@ -52,7 +55,7 @@ test-ray: $(SETUP)
 
 bench: $(SETUP)
 	$(BIN)/python -m pip install --quiet tlparse
-	for name in startup scale memory recording recompiles repairs experiments buckets; do $(BIN)/python -m benchmarks.$$name || exit 1; done
+	for name in startup scale memory recording recompiles repairs experiments verdicts wrong_results.score check_models buckets; do $(BIN)/python -m benchmarks.$$name || exit 1; done
 
 fuzz: $(SETUP)
 	$(BIN)/python -m pip install --quiet atheris

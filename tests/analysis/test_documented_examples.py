@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import shapediag
 from shapediag_proto.tracefile import Trace
 from shapediag_server.analysis import diagnose
 from shapediag_server.analysis.findings.catalog import KINDS
@@ -27,6 +28,9 @@ def test_the_examples_and_their_fixes(tmp_path):
     run_programs(tmp_path, sorted(tmp_path.glob("*.py")))
 
     assert removed.keys() == KINDS.keys()
+    # No recording shows this kind.
+    wrong, mended = (shapediag.check(tmp_path / f"wrong_result{name}.py") for name in ("", "_fixed"))
+    assert wrong.findings[0].cause.source in removed.pop("wrong_result") and mended.verdict == "agrees"
     for kind, lines in removed.items():
         broken, fixed = (
             diagnose(Trace.open(tmp_path / f"{name}.sdtrace")) for name in (kind, f"{kind}_fixed")

@@ -1,6 +1,7 @@
 """No command changes a file or reaches a server, and each still gives its answer.
 
-Each runs on the kinds of machine that bear on it. SHAPEDIAG_TEST_MACHINES names others, from those of `machines`.
+Each runs on the first kind of machine that it names, and on the others among the slow tests.
+SHAPEDIAG_TEST_MACHINES names others, from those of `machines`.
 """
 
 import concurrent.futures
@@ -18,7 +19,8 @@ DYNAMIC = ('"eager")', '"eager", dynamic=True)')
 
 def on(*kinds):
     chosen = os.environ.get("SHAPEDIAG_TEST_MACHINES")
-    return pytest.mark.parametrize("project", chosen.split(",") if chosen else kinds, indirect=True)
+    usual = [kinds[0], *(pytest.param(kind, marks=pytest.mark.slow) for kind in kinds[1:])]
+    return pytest.mark.parametrize("project", chosen.split(",") if chosen else usual, indirect=True)
 
 
 @pytest.fixture
@@ -108,10 +110,10 @@ def test_allow_network_makes_the_requests_real_and_nothing_else(project):
             project.verify("effects.py", *DYNAMIC, "effects.py", "--allow-network")["verdict"] == "verified"
         )
 
-    assert calls.count("/finished") == 3
+    assert calls.count("/finished") == 4
 
 
-@on("namespaces", "container", "user")
+@on("user", "namespaces", "container")
 def test_the_follow_up_of_trace_changes_nothing_and_is_announced(project):
     project.add("trace_rerun_files.py")
     project.python("trace_rerun_files.py", "seed")
@@ -133,7 +135,7 @@ def test_a_program_that_resumes_is_not_called_sound(project):
     assert "saw 4 compiles, and this run saw none" in run.stdout and "checkpoint" in run.stdout
 
 
-@on("container", "user")
+@on("user", "container")
 def test_fix_under_torchrun_leaves_the_checkpoint_alone(project):
     project.add("torchrun_fix_overwrites.py")
     project.write("last.pt", "precious")

@@ -198,8 +198,8 @@ CHANGES = [
         "frames",
         ("(3, 16), ", ""),
         (*_PADDED, "(4, 30)", "(4, 30), (2, 9)"),
-        "not_fixed",
-        "no longer makes the call",
+        "differs",
+        "what it prints",
     ),
     Change(
         "only_a_comment",

@@ -96,8 +96,9 @@ def test_verify_on_a_server_shows_the_call_that_differs(workdir, serve):
 
     assert run.returncode == 1
     assert run.stdout.splitlines() == [
-        "differs: output has sizes [20, 8], and [21, 8] in eager mode",
+        "differs: output has sizes [20, 8], and [21, 8] before the change",
         "  for double(x: 21x8), made from the call at serve.py:8",
+        "  the change alters the program: both versions ran in eager mode",
     ]
     assert (workdir / "serve.py").read_text() == SERVER
 

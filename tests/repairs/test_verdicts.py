@@ -10,8 +10,6 @@ from tests.harness import write
 from tests.repairs.changes import CHANGES, PROGRAMS, changed
 from tests.repairs.trying import trials_of
 
-_QUICK = ("padded_data",)
-
 
 @pytest.fixture(scope="module")
 def verdict(tmp_path_factory):
@@ -35,18 +33,20 @@ def verdict(tmp_path_factory):
         yield verdict_on
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        pytest.param(each, id=each.name, marks=() if each.name in _QUICK else pytest.mark.slow)
-        for each in CHANGES
-    ],
-)
-def test_a_wrong_repair_is_rejected_and_its_twin_accepted(verdict, change):
-    wrong, sound = verdict(change.program, change.wrong), verdict(change.program, change.sound)
+@pytest.mark.verdicts
+@pytest.mark.parametrize("change", CHANGES, ids=lambda each: each.name)
+def test_a_wrong_repair_is_rejected(verdict, change):
+    wrong = verdict(change.program, change.wrong)
 
     assert wrong.verdict == change.verdict, wrong
     assert change.words in wrong.reason
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", CHANGES, ids=lambda each: each.name)
+def test_its_sound_twin_is_accepted(verdict, change):
+    sound = verdict(change.program, change.sound)
+
     assert (sound.verdict, sound.safety) == ("verified", "safe"), sound
     assert sound.calls_agreed > 10
 

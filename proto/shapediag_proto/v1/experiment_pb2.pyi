@@ -425,7 +425,7 @@ class RunResults(_message.Message):
     def __init__(self, calls: _Optional[_Iterable[str]] = ..., final_states: _Optional[_Mapping[str, str]] = ..., files: _Optional[str] = ..., stdout: _Optional[str] = ..., stderr: _Optional[str] = ...) -> None: ...
 
 class RunsToCompare(_message.Message):
-    __slots__ = ("calls", "expected", "actual", "again", "again_has_other_rounding", "is_unordered", "old_lines", "with_variables", "working_directory", "is_compiled")
+    __slots__ = ("calls", "expected", "actual", "again", "again_has_other_rounding", "is_unordered", "old_lines", "with_variables", "working_directory", "is_compiled", "old_sources")
     class Call(_message.Message):
         __slots__ = ("site", "is_padded")
         SITE_FIELD_NUMBER: _ClassVar[int]
@@ -440,6 +440,13 @@ class RunsToCompare(_message.Message):
         key: str
         value: Lines
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Lines, _Mapping]] = ...) -> None: ...
+    class OldSourcesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     CALLS_FIELD_NUMBER: _ClassVar[int]
     EXPECTED_FIELD_NUMBER: _ClassVar[int]
     ACTUAL_FIELD_NUMBER: _ClassVar[int]
@@ -450,6 +457,7 @@ class RunsToCompare(_message.Message):
     WITH_VARIABLES_FIELD_NUMBER: _ClassVar[int]
     WORKING_DIRECTORY_FIELD_NUMBER: _ClassVar[int]
     IS_COMPILED_FIELD_NUMBER: _ClassVar[int]
+    OLD_SOURCES_FIELD_NUMBER: _ClassVar[int]
     calls: _containers.RepeatedCompositeFieldContainer[RunsToCompare.Call]
     expected: RunResults
     actual: RunResults
@@ -460,7 +468,8 @@ class RunsToCompare(_message.Message):
     with_variables: bool
     working_directory: str
     is_compiled: bool
-    def __init__(self, calls: _Optional[_Iterable[_Union[RunsToCompare.Call, _Mapping]]] = ..., expected: _Optional[_Union[RunResults, _Mapping]] = ..., actual: _Optional[_Union[RunResults, _Mapping]] = ..., again: _Optional[_Union[RunResults, _Mapping]] = ..., again_has_other_rounding: bool = ..., is_unordered: bool = ..., old_lines: _Optional[_Mapping[str, Lines]] = ..., with_variables: bool = ..., working_directory: _Optional[str] = ..., is_compiled: bool = ...) -> None: ...
+    old_sources: _containers.ScalarMap[str, str]
+    def __init__(self, calls: _Optional[_Iterable[_Union[RunsToCompare.Call, _Mapping]]] = ..., expected: _Optional[_Union[RunResults, _Mapping]] = ..., actual: _Optional[_Union[RunResults, _Mapping]] = ..., again: _Optional[_Union[RunResults, _Mapping]] = ..., again_has_other_rounding: bool = ..., is_unordered: bool = ..., old_lines: _Optional[_Mapping[str, Lines]] = ..., with_variables: bool = ..., working_directory: _Optional[str] = ..., is_compiled: bool = ..., old_sources: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class RunsCompared(_message.Message):
     __slots__ = ("detail", "call", "has_other_inputs", "is_in_variable", "starts_as_rounding", "agreed", "agreed_on_other_inputs", "compared", "noisy", "partly_noisy", "unread")

@@ -34,7 +34,7 @@ class Objection:
 
 
 class SameProgram:
-    """Making one runs the changed program. Its process stays, to compare files, until `close`."""
+    """Making one runs the changed program. Its files stay until `close`."""
 
     def __init__(self, runner: Runner, reference: Reference, changed: ProgramRun, reach: Reach) -> None:
         self._runner, self._reference, self._files, self._reach = runner, reference, changed.files, reach
@@ -48,6 +48,11 @@ class SameProgram:
         self.unchecked: list[str] = []
         self.found, self.pairing, self._pairs = pb.RunsCompared(), own_calls.Pairing(), list[CallPair]()
         self._ends_at_export = False
+
+    def release(self) -> None:
+        """End its processes. What they saved stays."""
+        for run in self._runs:
+            run.release()
 
     def close(self) -> None:
         for run in self._runs:
@@ -149,6 +154,11 @@ class SameProgram:
             again_has_other_rounding=has_other_rounding,
             is_unordered=len(old.final_states) > 1,
             old_lines=self._old_lines,
+            old_sources={
+                each.after.decode(errors="replace"): each.before.decode(errors="replace")
+                for each in self._reach.changes
+                if each.path.endswith(".py") and each.before and each.after
+            },
             with_variables=self._reach.may_act_outside_calls,
             working_directory=os.path.realpath(self._runner.spec.working_directory),
         )

@@ -149,6 +149,7 @@ class _Verification:
             SameProgram(self._runner, self._reference, self._run, self._reach)
         ) as self._same:
             of_program = list(self._same.objections())
+            self._same.release()
             if self._run.failed or any(each.verdict == "differs" for each in of_program):
                 return [*of_program, *found]
             self._comparison = Comparison(self._reference, self._earlier, self._run, self._reach)

@@ -106,6 +106,8 @@ class WholeProgram:
         leeway = texts.Leeway(
             share, compare.NOISE, is_rounded and self._found.starts_as_rounding, is_unordered, moved
         )
+        for new, old in self._runs.old_sources.items():
+            versions[1] = versions[1].replace(new, old)
         found = texts.compare(versions[0], versions[1], next(iter(versions[2:]), None), leeway)
         self._note_noise([f"some lines of {name}"] * found.is_noise)
         self._found.partly_noisy.extend([name] * found.has_noise)
