@@ -35,16 +35,40 @@ with torch.set_grad_enabled({training}):
 # The smallest of as many families as possible. Each is a name, then what departs from aot_eager, float32 and inference.
 MODELS = {
     IMAGES: (
-        "test_resnet inductor", "test_vit inductor bfloat16", "test_convnext inductor", "test_efficientnet inductor bfloat16",
-        "test_byobnet training", "test_nfnet", "test_mambaout", "test_vit2 training", "test_efficientnet_gn bfloat16",
-        "test_convnext2 training", "test_efficientnet_evos", "resnet10t", "lcnet_035", "regnetx_002", "vit_tiny_patch16_224",
+        "test_resnet inductor",
+        "test_vit inductor bfloat16",
+        "test_convnext inductor",
+        "test_efficientnet inductor bfloat16",
+        "test_byobnet training",
+        "test_nfnet",
+        "test_mambaout",
+        "test_vit2 training",
+        "test_efficientnet_gn bfloat16",
+        "test_convnext2 training",
+        "test_efficientnet_evos",
+        "resnet10t",
+        "lcnet_035",
+        "regnetx_002",
+        "vit_tiny_patch16_224",
     ),
     TEXTS: (
-        "bert inductor", "llama inductor bfloat16", "gpt2 inductor", "distilbert inductor training", "qwen2 inductor",
-        "electra inductor", "roberta training", "mistral training bfloat16", "gemma", "opt", "gpt_neox", "albert", "phi",
-        "bloom", "deberta-v2",
+        "bert inductor",
+        "llama inductor bfloat16",
+        "gpt2 inductor",
+        "distilbert inductor training",
+        "qwen2 inductor",
+        "electra inductor",
+        "roberta training",
+        "mistral training bfloat16",
+        "gemma",
+        "opt",
+        "gpt_neox",
+        "albert",
+        "phi",
+        "bloom",
+        "deberta-v2",
     ),
-}  # fmt: skip
+}
 
 
 def row(template, words, device):

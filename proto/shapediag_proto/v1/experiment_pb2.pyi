@@ -472,7 +472,7 @@ class RunsToCompare(_message.Message):
     def __init__(self, calls: _Optional[_Iterable[_Union[RunsToCompare.Call, _Mapping]]] = ..., expected: _Optional[_Union[RunResults, _Mapping]] = ..., actual: _Optional[_Union[RunResults, _Mapping]] = ..., again: _Optional[_Union[RunResults, _Mapping]] = ..., again_has_other_rounding: bool = ..., is_unordered: bool = ..., old_lines: _Optional[_Mapping[str, Lines]] = ..., with_variables: bool = ..., working_directory: _Optional[str] = ..., is_compiled: bool = ..., old_sources: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class RunsCompared(_message.Message):
-    __slots__ = ("detail", "call", "has_other_inputs", "is_in_variable", "starts_as_rounding", "agreed", "agreed_on_other_inputs", "compared", "noisy", "partly_noisy", "unread")
+    __slots__ = ("detail", "call", "has_other_inputs", "is_in_variable", "starts_as_rounding", "agreed", "agreed_on_other_inputs", "compared", "noisy", "partly_noisy", "sensitive", "unread")
     DETAIL_FIELD_NUMBER: _ClassVar[int]
     CALL_FIELD_NUMBER: _ClassVar[int]
     HAS_OTHER_INPUTS_FIELD_NUMBER: _ClassVar[int]
@@ -483,6 +483,7 @@ class RunsCompared(_message.Message):
     COMPARED_FIELD_NUMBER: _ClassVar[int]
     NOISY_FIELD_NUMBER: _ClassVar[int]
     PARTLY_NOISY_FIELD_NUMBER: _ClassVar[int]
+    SENSITIVE_FIELD_NUMBER: _ClassVar[int]
     UNREAD_FIELD_NUMBER: _ClassVar[int]
     detail: str
     call: int
@@ -494,5 +495,6 @@ class RunsCompared(_message.Message):
     compared: _containers.RepeatedScalarFieldContainer[str]
     noisy: _containers.RepeatedScalarFieldContainer[str]
     partly_noisy: _containers.RepeatedScalarFieldContainer[str]
+    sensitive: _containers.RepeatedScalarFieldContainer[str]
     unread: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, detail: _Optional[str] = ..., call: _Optional[int] = ..., has_other_inputs: bool = ..., is_in_variable: bool = ..., starts_as_rounding: bool = ..., agreed: _Optional[_Iterable[int]] = ..., agreed_on_other_inputs: _Optional[_Iterable[int]] = ..., compared: _Optional[_Iterable[str]] = ..., noisy: _Optional[_Iterable[str]] = ..., partly_noisy: _Optional[_Iterable[str]] = ..., unread: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, detail: _Optional[str] = ..., call: _Optional[int] = ..., has_other_inputs: bool = ..., is_in_variable: bool = ..., starts_as_rounding: bool = ..., agreed: _Optional[_Iterable[int]] = ..., agreed_on_other_inputs: _Optional[_Iterable[int]] = ..., compared: _Optional[_Iterable[str]] = ..., noisy: _Optional[_Iterable[str]] = ..., partly_noisy: _Optional[_Iterable[str]] = ..., sensitive: _Optional[_Iterable[str]] = ..., unread: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -89,7 +89,7 @@ class SizeValues(_message.Message):
     def __init__(self, values: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class WrongResult(_message.Message):
-    __slots__ = ("function", "call", "sizes", "difference", "caller", "is_own_call", "stage", "static_too", "first", "operator", "first_difference", "fake_kernel", "dimension", "real_sizes")
+    __slots__ = ("function", "call", "sizes", "difference", "caller", "is_own_call", "stage", "static_too", "first", "operator", "first_difference", "fake_kernel", "dimension", "real_sizes", "obstacle")
     class Line(_message.Message):
         __slots__ = ("file", "line", "function", "source")
         FILE_FIELD_NUMBER: _ClassVar[int]
@@ -115,6 +115,7 @@ class WrongResult(_message.Message):
     FAKE_KERNEL_FIELD_NUMBER: _ClassVar[int]
     DIMENSION_FIELD_NUMBER: _ClassVar[int]
     REAL_SIZES_FIELD_NUMBER: _ClassVar[int]
+    OBSTACLE_FIELD_NUMBER: _ClassVar[int]
     function: str
     call: str
     sizes: SizeValues
@@ -129,7 +130,8 @@ class WrongResult(_message.Message):
     fake_kernel: WrongResult.Line
     dimension: int
     real_sizes: _containers.RepeatedCompositeFieldContainer[SizeValues]
-    def __init__(self, function: _Optional[str] = ..., call: _Optional[str] = ..., sizes: _Optional[_Union[SizeValues, _Mapping]] = ..., difference: _Optional[str] = ..., caller: _Optional[_Union[WrongResult.Line, _Mapping]] = ..., is_own_call: bool = ..., stage: _Optional[str] = ..., static_too: bool = ..., first: _Optional[_Union[WrongResult.Line, _Mapping]] = ..., operator: _Optional[str] = ..., first_difference: _Optional[str] = ..., fake_kernel: _Optional[_Union[WrongResult.Line, _Mapping]] = ..., dimension: _Optional[int] = ..., real_sizes: _Optional[_Iterable[_Union[SizeValues, _Mapping]]] = ...) -> None: ...
+    obstacle: str
+    def __init__(self, function: _Optional[str] = ..., call: _Optional[str] = ..., sizes: _Optional[_Union[SizeValues, _Mapping]] = ..., difference: _Optional[str] = ..., caller: _Optional[_Union[WrongResult.Line, _Mapping]] = ..., is_own_call: bool = ..., stage: _Optional[str] = ..., static_too: bool = ..., first: _Optional[_Union[WrongResult.Line, _Mapping]] = ..., operator: _Optional[str] = ..., first_difference: _Optional[str] = ..., fake_kernel: _Optional[_Union[WrongResult.Line, _Mapping]] = ..., dimension: _Optional[int] = ..., real_sizes: _Optional[_Iterable[_Union[SizeValues, _Mapping]]] = ..., obstacle: _Optional[str] = ...) -> None: ...
 
 class Rerun(_message.Message):
     __slots__ = ("how", "outcome", "details", "file", "line", "function", "source", "had_symbols", "trace")

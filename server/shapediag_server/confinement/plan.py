@@ -11,7 +11,7 @@ _REFUSALS = "refusals.json"
 # It grows by a byte for each call that is refused, repeats included.
 _ATTEMPTS = "refused-attempts"
 _MOST_REFUSALS = 32
-_WRITTEN = "written-paths"
+_WRITTEN, _EXISTED, _NEW = "written-paths", b"=", b"+"
 
 
 class Plan(NamedTuple):
@@ -66,14 +66,14 @@ class WriteLog:
     def add(self, path: bytes) -> None:
         if path not in self._paths:
             self._paths.add(path)
-            os.write(self._file, path + b"\0")
+            os.write(self._file, (_EXISTED if os.path.lexists(path) else _NEW) + path + b"\0")
 
 
-def read_written(folder: str | os.PathLike[str]) -> list[str] | None:
-    """None for a program that is not confined."""
+def read_written(folder: str | os.PathLike[str]) -> dict[str, bool] | None:
+    """Each path, with whether it existed before. None for a program that is not confined."""
     try:
         with open(os.path.join(folder, _WRITTEN), "rb") as file:
-            return [os.fsdecode(path) for path in file.read().split(b"\0")[:-1]]
+            return {os.fsdecode(row[1:]): row[:1] == _EXISTED for row in file.read().split(b"\0")[:-1]}
     except FileNotFoundError:
         return None
 

@@ -15,7 +15,7 @@ from shapediag_server.confinement.plan import LANDLOCK, NAMESPACES, Plan, Refusa
 from shapediag_server.jobs import protections
 
 # Without these, a library waits and tries again before it turns to what it has on disk.
-_OFFLINE = {"HF_HUB_OFFLINE": "1", "WANDB_MODE": "offline"}
+_OFFLINE = {"HF_HUB_OFFLINE": "1", "WANDB_MODE": "offline", "ORT_DISABLE_TELEMETRY": "1"}
 _ON_LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo", "TP_SOCKET_IFNAME": "lo"}
 _HUB_ERRORS = ("LocalEntryNotFoundError", "OfflineModeIsEnabled")
 

@@ -270,13 +270,14 @@ class SameProgram:
         if found.noisy:
             noisy = listed(found.noisy, 2)
             self.unchecked.append(f"{noisy}: two runs of the unchanged program differ there")
-            if self._reach.may_act_outside_calls and not found.starts_as_rounding:
+            if self._reach.may_act_outside_calls:
                 yield Objection(
                     "unknown",
                     f"two runs of the unchanged program differ in {noisy}, which the change may reach",
                 )
         partly = listed(found.partly_noisy, 2)
         gaps = {
+            f"{listed(found.sensitive, 2)}: other rounding alone changes that much": found.sensitive,
             f"what differs between two runs in {partly}, such as a time": partly,
             "the files that it writes: only confinement shows which they are": not self.old.shown.files,
             "what it sends over the network": spec.allow_network or spec.unconfined,

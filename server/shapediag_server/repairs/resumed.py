@@ -33,7 +33,7 @@ def why_nothing_was_seen(run: ProgramRun, store: Store, root: str) -> str:
             return (
                 f"an earlier trace of the same code saw {seen}, and this run saw {now or 'none'}: {_ADVICE}"
             )
-    if not now and run.refusals:
+    if not (now or run.sites) and run.refusals:
         return f"{confining.describe(run.refusals)}, and then it compiled nothing"
     unused = [site for site in run.observation.sites if not paths.installed_package(site.caller.file)]
     if not now and not run.sites and unused:

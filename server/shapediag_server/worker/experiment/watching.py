@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import dis
 import functools
 import hashlib
@@ -104,7 +105,11 @@ class Watcher:
         plain = (str, bool, int, type(None))
         row.options.update({name: repr(each) for name, each in options.items() if isinstance(each, plain)})
         site = Site(row, target if module is None else module.forward, target if module is None else module)
-        site.target, site.options = target, dict(options)
+        # torch takes entries out of the dict of options that it is given.
+        site.target, site.options = (
+            target,
+            {name: copy.copy(each) if type(each) is dict else each for name, each in options.items()},
+        )
         return self._sites.setdefault(row.key, site)
 
     def watched(self, site: Site, function: Callable[..., Any]) -> Callable[..., Any]:

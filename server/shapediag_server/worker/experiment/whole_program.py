@@ -60,7 +60,7 @@ class WholeProgram:
                 found.agreed.append(at)
                 found.agreed_on_other_inputs.extend([at] * (has_other_inputs and is_identical))
             found.unread.extend(set(expected.opaque[:1]).difference(found.unread))
-        self._note_noise([f"the results of {noisy} of its calls"] * bool(noisy))
+        self._note_moved([f"the results of {noisy} of its calls"] * bool(noisy))
 
     def _noise_of_calls(self) -> list[dict[str, float]]:
         runs, moves = self._runs, list[dict[str, float]]()
@@ -109,7 +109,7 @@ class WholeProgram:
         for new, old in self._runs.old_sources.items():
             versions[1] = versions[1].replace(new, old)
         found = texts.compare(versions[0], versions[1], next(iter(versions[2:]), None), leeway)
-        self._note_noise([f"some lines of {name}"] * found.is_noise)
+        self._found.noisy.extend([f"some lines of {name}"] * found.is_noise)
         self._found.partly_noisy.extend([name] * found.has_noise)
         return found.difference and f"{name} {found.difference}"
 
@@ -119,7 +119,7 @@ class WholeProgram:
         old, new, *again = (_files(side.files, self._runs.working_directory) for side in self._sides)
         new, again = _renamed(new, old), [_renamed(each, old) for each in again]
         is_list_noisy = any(each.keys() != old.keys() for each in again)
-        self._note_noise(["which files it writes"] * is_list_noisy)
+        self._found.noisy.extend(["which files it writes"] * is_list_noisy)
         for name in [] if is_list_noisy else sorted(old.keys() ^ new.keys()):
             verb = "remove" if _is_absent(old.get(name) or new[name]) else "write"
             yield (
@@ -186,11 +186,12 @@ class WholeProgram:
                 old.noise |= dict.fromkeys(single, math.inf)
                 self._found.partly_noisy.extend(single[:1] * is_shown)
                 noisy = [name for name in noisy if name not in single or isinstance(old.outputs[name], str)]
-            self._note_noise(noisy[:1] * is_shown)
+            self._note_moved(noisy[:1] * is_shown)
         return compare.difference(old, new, SAME_PROGRAM)
 
-    def _note_noise(self, names: list[str]) -> None:
-        self._found.noisy.extend(names)
+    def _note_moved(self, names: list[str]) -> None:
+        """For tensors that the second run moved far. If other rounding did that, the program is no less repeatable."""
+        (self._found.sensitive if self._runs.again_has_other_rounding else self._found.noisy).extend(names)
 
 
 def _type(value: Any) -> object:

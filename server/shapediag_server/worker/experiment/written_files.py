@@ -11,7 +11,7 @@ import os
 import pickle
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +38,7 @@ def flush_open_files() -> None:
                 each.flush()
 
 
-def contents(written: Iterable[str], own: Sequence[str]) -> dict[str, dict[str, Any]]:
+def contents(written: Mapping[str, bool], own: Sequence[str]) -> dict[str, dict[str, Any]]:
     """By path, the fields of a `Results`. `own` are the files and folders that the experiment itself writes."""
     found, budget = {}, _MOST_READ_BYTES
     ours = tuple(os.path.join(os.path.realpath(path), "") for path in own)
@@ -53,14 +53,14 @@ def contents(written: Iterable[str], own: Sequence[str]) -> dict[str, dict[str, 
     return found
 
 
-def _files(written: Iterable[str]) -> Iterator[str]:
+def _files(written: Mapping[str, bool]) -> Iterator[str]:
     """A folder was renamed, with all that is in it."""
-    for path in map(os.path.realpath, written):
+    for path, existed in zip(map(os.path.realpath, written), written.values(), strict=True):
         if _NOT_SHOWN.search(path):
             continue
         if os.path.isdir(path):
             yield from (os.path.join(top, name) for top, _, names in os.walk(path) for name in names)
-        elif os.path.isfile(path) or not os.path.lexists(path):
+        elif os.path.isfile(path) or (existed and not os.path.lexists(path)):
             yield path
 
 

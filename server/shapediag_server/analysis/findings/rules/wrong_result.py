@@ -57,7 +57,7 @@ def _lines(wrong: pb.WrongResult) -> Iterator[Part]:
     elif wrong.first.file:
         yield Cause(_place(wrong.first), wrong.first_difference)
     else:
-        yield "the line at which it goes wrong was not found"
+        yield "the line at which it goes wrong was not found" + (wrong.obstacle and f": {wrong.obstacle}")
     yield Step(_place(wrong.caller), "the call that it was made from") if wrong.caller.file else None
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +17,7 @@ from shapediag_proto.v1.trace_pb2 import WrongResult
 from shapediag_server.probe.inspection.owners import is_users
 from shapediag_server.worker.experiment.calls import Call, without_limits
 from shapediag_server.worker.experiment.judging import compiled_outcome
+from shapediag_server.worker.experiment.results import headline
 from shapediag_server.worker.experiment.wrong_results import bisecting
 from shapediag_server.worker.experiment.wrong_results.graphs import Graphs, Interpreted
 from shapediag_server.worker.experiment.wrong_results.values import EagerValues, first_wrong
@@ -30,9 +32,11 @@ def explain(call: Call, history: Sequence[Call]) -> Iterator[WrongResult]:
         else (explainer.of_compile, explainer.compile_statically)
     )
     for step in steps:
-        # What cannot be found stays unknown.
-        with contextlib.suppress(Exception), without_limits():
-            yield from step()
+        try:
+            with without_limits():
+                yield from step()
+        except Exception as error:
+            yield WrongResult(obstacle=headline(error))
 
 
 class _Explainer:
@@ -99,7 +103,10 @@ class _Explainer:
 
     def compile_statically(self) -> Iterator[WrongResult]:
         torch._dynamo.reset()
-        function = torch.compile(self._site.target, **self._site.options | {"dynamic": False})
+        options = {
+            name: copy.copy(each) if type(each) is dict else each for name, each in self._site.options.items()
+        }
+        function = torch.compile(self._site.target, **options | {"dynamic": False})
 
         def without_marks(*args: Any, **kwargs: Any) -> Any:
             for tensor in filter(torch.is_tensor, tree_leaves((args, kwargs))):

@@ -20,6 +20,7 @@ class Summary(NamedTuple):
     """Enough of a tensor to know it again."""
 
     shape: tuple[int, ...]
+    dtype: Any
     weighted: float
     magnitude: float
     epsilon: float
@@ -32,11 +33,17 @@ class Summary(NamedTuple):
         )
         weights = torch.arange(len(values), device=values.device).double().mul(0.7).sin() + 2
         epsilon = torch.finfo(tensor.dtype).eps if tensor.is_floating_point() else 0
-        return cls(tuple(tensor.shape), float(values.dot(weights)), float(values.abs().dot(weights)), epsilon)
+        return cls(
+            tuple(tensor.shape),
+            tensor.dtype,
+            float(values.dot(weights)),
+            float(values.abs().dot(weights)),
+            epsilon,
+        )
 
     def matches(self, other: Summary) -> bool:
         allowed = max(4 * self.epsilon, 1e-5 * bool(self.epsilon)) * self.magnitude
-        return self.shape == other.shape and abs(self.weighted - other.weighted) <= allowed
+        return self[:2] == other[:2] and abs(self.weighted - other.weighted) <= allowed
 
 
 class Contradiction(NamedTuple):
@@ -59,6 +66,14 @@ def line_of(node: Node) -> WrongResult.Line | None:
     )
 
 
+def numbers_in(value: Any) -> set[float]:
+    if isinstance(value, slice):
+        value = (value.start, value.stop, value.step)
+    if isinstance(value, (tuple, list, dict)):
+        return set().union(*map(numbers_in, value.values() if isinstance(value, dict) else value))
+    return {value} if type(value) in (int, float) else set()
+
+
 def traced_value(node: Node) -> Any:
     return node.meta.get("example_value", node.meta.get("val"))
 
@@ -75,6 +90,8 @@ class Interpreted(Interpreter):
         self.position = position
         self.summaries: list[tuple[Node, Summary]] = []
         self.contradiction: Contradiction | None = None
+        # The numbers that each node was given.
+        self.numbers: dict[Node, set[float]] = {}
         self._symbols: dict[Any, Any] = {}
         self._fits_inputs = True
 
@@ -91,6 +108,7 @@ class Interpreted(Interpreter):
         if operator_name(n) in ("assert_scalar", "assert_tensor_metadata"):
             return None
         value = super().run_node(n)
+        self.numbers[n] = numbers_in(self.fetch_args_kwargs_from_env(n))
         with contextlib.suppress(Exception):
             for dimension, traced, real in self._mismatches(traced_value(n), value):
                 # The sizes of all that follows are wrong then, through no fault of any one line.

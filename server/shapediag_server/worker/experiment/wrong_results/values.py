@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import ast
 import contextlib
 import itertools
-import linecache
 import sys
 import types
 from collections import defaultdict
@@ -26,8 +24,14 @@ from shapediag_server.worker.experiment.wrong_results.graphs import (
     Interpreted,
     Summary,
     line_of,
+    numbers_in,
     operator_name,
     traced_value,
+)
+from shapediag_server.worker.experiment.wrong_results.source_lines import (
+    assumed_constant,
+    deciding_test,
+    wrong_variable,
 )
 
 Line = WrongResult.Line
@@ -41,6 +45,9 @@ class EagerValues(Rounding, TorchFunctionMode):
         super().__init__()
         self.by_shape: dict[tuple[int, ...], list[Summary]] = defaultdict(list)
         self.lines: dict[tuple[str, int], list[Summary]] = {}
+        # For each line: the numbers that its operators were given, and the variables that held one.
+        self.numbers: dict[tuple[str, int], set[float]] = defaultdict(set)
+        self.variables: dict[tuple[str, int], dict[str, float]] = {}
 
     def entered(self) -> Any:
         return self
@@ -50,11 +57,18 @@ class EagerValues(Rounding, TorchFunctionMode):
         frame: types.FrameType | None = sys._getframe(1)
         while frame and not is_users(frame.f_code.co_filename):
             frame = frame.f_back
+        if frame is None:
+            return result
+        line = frame.f_code.co_filename, frame.f_lineno
+        self.numbers[line] |= numbers_in((args, kwargs))
+        self.variables[line] = {
+            name: each for name, each in frame.f_locals.items() if type(each) in (int, float)
+        }
         made = args[:1] if getattr(func, "__name__", "") == "__setitem__" else tree_leaves(result)
-        for tensor in filter(torch.is_tensor, made if frame else ()):
+        for tensor in filter(torch.is_tensor, made):
             with contextlib.suppress(Exception):
                 self.by_shape[tuple(tensor.shape)].append(summary := Summary.of(tensor))
-                self.lines.setdefault((frame.f_code.co_filename, frame.f_lineno), []).append(summary)  # type: ignore[union-attr]
+                self.lines.setdefault(line, []).append(summary)
         return result
 
 
@@ -73,12 +87,14 @@ def first_wrong(runs: Sequence[Interpreted], eager: EagerValues, stage: str) -> 
             if each[0].graph is contradiction.node.graph
         ):
             break
-        if key not in eager.lines and (test := _deciding_test(*key)):
+        if key not in eager.lines and (test := deciding_test(*key)):
             return _of_branch(test, stage)
         if key in eager.lines and not any(map(summary.matches, eager.by_shape[summary.shape])):
             skipped = (each for each in itertools.takewhile(key.__ne__, eager.lines) if each not in traced)
-            if test := next(filter(None, itertools.starmap(_deciding_test, skipped)), None):
+            if test := next(filter(None, itertools.starmap(deciding_test, skipped)), None):
                 return _of_branch(test, stage)
+            if found := _of_numbers(runs, eager, key, stage):
+                return found
             shape = eager.lines[key][-1].shape
             how = (
                 "other values than"
@@ -93,8 +109,37 @@ def first_wrong(runs: Sequence[Interpreted], eager: EagerValues, stage: str) -> 
             )
     if contradiction:
         return _of_contradiction(contradiction, stage)
-    tests = filter(None, (_deciding_test(*each) for each in eager.lines if each not in traced))
+    tests = filter(None, (deciding_test(*each) for each in eager.lines if each not in traced))
     return next((_of_branch(test, stage) for test in tests), WrongResult(stage=stage))
+
+
+def _of_numbers(
+    runs: Sequence[Interpreted], eager: EagerValues, key: tuple[str, int], stage: str
+) -> WrongResult | None:
+    """Where the line's operators are given another number than in eager mode, that went wrong earlier."""
+    given = {node: numbers for run in runs for node, numbers in run.numbers.items()}
+    here = [
+        numbers
+        for node, numbers in given.items()
+        if (line := line_of(node)) and (line.file, line.line) == key
+    ]
+    if not eager.numbers[key].difference(*here):
+        return None
+    # Another line's operator may be given the same number by chance, so only arithmetic on sizes counts there.
+    in_graph = set().union(
+        *here, *(numbers for node, numbers in given.items() if not torch.is_tensor(traced_value(node)))
+    )
+    variables = eager.variables[key]
+    if found := wrong_variable(*key, variables, in_graph):
+        said = f"{found[1]} is {variables[found[1]]} in eager mode, and the graph uses another number"
+        return WrongResult(stage=stage, first=found[0], first_difference=said)
+    if decorator := assumed_constant(*key):
+        return WrongResult(
+            stage=stage,
+            first=decorator,
+            first_difference="the graph keeps the number that this gave while tracing",
+        )
+    return None
 
 
 def _of_branch(test: Line, stage: str) -> WrongResult:
@@ -148,30 +193,3 @@ def _real_sizes(found: Contradiction) -> Iterator[SizeValues]:
             with contextlib.suppress(Exception):
                 real = found.node.target(*changed, **kwargs).shape[found.dimension]
                 yield SizeValues(values={f"{position} {at}": size, "": real})
-
-
-def _deciding_test(file: str, line: int) -> Line | None:
-    """The innermost `if` that holds the line, or else the last one before it that may return."""
-    try:
-        tree = ast.parse("".join(linecache.getlines(file)))
-    except SyntaxError:
-        return None
-
-    def holds(node: Any) -> bool:
-        return bool(node.lineno <= line <= node.end_lineno)
-
-    for function in [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef) and holds(node)][
-        -1:
-    ]:
-        tests = [node for node in ast.walk(function) if isinstance(node, (ast.If, ast.IfExp))]
-        around = [
-            node for node in tests if holds(node) and not (isinstance(node, ast.If) and holds(node.test))
-        ]
-        before = [
-            node
-            for node in tests
-            if node.lineno < line and any(isinstance(each, ast.Return) for each in ast.walk(node))
-        ]
-        if chosen := around or before:
-            return Line(file=file, line=max(node.test.lineno for node in chosen), function=function.name)
-    return None
