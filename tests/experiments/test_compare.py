@@ -5,6 +5,7 @@ import torch
 
 from shapediag_server.worker.experiment import compare, rounding
 from shapediag_server.worker.experiment.results import Folded, Results
+from tests.harness import ROOT
 
 # Just enough elements to be folded.
 LARGE = (1025, 4096)
@@ -142,7 +143,7 @@ def test_gradients_show_a_permutation():
     assert "the gradient of x" in difference(gradients(torch.clone), gradients(torch.fliplr))
 
 
-@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-5), (torch.bfloat16, 4e-3)])
+@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-5), (torch.bfloat16, 2e-3)])
 def test_a_wrong_row_of_a_large_gradient_is_found_and_rounding_is_not(large, dtype, error):
     expected, wrong = with_gradient(large.to(dtype)), large.to(dtype, copy=True)
     wrong[700] = wrong[701]
@@ -190,3 +191,11 @@ def test_large_mutated_tensors_are_saved_small_and_outputs_whole(large, tmp_path
     assert not difference(loaded, Results(mutated={"cache": cache}))
     assert "cache after the call" in difference(loaded, Results(mutated={"cache": wrong}))
     assert torch.equal(returning(cache).outputs["output"], cache)
+
+
+def test_the_manual_gives_these_tolerances():
+    page = " ".join((ROOT / "docs/verdicts.md").read_text().split())
+
+    for each in (compare.SAME_PROGRAM, compare.COMPILED):
+        assert f"| {each.float64} | {each.float32} | {each.epsilons} epsilons |" in page
+    assert f"{compare.ERROR} times eager mode's largest" in page and f"{compare.NOISE} times what" in page

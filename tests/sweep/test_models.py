@@ -28,7 +28,8 @@ def test_the_second_size_shows_a_wrong_result_and_a_recompile(models):
     status, (wrong, pinned), _ = sweep("models.py:wrong_when_larger", "models.py:pinned")
 
     assert status == 1
-    assert (wrong["status"], wrong["sizes"], wrong["cause"]) == ("fail_accuracy", ["2x8", "3x8"], None)
+    assert (wrong["status"], wrong["sizes"]) == ("fail_accuracy", ["2x8", "3x8"])
+    assert wrong["cause"]["kind"] == "wrong_result" and wrong["cause"]["cause"]["line"]
     assert wrong["error"].startswith("at 3x8, output is ")
     assert (pinned["status"], pinned["graph_breaks"], pinned["recompiles"]) == ("pass", 1, 1)
     assert (pinned["dynamic"], pinned["pinned"]) == ([], ["x.shape[0] = 2"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from pathlib import Path
 
 from shapediag_proto.errors import Error
@@ -40,7 +41,14 @@ class Runner:
         run = self.start(files).wait()
         if run.error:
             raise Error(run.error)
-        calls = run.observation.calls
+        calls, status = run.observation.calls, run.observation.exit_status
+        if status and calls and not any(each.severity == "error" for each in run.diagnoses):
+            with contextlib.closing(
+                self.start(
+                    files, pb.ExperimentOrder(eager=True, most_calls=run.observation.counted_calls + 1)
+                )
+            ) as eager:
+                run.usual_status = status * (eager.wait().observation.exit_status == status)
         # Stopping one of several programs that run in turn would keep the others from starting.
         if run.is_one_program:
             made = run.observation.counted_calls

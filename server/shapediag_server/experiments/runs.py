@@ -61,6 +61,8 @@ class ProgramRun:
         # For a run in eager mode: the files that hold what it printed and wrote.
         self.shown, self.is_output_cut = pb.RunResults(), False
         self._renamed: dict[str, str] = {}
+        # For the first run: a status other than 0 with which the program exits in eager mode too.
+        self.usual_status = 0
         self.elapsed, self.can_answer, self._was_killed, self._is_unedited = 0.0, False, False, False
 
     def begin(self) -> Experiment:
@@ -249,7 +251,8 @@ class ProgramRun:
 
     @property
     def failed(self) -> bool:
-        return self.program.main.outcome != "ok"
+        usual = (self._original or self).usual_status
+        return self.program.main.outcome != "ok" and not (usual and usual == self.observation.exit_status)
 
     @property
     def obstacle(self) -> str:
@@ -297,7 +300,7 @@ class ProgramRun:
     def tally(self) -> repair_pb2.Tally:
         seen = self.observation
         return repair_pb2.Tally(
-            outcome=self.program.main.outcome,
+            outcome=self.program.main.outcome if self.failed else "ok",
             graphs=seen.graphs,
             graph_breaks=seen.graph_breaks,
             exports=sum(each.exported for each in seen.sites),

@@ -39,9 +39,10 @@ def make_row(target: Target, attempt: Attempt) -> SweepRow:
         row.notes.append(f"not timed: {attempt.ending}")
     if attempt.stage not in ("build", "eager") and report.outcome in ("ok", "error"):
         _count(row, report)
-    # A finding says why a call raised, but not why one was slow, large or inaccurate.
+    # A finding says why a call raised, but not why one was slow or large.
     severities = {"pass": ("error", "warning"), "fail_to_run": ("error",)}.get(row.status, ())
     findings = [each for each in report.findings if each.severity in severities]
+    findings += [each for each in report.findings if each.kind == "wrong_result"]
     if findings and report.outcome in ("ok", "error"):
         row.cause.CopyFrom(findings[0])
     return row

@@ -62,7 +62,7 @@ def main(scratch_path: str, start_fd: str, preload: str) -> None:
         if (scratch / launch.CHECKS).exists() and not (spec.script or spec.module):
             from shapediag_server.worker.sweep import check_model
 
-            check_model(spec, scratch, recording.stop)
+            check_model(spec, scratch, recording)
         elif experiment and experiment.order.purpose == Order.COVER:
             experiment.serve_cover(spec)
         else:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from shapediag_proto.tracefile import Trace, TraceFormatError, TraceWriter
+from shapediag_proto.tracefile import Trace, TraceFormatError, TraceWriter, append
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.worker import launch
 from shapediag_server.worker.imports import after_import
@@ -69,6 +69,10 @@ class DeferredRecording:
         else:
             self._recorder.stop(error)
             self._error = error
+
+    def append(self, record: pb.Record) -> None:
+        """For what is learnt once the recording has stopped."""
+        append(Path(self._path), record)
 
     def leave_notes(self, scratch: Path) -> None:
         """Tell the engine, which ends a trace that has no end, of the two reasons that it cannot see."""

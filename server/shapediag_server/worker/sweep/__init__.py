@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 
 from shapediag_proto.v1 import service_pb2 as pb
-from shapediag_proto.v1 import sweep_pb2
+from shapediag_proto.v1 import sweep_pb2, trace_pb2
 from shapediag_server.worker import launch, scripts
+from shapediag_server.worker.recording import DeferredRecording
 
 
-def check_model(spec: pb.JobSpec, scratch: Path, stop_recording: Callable[[], None]) -> None:
+def check_model(spec: pb.JobSpec, scratch: Path, recording: DeferredRecording) -> None:
     checks = sweep_pb2.Checks.FromString((scratch / launch.CHECKS).read_bytes())
     attempt = sweep_pb2.Attempt()
 
@@ -40,13 +40,17 @@ def check_model(spec: pb.JobSpec, scratch: Path, stop_recording: Callable[[], No
             reach("compiled")
             function = models.compiled(call, options)
             comparison.judge(function)
+            if attempt.mismatch and not attempt.eager_varies:
+                recording.stop()
+                reach("done")
+                recording.append(trace_pb2.Record(check=comparison.cause(scratch)))
         if checks.time and not attempt.mismatch:
             # The static compile is no part of what is being diagnosed, and the recorder takes time.
-            stop_recording()
+            recording.stop()
             reach("time")
             attempt.timings.extend(timing.measure(function, call, options))
         if checks.count_breaks and not attempt.mismatch:
-            stop_recording()
+            recording.stop()
             reach("done")
             if (count := breaks.count_breaks(call, options)) is not None:
                 attempt.benchmark_breaks = count

@@ -7,17 +7,19 @@ import copy
 import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
 
 from shapediag_proto.v1 import service_pb2 as pb
-from shapediag_proto.v1 import sweep_pb2
+from shapediag_proto.v1 import sweep_pb2, trace_pb2
 from shapediag_server.worker import models
 from shapediag_server.worker.experiment.inputs import resized
 from shapediag_server.worker.experiment.results import Results, weighted_outputs
 from shapediag_server.worker.experiment.rounding import Rounding, Unsteady, compiled_difference, swapped
 from shapediag_server.worker.inputs import Call
+from shapediag_server.worker.sweep import causes
 
 
 @contextlib.contextmanager
@@ -69,6 +71,17 @@ class Comparison:
                 self._attempt.notes.append("it returns no tensor or number, so nothing was compared")
             if not self._attempt.mismatch and (mismatch := self._mismatch(call, expected, actual)):
                 self._attempt.mismatch = f"at {_describe(call)}, {mismatch}"
+                self._wrong = call, mismatch
+
+    def cause(self, scratch: Path) -> trace_pb2.ResultCheck:
+        """Of the mismatch. It compiles the model several times more."""
+        call, mismatch = self._wrong
+        calls = [each for each, _ in self._expected]
+        found = causes.wrong_result(
+            calls[: [each is call for each in calls].index(True) + 1], self._options, scratch
+        )
+        found.call, found.difference = f"{found.function}({_describe(call)})", mismatch
+        return trace_pb2.ResultCheck(wrong=[found])
 
     def _add_second_size(self, call: Call) -> None:
         wanted = list(self._options.dynamic)
