@@ -96,7 +96,11 @@ class Replayer:
     def _is_too_long(self, variant: pb.Variant) -> bool:
         each = self._seconds.get(self._moved(variant), self._seconds.get((variant.call,), 0))
         is_huge = any(size > _HUGE_SIZE for leaf in variant.resized for size in leaf.sizes) and variant.grows
-        most = 3 * _CALL_SECONDS if variant.at_edge else _HUGE_SECONDS if is_huge else _CALL_SECONDS
+        # One long call must leave time for the short ones after it.
+        share = max((_REQUEST_SECONDS - self._spent) / 20, 4 * self._seconds.get((variant.call,), 0))
+        most = (
+            3 * _CALL_SECONDS if variant.at_edge else _HUGE_SECONDS if is_huge else min(share, _CALL_SECONDS)
+        )
         is_own = not (variant.resized or variant.data)
         return each * self._work(variant) > most or (self._spent > _REQUEST_SECONDS and not is_own)
 
