@@ -239,7 +239,7 @@ class DeclaredSize(_message.Message):
     def __init__(self, leaf: _Optional[str] = ..., dimension: _Optional[int] = ..., how: _Optional[str] = ..., min: _Optional[int] = ..., max: _Optional[int] = ..., name: _Optional[str] = ..., multiple: _Optional[int] = ..., offset: _Optional[int] = ..., variable: _Optional[str] = ...) -> None: ...
 
 class ObservedCall(_message.Message):
-    __slots__ = ("site", "caller", "leaves", "form", "is_example", "kept", "saved", "raised", "compiled", "random_before", "positional", "process", "position")
+    __slots__ = ("site", "caller", "leaves", "form", "is_example", "kept", "saved", "raised", "compiled", "random_before", "positional", "process", "position", "floats")
     SITE_FIELD_NUMBER: _ClassVar[int]
     CALLER_FIELD_NUMBER: _ClassVar[int]
     LEAVES_FIELD_NUMBER: _ClassVar[int]
@@ -253,6 +253,7 @@ class ObservedCall(_message.Message):
     POSITIONAL_FIELD_NUMBER: _ClassVar[int]
     PROCESS_FIELD_NUMBER: _ClassVar[int]
     POSITION_FIELD_NUMBER: _ClassVar[int]
+    FLOATS_FIELD_NUMBER: _ClassVar[int]
     site: str
     caller: Caller
     leaves: _containers.RepeatedCompositeFieldContainer[Leaf]
@@ -266,7 +267,8 @@ class ObservedCall(_message.Message):
     positional: int
     process: str
     position: int
-    def __init__(self, site: _Optional[str] = ..., caller: _Optional[_Union[Caller, _Mapping]] = ..., leaves: _Optional[_Iterable[_Union[Leaf, _Mapping]]] = ..., form: _Optional[str] = ..., is_example: bool = ..., kept: bool = ..., saved: _Optional[str] = ..., raised: bool = ..., compiled: bool = ..., random_before: _Optional[str] = ..., positional: _Optional[int] = ..., process: _Optional[str] = ..., position: _Optional[int] = ...) -> None: ...
+    floats: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, site: _Optional[str] = ..., caller: _Optional[_Union[Caller, _Mapping]] = ..., leaves: _Optional[_Iterable[_Union[Leaf, _Mapping]]] = ..., form: _Optional[str] = ..., is_example: bool = ..., kept: bool = ..., saved: _Optional[str] = ..., raised: bool = ..., compiled: bool = ..., random_before: _Optional[str] = ..., positional: _Optional[int] = ..., process: _Optional[str] = ..., position: _Optional[int] = ..., floats: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Leaf(_message.Message):
     __slots__ = ("name", "kind", "sizes", "same_as", "position", "keyword", "root")
@@ -317,7 +319,7 @@ class Variant(_message.Message):
     def __init__(self, id: _Optional[int] = ..., call: _Optional[int] = ..., resized: _Optional[_Iterable[_Union[Leaf, _Mapping]]] = ..., data: _Optional[str] = ..., data_leaf: _Optional[str] = ..., at_edge: bool = ..., other_weights: bool = ..., apart: bool = ..., expected: _Optional[str] = ..., grows: bool = ..., in_float64: bool = ..., against_reference: bool = ..., may_compile: bool = ...) -> None: ...
 
 class ExperimentRequest(_message.Message):
-    __slots__ = ("variants", "branches", "lines", "most_compiles", "cover", "retry", "save_files", "runs", "explain")
+    __slots__ = ("variants", "branches", "lines", "most_compiles", "seconds", "cover", "retry", "save_files", "runs", "explain")
     class LinesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -329,6 +331,7 @@ class ExperimentRequest(_message.Message):
     BRANCHES_FIELD_NUMBER: _ClassVar[int]
     LINES_FIELD_NUMBER: _ClassVar[int]
     MOST_COMPILES_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
     COVER_FIELD_NUMBER: _ClassVar[int]
     RETRY_FIELD_NUMBER: _ClassVar[int]
     SAVE_FILES_FIELD_NUMBER: _ClassVar[int]
@@ -338,12 +341,13 @@ class ExperimentRequest(_message.Message):
     branches: _containers.RepeatedCompositeFieldContainer[Caller]
     lines: _containers.MessageMap[str, Lines]
     most_compiles: int
+    seconds: float
     cover: _probing_pb2.ProbeOrder
     retry: str
     save_files: bool
     runs: RunsToCompare
     explain: Variant
-    def __init__(self, variants: _Optional[_Iterable[_Union[Variant, _Mapping]]] = ..., branches: _Optional[_Iterable[_Union[Caller, _Mapping]]] = ..., lines: _Optional[_Mapping[str, Lines]] = ..., most_compiles: _Optional[int] = ..., cover: _Optional[_Union[_probing_pb2.ProbeOrder, _Mapping]] = ..., retry: _Optional[str] = ..., save_files: bool = ..., runs: _Optional[_Union[RunsToCompare, _Mapping]] = ..., explain: _Optional[_Union[Variant, _Mapping]] = ...) -> None: ...
+    def __init__(self, variants: _Optional[_Iterable[_Union[Variant, _Mapping]]] = ..., branches: _Optional[_Iterable[_Union[Caller, _Mapping]]] = ..., lines: _Optional[_Mapping[str, Lines]] = ..., most_compiles: _Optional[int] = ..., seconds: _Optional[float] = ..., cover: _Optional[_Union[_probing_pb2.ProbeOrder, _Mapping]] = ..., retry: _Optional[str] = ..., save_files: bool = ..., runs: _Optional[_Union[RunsToCompare, _Mapping]] = ..., explain: _Optional[_Union[Variant, _Mapping]] = ...) -> None: ...
 
 class ExperimentReply(_message.Message):
     __slots__ = ("variants", "both_ways", "is_broken", "cover", "retry", "saved_files", "runs", "explained")

@@ -16,7 +16,7 @@ from shapediag_server.experiments import confining, wording
 from shapediag_server.experiments import variants as plans
 from shapediag_server.experiments.guard_boundaries import GuardBoundaries
 from shapediag_server.experiments.runner import Runner
-from shapediag_server.experiments.runs import ProgramRun
+from shapediag_server.experiments.runs import CALLS_SECONDS, ProgramRun
 from shapediag_server.experiments.templates import (
     Dimension,
     Made,
@@ -32,6 +32,7 @@ Outcome = pb.Outcome
 # Calls that no graph serves are compiled for within this time, judging by the program's own compiles.
 _COMPILE_SECONDS, _LEAST_COMPILES, _MOST_COMPILES = 60, 2, 12
 _MOST_EXPLAINED, _MOST_ROUNDS = 3, 20
+_BRIEF_SECONDS = 10
 _SMALL = (2, 3, 4, 5, 6, 7, 8)
 
 
@@ -76,9 +77,12 @@ class Checker:
         edges = GuardBoundaries(self._templates, sizes)
         at_edges, self._unsolved = edges.of([run.program]), edges.skipped
         data = [each for one in self._templates for each in plans.other_data(one, plans.reads_data(run))]
+        floats = [each for one in self._templates for each in plans.other_floats(one)]
         # The first other size makes a static graph dynamic, and that one then serves most of the rest.
         first = [some[0] for some in by_form if some]
-        return plans.distinct([*plans.own(run.observation), *data, *witnessed, *first, *at_edges, *sizes])
+        return plans.distinct(
+            [*plans.own(run.observation), *data, *witnessed, *first, *floats, *at_edges, *sizes]
+        )
 
     def _make(self, variants: Sequence[Variant | None], compiles: int) -> list[Made]:
         wanted = plans.distinct(variants)
@@ -88,7 +92,9 @@ class Checker:
         messages = [message_of(each, call, 0) for each, call in zip(new, calls, strict=True)]
         for variant, message in zip(new, messages, strict=True):
             message.may_compile = all(size for _, size in variant.sizes)
-        outcomes, _ = self._run.make_calls(messages, compiles=compiles)
+        outcomes, _ = self._run.make_calls(
+            messages, compiles=compiles, seconds=CALLS_SECONDS if self._is_thorough else _BRIEF_SECONDS
+        )
         self._made.update(
             (each[0].key, Made(*each)) for each in zip(new, calls, messages, outcomes, strict=True)
         )

@@ -29,6 +29,8 @@ Outcome = pb.Outcome
 Launch = Callable[[pb.ExperimentOrder, Path | None], Experiment]
 # How often the process may be replaced for one request.
 _MOST_REPLACEMENTS = 8
+# About how long the calls of one request may take.
+CALLS_SECONDS = 60
 
 
 class ProgramRun:
@@ -176,13 +178,14 @@ class ProgramRun:
         variants: Sequence[pb.Variant],
         *,
         compiles: int = 0,
+        seconds: float = CALLS_SECONDS,
         branches: Iterable[pb.Caller] = (),
         lines: Mapping[str, pb.Lines] | None = None,
     ) -> tuple[list[pb.Outcome], set[int]]:
         """How each went, and the positions of the branches that went both ways."""
         outcomes: dict[int, pb.Outcome] = {}
         request, both_ways = (
-            pb.ExperimentRequest(most_compiles=compiles, branches=branches, lines=lines),
+            pb.ExperimentRequest(most_compiles=compiles, seconds=seconds, branches=branches, lines=lines),
             set[int](),
         )
         calls = [self.observation.calls[variant.call] for variant in variants]

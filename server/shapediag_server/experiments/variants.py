@@ -36,6 +36,9 @@ DATA = {
     "tiny": "with tiny values in {}",
     "nan": "with a NaN in {}",
     "infinite": "with an infinity in {}",
+    "half": "with {} halved",
+    "three_quarters": "with {} times 0.75",
+    "tenth": "with {} times 0.1",
 }
 _ORDINARY = {"float": ("other",), "mask": ("padded", "full"), "integer": ("other",)}
 _DECISIVE = {
@@ -135,6 +138,15 @@ def witnessed(template: Template, sizes: Sequence[tuple[str, int]]) -> Variant |
 
 def other_data(template: Template, decisive: bool) -> Iterator[Variant]:
     return _with_data(template, _DECISIVE if decisive else _ORDINARY)
+
+
+def other_floats(template: Template) -> Iterator[Variant]:
+    """Three in a row, since torch treats a float in one way until it changes, and in another from then on."""
+    for name in template.call.floats[:_MOST_LEAVES] if not template.site.is_export else ():
+        yield from (
+            Variant(template.position, data=way, data_leaf=name)
+            for way in ("half", "three_quarters", "tenth")
+        )
 
 
 def extreme_data(template: Template) -> Iterator[Variant]:

@@ -37,7 +37,9 @@ def varied(leaves: Mapping[str, Any], variant: pb.Variant) -> dict[str, Any]:
     }
     generator, found, made = torch.Generator().manual_seed(variant.id), {}, dict[object, Any]()
     for name, leaf in leaves.items():
-        if type(leaf) in (int, float):
+        if type(leaf) is float:
+            found[name] = leaf * (_FACTORS.get(variant.data, 1) if variant.data_leaf == name else 1)
+        elif type(leaf) is int:
             found[name] = wanted.get(name, [leaf])[0]
         elif (kind := kind_of(leaf)) != "other":
             sizes = wanted.get(name, list(leaf.shape))
@@ -107,6 +109,7 @@ def _with_first(tensor: Any, value: float) -> Any:
 
 
 # The engine has the same names, with how to say each.
+_FACTORS = {"half": 0.5, "three_quarters": 0.75, "tenth": 0.1}
 _DATA: dict[tuple[str, str], Callable[[Any, Any], Any]] = {
     ("float", "other"): _drawn,
     ("float", "positive"): lambda each, generator: _drawn(each, generator).abs() + 1,

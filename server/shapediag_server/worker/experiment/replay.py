@@ -29,8 +29,8 @@ from shapediag_server.worker.experiment.watching import LARGE_BYTES
 from shapediag_server.worker.experiment.whole_program import WholeProgram
 
 Outcome = pb.Outcome
-# What one eager call may be expected to take, and what all of a request's may take.
-_CALL_SECONDS, _REQUEST_SECONDS = 10, 60
+# What one eager call may be expected to take.
+_CALL_SECONDS = 10
 # Past this size, a call that takes long would also take much memory.
 _HUGE_SIZE, _HUGE_SECONDS = 4200, 0.5
 
@@ -42,7 +42,7 @@ class Replayer:
         self._folder = Path(tempfile.mkdtemp(dir=order.results))
         self._seconds: dict[object, float] = {}
         self._compiled_for: list[Call] = []
-        self._compiles_left, self._spent = 0, 0.0
+        self._compiles_left, self._seconds_left = 0, 0.0
         self._lines: set[Line] = set()
         self._tests: list[Line] = []
         self._coverage = Coverage()
@@ -64,7 +64,7 @@ class Replayer:
                 replace(call, kept=each, inputs={}) for each in self._kept.values()
             ] + self._compiled_for
             yield from (pb.ExperimentReply(explained=part) for part in explain(call, history))
-        self._compiles_left, self._spent = request.most_compiles, 0.0
+        self._compiles_left, self._seconds_left = request.most_compiles, request.seconds
         self._lines = lines_of(request.lines)
         self._tests = [(real_path(each.file), each.line) for each in request.branches]
         for variant in request.variants:
@@ -97,12 +97,12 @@ class Replayer:
         each = self._seconds.get(self._moved(variant), self._seconds.get((variant.call,), 0))
         is_huge = any(size > _HUGE_SIZE for leaf in variant.resized for size in leaf.sizes) and variant.grows
         # One long call must leave time for the short ones after it.
-        share = max((_REQUEST_SECONDS - self._spent) / 20, 4 * self._seconds.get((variant.call,), 0))
+        share = max(self._seconds_left / 20, 4 * self._seconds.get((variant.call,), 0))
         most = (
             3 * _CALL_SECONDS if variant.at_edge else _HUGE_SECONDS if is_huge else min(share, _CALL_SECONDS)
         )
         is_own = not (variant.resized or variant.data)
-        return each * self._work(variant) > most or (self._spent > _REQUEST_SECONDS and not is_own)
+        return each * self._work(variant) > most or (self._seconds_left < 0 and not is_own)
 
     def _moved(self, variant: pb.Variant) -> tuple[object, ...]:
         """Time grows in another way with each dimension."""
@@ -134,7 +134,8 @@ class Replayer:
         with self._coverage.tracing():
             results = call.eager()
         took = time.monotonic() - began
-        self._spent += 3 * took
+        # Each call is made about three times.
+        self._seconds_left -= 3 * took
         if not variant.expected:
             each = took / self._work(variant)
             self._seconds[self._moved(variant)] = min(each, self._seconds.get(self._moved(variant), each))

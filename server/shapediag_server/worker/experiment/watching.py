@@ -139,7 +139,8 @@ class Watcher:
         }
         modes = torch.is_grad_enabled(), [module.training for module in state.modules[:1]]
         row.form = hashlib.sha256(repr((sorted(constants.items(), key=str), modes)).encode()).hexdigest()
-        floats = [each for each in arguments.leaves().values() if type(each) is float]
+        floats = {name: each for name, each in arguments.leaves().items() if type(each) is float}
+        row.floats.extend(floats)
         signature = repr((row.form, [list(each.sizes) for each in row.leaves], floats)).encode()
         signatures, size = self._signatures[row.site], sum(math.prod(each.sizes) for each in row.leaves)
         most = _KEPT_IF_LARGER if size > 2 * self._largest[row.site] else _KEPT_FOR_EACH_SITE
