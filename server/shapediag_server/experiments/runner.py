@@ -41,14 +41,7 @@ class Runner:
         run = self.start(files).wait()
         if run.error:
             raise Error(run.error)
-        calls, status = run.observation.calls, run.observation.exit_status
-        if status and calls and not any(each.severity == "error" for each in run.diagnoses):
-            with contextlib.closing(
-                self.start(
-                    files, pb.ExperimentOrder(eager=True, most_calls=run.observation.counted_calls + 1)
-                )
-            ) as eager:
-                run.usual_status = status * (eager.wait().observation.exit_status == status)
+        calls = self.judge_status(run).observation.calls
         # Stopping one of several programs that run in turn would keep the others from starting.
         if run.is_one_program:
             made = run.observation.counted_calls
@@ -62,6 +55,15 @@ class Runner:
             self._start_ahead = False
         blamed = [each.cause.place.file for each in run.diagnoses if each.cause and each.cause.place]
         self._caches = cache_names(map(files.read, {*own, *blamed, *files.edited}))
+        return run
+
+    def judge_status(self, run: ProgramRun) -> ProgramRun:
+        """A status other than 0 is no failure if the unchanged program exits so in eager mode too."""
+        first, seen = self._runs[0], run.observation
+        if seen.exit_status and seen.calls and first.eager_status is None:
+            order = pb.ExperimentOrder(eager=True, most_calls=seen.counted_calls + _CALLS_AFTER_FAILURE)
+            with contextlib.closing(self.start(first.files, order)) as eager:
+                first.eager_status = eager.wait().observation.exit_status
         return run
 
     def start_reference(self, files: Files, extra: pb.ExperimentOrder) -> ProgramRun:

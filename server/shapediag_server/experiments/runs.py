@@ -63,8 +63,8 @@ class ProgramRun:
         # For a run in eager mode: the files that hold what it printed and wrote.
         self.shown, self.is_output_cut = pb.RunResults(), False
         self._renamed: dict[str, str] = {}
-        # For the first run: a status other than 0 with which the program exits in eager mode too.
-        self.usual_status = 0
+        # For the first run: the status with which the program exits in eager mode, once that is needed.
+        self.eager_status: int | None = None
         self.elapsed, self.can_answer, self._was_killed, self._is_unedited = 0.0, False, False, False
 
     def begin(self) -> Experiment:
@@ -254,8 +254,10 @@ class ProgramRun:
 
     @property
     def failed(self) -> bool:
-        usual = (self._original or self).usual_status
-        return self.program.main.outcome != "ok" and not (usual and usual == self.observation.exit_status)
+        status = self.observation.exit_status
+        if status and status == (self._original or self).eager_status:
+            return any(each.severity == "error" and each.kind != "wrong_result" for each in self.diagnoses)
+        return self.program.main.outcome != "ok"
 
     @property
     def obstacle(self) -> str:

@@ -62,6 +62,7 @@ class Judge:
         must_all_run: bool = True,
     ) -> out.Verification:
         """`goals` are the findings of the original, of which one must be gone. `steps` led to this run."""
+        self._runner.judge_status(run)
         found = out.Verification(
             before=self.original.tally, after=run.tally, remaining=map(finding, run.problems)
         )

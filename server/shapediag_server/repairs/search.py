@@ -161,7 +161,7 @@ class Search:
         self._runner.activity = activity
         run = self._runner.start(files)
         self._judge.prepare(files)
-        return run.wait()
+        return self._runner.judge_status(run.wait())
 
     def _verify(self, state: State) -> out.Verification:
         self._runner.activity = "comparing with eager mode"
