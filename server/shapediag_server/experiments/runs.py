@@ -256,7 +256,10 @@ class ProgramRun:
     def failed(self) -> bool:
         status = self.observation.exit_status
         if status and status == (self._original or self).eager_status:
-            return any(each.severity == "error" and each.kind != "wrong_result" for each in self.diagnoses)
+            errors = (
+                each for each in self.diagnoses if each.severity == "error" and each.kind != "wrong_result"
+            )
+            return not self._order.eager and any(errors)
         return self.program.main.outcome != "ok"
 
     @property

@@ -189,15 +189,12 @@ class SameProgram:
         shown.MergeFrom(run.shown)
         if run.failed:
             # A traceback quotes the code.
-            shown.stderr = ""
+            shown.stderr = _up_to(shown.stderr, b"Traceback (most recent call last):")
         if self._ends_at_export:
             shown.files = ""
-            for stream in filter(lambda name: getattr(shown, name), ("stdout", "stderr")):
-                whole = Path(getattr(shown, stream))
-                (start := whole.with_suffix(".start")).write_bytes(
-                    whole.read_bytes().partition(launch.REAL_EXPORT)[0]
-                )
-                setattr(shown, stream, str(start))
+            shown.stdout, shown.stderr = (
+                _up_to(each, launch.REAL_EXPORT) for each in (shown.stdout, shown.stderr)
+            )
         return shown
 
     def _has_looked_into_export(self) -> bool:
@@ -285,3 +282,9 @@ class SameProgram:
             f"{''.join(found.unread[:1])}, which cannot be read": found.unread,
         }
         self.unchecked.extend(text for text, applies in gaps.items() if applies)
+
+
+def _up_to(path: str, mark: bytes) -> str:
+    """A file with the start of that one."""
+    Path(start := f"{path}.start").write_bytes(Path(path).read_bytes().partition(mark)[0])
+    return start
