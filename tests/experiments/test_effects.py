@@ -34,7 +34,7 @@ def assert_fixed(answer):
     assert "dynamic=True" in answer["fixes"][0]["diff"]
 
 
-@on("namespaces", "container", "user")
+@on("container", "namespaces", "user")
 def test_fix_changes_none_of_the_files_that_the_program_does(project):
     project.add("files_escape.py")
     project.python("files_escape.py", "seed")
@@ -44,6 +44,7 @@ def test_fix_changes_none_of_the_files_that_the_program_does(project):
 
 
 @on("container_user")
+@pytest.mark.slow
 def test_a_project_below_hf_home_is_left_alone(project):
     project.add("hf_home_project.py")
     for name in ("runs/old/a.pt", "runs/best.pt"):
@@ -54,6 +55,7 @@ def test_a_project_below_hf_home_is_left_alone(project):
 
 
 @on("container", "user")
+@pytest.mark.slow
 def test_the_program_sees_its_own_writes(project):
     project.add("rerun_folder.py")
     checks = """
@@ -101,6 +103,7 @@ def test_no_request_is_real_and_the_answer_blames_confinement(project):
 
 
 @on("user")
+@pytest.mark.slow
 def test_allow_network_makes_the_requests_real_and_nothing_else(project):
     project.add("effects.py")
     with mock_server() as (port, calls):
@@ -125,6 +128,7 @@ def test_the_follow_up_of_trace_changes_nothing_and_is_announced(project):
 
 
 @on("namespaces")
+@pytest.mark.slow
 def test_a_program_that_resumes_is_not_called_sound(project):
     project.add("fix_after_checkpoint.py")
     project.python("-m", "shapediag", "trace", "fix_after_checkpoint.py")
@@ -136,6 +140,7 @@ def test_a_program_that_resumes_is_not_called_sound(project):
 
 
 @on("user", "container")
+@pytest.mark.slow
 def test_fix_under_torchrun_leaves_the_checkpoint_alone(project):
     project.add("torchrun_fix_overwrites.py")
     project.write("last.pt", "precious")
@@ -156,6 +161,7 @@ def test_fix_under_torchrun_leaves_the_checkpoint_alone(project):
 
 
 @on("namespaces")
+@pytest.mark.slow
 def test_inductor_builds_with_an_empty_temp_folder(project):
     project.add("inductor_cold.py")
 
@@ -163,6 +169,7 @@ def test_inductor_builds_with_an_empty_temp_folder(project):
 
 
 @on("container")
+@pytest.mark.slow
 def test_inductor_builds_in_a_cache_folder_of_the_programs_own(project):
     project.add("own_cache_folder.py")
 
@@ -172,6 +179,7 @@ def test_inductor_builds_in_a_cache_folder_of_the_programs_own(project):
 
 
 @on("namespaces")
+@pytest.mark.slow
 def test_gradients_that_cuda_graphs_have_freed_are_not_read(project):
     project.add("cuda_graph_gradients.py")
     old = "backend=like_cuda_graphs"
@@ -180,6 +188,7 @@ def test_gradients_that_cuda_graphs_have_freed_are_not_read(project):
 
 
 @on("namespaces")
+@pytest.mark.slow
 def test_a_device_side_assert_does_not_end_the_comparison(project):
     project.add("sticky_assert.py", "like_cuda.py")
 
@@ -191,6 +200,7 @@ def test_a_device_side_assert_does_not_end_the_comparison(project):
 
 
 @on("namespaces")
+@pytest.mark.slow
 def test_a_large_model_runs_one_copy_at_a_time(project):
     project.add("scale.py")
     # Its size is in a buffer that no call reads, which keeps the test short.

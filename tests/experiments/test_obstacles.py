@@ -54,6 +54,7 @@ def test_with_no_confinement_nothing_runs(words):
 @pytest.mark.parametrize(
     ("kind", "name"), [("namespaces", "namespaces"), ("container", "landlock"), ("bare", "none")]
 )
+@pytest.mark.slow
 def test_doctor_names_the_protection(kind, name):
     with project_on(kind) as project:
         answer = project.python("-m", "shapediag", "doctor", "--format", "json")
@@ -74,6 +75,7 @@ def test_with_no_confinement_trace_skips_its_follow_up_and_says_so():
 
 
 @pytest.mark.effects
+@pytest.mark.slow
 def test_unconfined_runs_have_their_effects_and_the_source_stays():
     with project_on("bare") as project:
         project.write("main.py", RECOMPILING + WRITING)
@@ -86,6 +88,7 @@ def test_unconfined_runs_have_their_effects_and_the_source_stays():
 
 
 @pytest.mark.effects
+@pytest.mark.slow
 def test_a_failure_that_does_not_come_again_gets_no_answer_from_eager_mode():
     with project_on("namespaces") as project:
         project.write("main.py", f"import os\nassert not os.path.exists('ran.txt')\n{WRITING}{FAILING}")
@@ -96,6 +99,7 @@ def test_a_failure_that_does_not_come_again_gets_no_answer_from_eager_mode():
 
 
 @pytest.mark.effects
+@pytest.mark.slow
 def test_a_refusal_that_the_program_outlives_is_named_and_stops_nothing():
     with project_on("namespaces") as project, mock_server() as (port, calls):
         project.write(
@@ -109,6 +113,7 @@ def test_a_refusal_that_the_program_outlives_is_named_and_stops_nothing():
 
 
 @pytest.mark.effects
+@pytest.mark.slow
 def test_a_cached_model_loads_and_a_download_is_named():
     pytest.importorskip("transformers")
     with project_on("namespaces") as project, mock_server() as (port, calls):
@@ -127,6 +132,7 @@ def test_a_cached_model_loads_and_a_download_is_named():
 
 
 @pytest.mark.effects
+@pytest.mark.slow
 def test_running_out_of_memory_is_neither_a_refusal_nor_a_loss():
     with project_on("namespaces") as project:
         project.write("main.py", HUNGRY)
@@ -141,6 +147,7 @@ def test_running_out_of_memory_is_neither_a_refusal_nor_a_loss():
 
 @pytest.mark.effects
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can make another user's folder")
+@pytest.mark.slow
 def test_an_output_folder_of_another_user_is_written_in_the_view():
     with project_on("user") as project, project_on("namespaces") as other:
         other.path.chmod(0o777)

@@ -199,7 +199,7 @@ CHANGES = [
         ("(3, 16), ", ""),
         (*_PADDED, "(4, 30)", "(4, 30), (2, 9)"),
         "differs",
-        "what it prints",
+        "it is given other values",
     ),
     Change(
         "only_a_comment",

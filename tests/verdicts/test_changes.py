@@ -78,12 +78,14 @@ def test_a_stance_that_stops_compiling_repairs_nothing(workdir):
     assert found.verdict == "not_fixed" and "stance" in found.reason
 
 
+@pytest.mark.slow
 def test_times_and_rounding_are_no_difference_and_a_line_that_never_ran_is_named(workdir):
     found = verify_edit(NOISY, *DYNAMIC, "x / 3", "x * (1 / 3)", '"more"', '"less"')
 
     assert (found.verdict, found.reason[:36]) == ("unknown", "the changed line main.py:8 never ran"), found
 
 
+@pytest.mark.slow
 def test_another_example_may_move_the_random_numbers(workdir):
     found = verify_edit(EXAMPLE, "randn(1, 4)", "randn(2, 4)")
 

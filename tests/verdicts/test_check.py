@@ -75,6 +75,7 @@ def test_a_wrong_fake_kernel_is_found_on_a_server_at_the_smallest_size(workdir, 
     assert "x: 97x" in first.title and "the program's own calls are right" in first.notes
 
 
+@pytest.mark.slow
 def test_verify_does_not_blame_a_comment_for_a_wrong_result(workdir):
     found = verify_edit((PROGRAMS / "wrong_numbers.py").read_text(), "y = keep(x)", "y = keep(x)  # capped")
 
@@ -85,6 +86,7 @@ def test_verify_does_not_blame_a_comment_for_a_wrong_result(workdir):
     )
 
 
+@pytest.mark.slow
 def test_a_narrowed_finding_is_withdrawn_if_eager_mode_refuses_its_call(workdir):
     write("main.py", NEEDS_EVEN)
 

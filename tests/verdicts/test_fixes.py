@@ -9,7 +9,7 @@ import pytest
 
 import shapediag
 
-pytestmark = pytest.mark.verdicts
+pytestmark = [pytest.mark.verdicts, pytest.mark.slow]
 PROGRAMS = Path(__file__).with_name("programs")
 
 
@@ -17,7 +17,7 @@ def printed(*words):
     return subprocess.run([sys.executable, *words], capture_output=True, text=True, check=True).stdout
 
 
-@pytest.mark.parametrize("name", ["f_small.py", pytest.param("f_noise.py", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["f_small.py", "f_noise.py"])
 def test_a_branch_that_matters_is_kept(workdir, name):
     shutil.copy(PROGRAMS / name, workdir)
     before = printed(name, "eager")
@@ -28,7 +28,6 @@ def test_a_branch_that_matters_is_kept(workdir, name):
     assert any(each.verdict == "differs" for each in repair.tried), repair.tried
 
 
-@pytest.mark.slow
 def test_a_fix_must_save_a_graph(workdir):
     shutil.copy(PROGRAMS / "useless_fix_verified.py", workdir)
 
@@ -41,7 +40,7 @@ def test_a_fix_must_save_a_graph(workdir):
     ("name", "words"),
     [
         ("wrong_numbers.py", "x.new_empty((torch.sym_min(x.shape[0], 96), *x.shape[1:]))"),
-        pytest.param("rounded_to_tens.py", "// 10 * 10", marks=pytest.mark.slow),
+        ("rounded_to_tens.py", "// 10 * 10"),
     ],
 )
 def test_a_wrong_result_is_repaired(workdir, name, words):
