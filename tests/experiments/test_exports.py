@@ -80,7 +80,7 @@ def judging(folder, text):
             with contextlib.closing(runner.start(files).wait()) as run:
                 return judge.verify(run, original.problems)
 
-        yield verdict, judge.prepare().run
+        yield verdict, judge.prepare(original.files).run
 
 
 @pytest.mark.parametrize(
