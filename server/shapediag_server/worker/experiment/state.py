@@ -17,8 +17,8 @@ from shapediag_server.worker.experiment.device_errors import is_readable
 
 _MOST_OBJECTS = 100_000
 _DEPTH = 5
-# Every module's dozen tables of hooks.
-_TORCHS_OWN = set(vars(torch.nn.Module())) - {"training"}
+# Every module has a dozen tables of hooks, nearly all empty.
+_HOOKS = {name for name, each in vars(torch.nn.Module()).items() if "hook" in name and isinstance(each, dict)}
 # Larger parameters than this, all together, are not copied to see whether a call changes them.
 _MOST_PARAMETER_BYTES = 64 << 20
 
@@ -141,11 +141,10 @@ class State:
                 self._remember(held)
                 for key, each in held.items():
                     self._visit(each, f"{name}.{key}", 0, public)
-            elif (
-                attribute not in _TORCHS_OWN
-                and not isinstance(module, torch.fx.GraphModule)
-                and not callable(held)
-            ):
+            elif attribute in _HOOKS:
+                if held:
+                    self._remember(held)
+            elif not isinstance(module, torch.fx.GraphModule) and not callable(held):
                 self._visit(held, f"{name}.{attribute}", _DEPTH - 2, public=False)
 
     def _parts(self, value: Any, name: str) -> Iterator[tuple[str, Any]]:
