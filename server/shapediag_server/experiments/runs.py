@@ -185,12 +185,13 @@ class ProgramRun:
         """How each went, and the positions of the branches that went both ways."""
         outcomes: dict[int, pb.Outcome] = {}
         request, both_ways = (
-            pb.ExperimentRequest(most_compiles=compiles, seconds=seconds, branches=branches, lines=lines),
+            pb.ExperimentRequest(most_compiles=compiles, branches=branches, lines=lines),
             set[int](),
         )
         calls = [self.observation.calls[variant.call] for variant in variants]
         for process in dict.fromkeys(call.process for call in calls):
             waiting = [at for at, call in enumerate(calls) if call.process == process]
+            request.seconds = seconds
             for _ in range(_MOST_REPLACEMENTS + 1):
                 del request.variants[:]
                 for at in waiting:
@@ -208,7 +209,15 @@ class ProgramRun:
                     fatal = variants[waiting[len(reply.variants) - 1]]
                     larger = [at for at in waiting if at not in outcomes and _is_larger(variants[at], fatal)]
                     outcomes.update(dict.fromkeys(larger, _untried("a smaller call ended its process")))
-                if not (waiting := [at for at in waiting if at not in outcomes]):
+                waiting = [at for at in waiting[len(reply.variants) :] if at not in outcomes]
+                if not waiting and request.seconds == seconds:
+                    # The calls since have shown better how time grows with size.
+                    skipped = (at for at, each in outcomes.items() if each.status == Outcome.SKIPPED)
+                    waiting, request.seconds = (
+                        [at for at in skipped if calls[at].process == process],
+                        seconds / 4,
+                    )
+                if not waiting:
                     break
         left = _untried("too many calls ended its process")
         return [outcomes.get(at, left) for at in range(len(variants))], both_ways
