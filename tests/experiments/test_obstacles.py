@@ -64,6 +64,16 @@ def test_doctor_names_the_protection(kind, name):
 
 
 @pytest.mark.effects
+def test_the_error_of_a_follow_up_is_its_own():
+    with project_on("namespaces") as project:
+        project.write("main.py", FAILING.replace("x + torch.ones(4)", "x + x[1:]"))
+
+        report = project.answer("trace", "main.py")
+
+    assert report["findings"][0]["title"].startswith("eager mode fails too: "), report["findings"][0]
+
+
+@pytest.mark.effects
 def test_with_no_confinement_trace_skips_its_follow_up_and_says_so():
     with project_on("bare") as project:
         project.write("main.py", FAILING)

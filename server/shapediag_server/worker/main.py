@@ -19,6 +19,8 @@ from shapediag_server.worker.experiment.process import ExperimentProcess, Order
 from shapediag_server.worker.marking import Marker
 from shapediag_server.worker.recording import DeferredRecording
 
+_FAILED = SystemExit(1)
+
 
 def main(scratch_path: str, start_fd: str, preload: str) -> None:
     scratch = Path(scratch_path)
@@ -55,6 +57,7 @@ def main(scratch_path: str, start_fd: str, preload: str) -> None:
     marker.follow_exports()
     experiment = ExperimentProcess(scratch, recording, is_main=True) if is_experiment else None
     children.record_descendants(scratch, spec.simulate, experiment)
+    ending: SystemExit | None = None
     try:
         recording.start_when_torch_loads()
         if experiment:
@@ -74,17 +77,19 @@ def main(scratch_path: str, start_fd: str, preload: str) -> None:
             recording.stop(leaving.__context__ or scripts.without_our_frames(leaving))
             if is_plain:
                 recording.note_failed_call(scratch)
-        raise
+        ending = leaving
     except BaseException as error:
         scripts.without_our_frames(error)
         marker.print_error(error)
         recording.stop(error)
         if is_plain:
             recording.note_failed_call(scratch)
-        sys.exit(1)
-    finally:
-        if experiment:
-            experiment.end(sys.exc_info()[1])
+        ending = _FAILED
+    # Outside the handlers, or else every error of a later call would have the program's as its context.
+    if experiment:
+        experiment.end(None if ending is _FAILED else ending)
+    if ending:
+        raise ending
 
 
 def _preload() -> None:

@@ -55,10 +55,10 @@ class ExperimentProcess:
         if self._watcher:
             self._watcher.start(self._channel)
 
-    def end(self, error: BaseException | None = None) -> None:
+    def end(self, leaving: SystemExit | None = None) -> None:
         """The program's code in this process is over. It goes on to exit only if it will not be asked."""
-        if isinstance(error, SystemExit) and isinstance(error.code, int):
-            self._channel.report(pb.Observation(exit_status=error.code % 256))
+        if leaving and isinstance(leaving.code, int):
+            self._channel.report(pb.Observation(exit_status=leaving.code % 256))
         if self.order.purpose == Order.FAILED_CALL and self._is_main:
             self._serve_retries()
         elif self.order.purpose == Order.CALLS and (self._is_main or (self._watcher and self._watcher.end())):
