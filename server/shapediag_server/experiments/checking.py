@@ -33,6 +33,8 @@ Outcome = pb.Outcome
 _COMPILE_SECONDS, _LEAST_COMPILES, _MOST_COMPILES = 60, 2, 12
 _MOST_EXPLAINED, _MOST_ROUNDS = 3, 20
 _BRIEF_SECONDS = 10
+# Odd, and longer than one and than several of the CPU's vectors.
+_PAST_VECTORS = (37, 131)
 _SMALL = (2, 3, 4, 5, 6, 7, 8)
 
 
@@ -79,7 +81,12 @@ class Checker:
         data = [each for one in self._templates for each in plans.other_data(one, plans.reads_data(run))]
         floats = [each for one in self._templates for each in plans.other_floats(one)]
         # The first other size makes a static graph dynamic, and that one then serves most of the rest.
-        first = [some[0] for some in by_form if some]
+        first: list[Variant | None] = [some[0] for some in by_form if some]
+        # Where each size takes a compile, the few that can be afforded must not all be small.
+        for one in self._templates:
+            first += [
+                one.variant(one.moved({group[0]: size})) for group in one.groups[:1] for size in _PAST_VECTORS
+            ]
         return plans.distinct(
             [*plans.own(run.observation), *data, *witnessed, *first, *floats, *at_edges, *sizes]
         )
