@@ -111,15 +111,24 @@ class Sockets:
     def _getsockname(self, call: Syscall) -> None:
         (room,) = struct.unpack("I", call.read(call.args[2], 4))
 
-        def show_path(result: int) -> int:
+        def show_given(result: int) -> int:
             (size,) = struct.unpack("I", call.read(call.args[2], 4))
             address = b"" if result else call.read(call.args[1], min(size, room))
             if path := self._abstract_names.get(address[2:]):
                 call.write(call.args[1], (address[:2] + path)[:room])
                 call.write(call.args[2], struct.pack("I", 2 + len(path)))
+            elif len(address) >= 4 and struct.unpack_from("H", address)[0] in (
+                socket.AF_INET,
+                socket.AF_INET6,
+            ):
+                # torch.distributed's store checks that it got the port that it asked for.
+                asked = next(
+                    (port for port, got in self._ports.items() if got == _port(address)), _port(address)
+                )
+                call.write(call.args[1], _with_port(address, asked))
             return result
 
-        call.after = show_path
+        call.after = show_given
 
     def _connect(self, call: Syscall) -> None:
         self._send(call, 1)
