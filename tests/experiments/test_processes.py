@@ -83,7 +83,7 @@ def test_two_ranks_meet_and_a_change_is_compared_at_other_sizes(kind):
 
         found = project.verify("train.py", '"aot_eager"', '"aot_eager", dynamic=True', *TORCHRUN, "train.py")
 
-    assert (found["verdict"], found["gain"][:13]) == ("verified", "2 graphs to 1"), found
+    assert (found["verdict"], found["gain"]) == ("verified", "2 graphs to 1, and 4 graph breaks to 3"), found
     assert any("at other sizes" in text for text in found["checked"]), found
     assert not any("confinement" in text for text in found["unchecked"]), found
 

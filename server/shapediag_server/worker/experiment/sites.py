@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -101,3 +101,8 @@ class Effects:
         return old is not value and (
             is_plain(old) or is_plain(value) or repr(portable(old)) != repr(portable(value))
         )
+
+
+def copy_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """torch.compile takes entries out of the dict that it is given as `options`."""
+    return {name: dict(each) if type(each) is dict else each for name, each in options.items()}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import dis
 import functools
 import hashlib
@@ -34,7 +33,7 @@ from shapediag_server.worker.experiment.inputs import kind_of
 from shapediag_server.worker.experiment.random_state import RandomState, random_digest
 from shapediag_server.worker.experiment.results import portable, portable_or_folded
 from shapediag_server.worker.experiment.rounding import Nudged, swapped
-from shapediag_server.worker.experiment.sites import Effects, Kept, Site
+from shapediag_server.worker.experiment.sites import Effects, Kept, Site, copy_options
 from shapediag_server.worker.experiment.state import State
 
 # A few more are kept if each is twice as large as any before it.
@@ -105,11 +104,7 @@ class Watcher:
         plain = (str, bool, int, type(None))
         row.options.update({name: repr(each) for name, each in options.items() if isinstance(each, plain)})
         site = Site(row, target if module is None else module.forward, target if module is None else module)
-        # torch takes entries out of the dict of options that it is given.
-        site.target, site.options = (
-            target,
-            {name: copy.copy(each) if type(each) is dict else each for name, each in options.items()},
-        )
+        site.target, site.options = target, copy_options(options)
         return self._sites.setdefault(row.key, site)
 
     def watched(self, site: Site, function: Callable[..., Any]) -> Callable[..., Any]:

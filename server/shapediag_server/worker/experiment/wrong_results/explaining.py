@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import functools
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +17,7 @@ from shapediag_server.probe.inspection.owners import is_users
 from shapediag_server.worker.experiment.calls import Call, without_limits
 from shapediag_server.worker.experiment.judging import compiled_outcome
 from shapediag_server.worker.experiment.results import headline
+from shapediag_server.worker.experiment.sites import copy_options
 from shapediag_server.worker.experiment.wrong_results import bisecting
 from shapediag_server.worker.experiment.wrong_results.graphs import Graphs, Interpreted
 from shapediag_server.worker.experiment.wrong_results.values import EagerValues, first_wrong
@@ -103,9 +103,7 @@ class _Explainer:
 
     def compile_statically(self) -> Iterator[WrongResult]:
         torch._dynamo.reset()
-        options = {
-            name: copy.copy(each) if type(each) is dict else each for name, each in self._site.options.items()
-        }
+        options = copy_options(self._site.options)
         function = torch.compile(self._site.target, **options | {"dynamic": False})
 
         def without_marks(*args: Any, **kwargs: Any) -> Any:
