@@ -143,11 +143,14 @@ def test_gradients_show_a_permutation():
     assert "the gradient of x" in difference(gradients(torch.clone), gradients(torch.fliplr))
 
 
-@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-5), (torch.bfloat16, 2e-3)])
+@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-5), (torch.bfloat16, 4e-3)])
 def test_a_wrong_row_of_a_large_gradient_is_found_and_rounding_is_not(large, dtype, error):
     expected, wrong = with_gradient(large.to(dtype)), large.to(dtype, copy=True)
     wrong[700] = wrong[701]
     rounded = with_gradient((large * (1 + error * drawn(*LARGE, seed=1))).to(dtype))
+
+    # As in an experiment, which measures eager mode's error before it calls anything a difference.
+    expected.exact = with_gradient(large.double()).named
 
     assert not difference(expected, rounded)
     assert not compare.beyond_rounding(expected, compare.noise(expected, rounded))
