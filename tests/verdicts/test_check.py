@@ -115,3 +115,16 @@ def test_the_fixture_checks_the_test_that_calls_it(workdir):
     )
 
     assert "1 failed, 1 passed" in run.stdout and "test_model.py:3" in run.stdout, run.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "stage"), [("dropped_guards", "guard_filter"), ("onnx_traced_loop", "onnx")]
+)
+def test_what_torch_was_made_to_take_on_trust_is_traced_to_its_line(workdir, name, stage):
+    shutil.copy(Path(__file__).parents[2] / "benchmarks/wrong_results/programs" / f"{name}.py", workdir)
+
+    first = shapediag.check(f"{name}.py").findings[0]
+
+    assert (first.kind, first.mechanism) == ("wrong_result", stage)
+    assert "# cause" in first.cause.source

@@ -89,7 +89,7 @@ class SizeValues(_message.Message):
     def __init__(self, values: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class WrongResult(_message.Message):
-    __slots__ = ("function", "call", "sizes", "difference", "caller", "is_own_call", "stage", "static_too", "first", "operator", "first_difference", "fake_kernel", "dimension", "real_sizes", "obstacle")
+    __slots__ = ("function", "call", "sizes", "difference", "caller", "is_own_call", "stage", "static_too", "first", "operator", "first_difference", "fake_kernel", "dimension", "real_sizes", "obstacle", "guard_filter")
     class Line(_message.Message):
         __slots__ = ("file", "line", "function", "source")
         FILE_FIELD_NUMBER: _ClassVar[int]
@@ -116,6 +116,7 @@ class WrongResult(_message.Message):
     DIMENSION_FIELD_NUMBER: _ClassVar[int]
     REAL_SIZES_FIELD_NUMBER: _ClassVar[int]
     OBSTACLE_FIELD_NUMBER: _ClassVar[int]
+    GUARD_FILTER_FIELD_NUMBER: _ClassVar[int]
     function: str
     call: str
     sizes: SizeValues
@@ -131,7 +132,8 @@ class WrongResult(_message.Message):
     dimension: int
     real_sizes: _containers.RepeatedCompositeFieldContainer[SizeValues]
     obstacle: str
-    def __init__(self, function: _Optional[str] = ..., call: _Optional[str] = ..., sizes: _Optional[_Union[SizeValues, _Mapping]] = ..., difference: _Optional[str] = ..., caller: _Optional[_Union[WrongResult.Line, _Mapping]] = ..., is_own_call: bool = ..., stage: _Optional[str] = ..., static_too: bool = ..., first: _Optional[_Union[WrongResult.Line, _Mapping]] = ..., operator: _Optional[str] = ..., first_difference: _Optional[str] = ..., fake_kernel: _Optional[_Union[WrongResult.Line, _Mapping]] = ..., dimension: _Optional[int] = ..., real_sizes: _Optional[_Iterable[_Union[SizeValues, _Mapping]]] = ..., obstacle: _Optional[str] = ...) -> None: ...
+    guard_filter: WrongResult.Line
+    def __init__(self, function: _Optional[str] = ..., call: _Optional[str] = ..., sizes: _Optional[_Union[SizeValues, _Mapping]] = ..., difference: _Optional[str] = ..., caller: _Optional[_Union[WrongResult.Line, _Mapping]] = ..., is_own_call: bool = ..., stage: _Optional[str] = ..., static_too: bool = ..., first: _Optional[_Union[WrongResult.Line, _Mapping]] = ..., operator: _Optional[str] = ..., first_difference: _Optional[str] = ..., fake_kernel: _Optional[_Union[WrongResult.Line, _Mapping]] = ..., dimension: _Optional[int] = ..., real_sizes: _Optional[_Iterable[_Union[SizeValues, _Mapping]]] = ..., obstacle: _Optional[str] = ..., guard_filter: _Optional[_Union[WrongResult.Line, _Mapping]] = ...) -> None: ...
 
 class Rerun(_message.Message):
     __slots__ = ("how", "outcome", "details", "file", "line", "function", "source", "had_symbols", "trace")

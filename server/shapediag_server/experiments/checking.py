@@ -162,7 +162,9 @@ class Checker:
         )
         found.sizes.values.update({size_name(call, each): size for each, size in wrong.variant.sizes})
         found.caller.file, found.caller.line = call.caller.file, call.caller.line
-        for line in (each for each in (found.caller, found.first, found.fake_kernel) if each.file):
+        for line in (
+            each for each in (found.caller, found.first, found.fake_kernel, found.guard_filter) if each.file
+        ):
             source = importlib.util.decode_source(self._run.files.read(line.file) or b"").split("\n")
             line.source = "".join(source[line.line - 1 : line.line])
         return found

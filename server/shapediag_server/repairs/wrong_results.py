@@ -32,7 +32,7 @@ def edits(run: ProgramRun, diagnosis: Diagnosis) -> Iterator[Edit]:
         spot = Spot.at(run.files, diagnosis.cause.place if diagnosis.cause else None)
         if wrong.stage == "fake_kernel" and spot:
             yield from fitting(_fitted_fake_kernel(spot, wrong))
-        elif wrong.stage in ("dynamo", "exporter"):
+        elif wrong.stage in ("dynamo", "exporter", "guard_filter"):
             yield from fitting(_without_assumptions(run))
         elif wrong.stage in ("inductor", "aot_inductor"):
             for name, value in _SWITCHES:

@@ -34,6 +34,10 @@ torch.compile(mean, backend="aot_eager", dynamic=True)(torch.rand(8, 4))
             "fake_kernel", "Your operator's fake kernel promises other sizes than its real one returns."
         ),
         Mechanism(
+            "guard_filter",
+            "Your `guard_filter_fn` drops a guard, so a graph serves a call that it does not fit.",
+        ),
+        Mechanism(
             "dynamo", "The graph that Dynamo traces, or a size that it works out, is wrong for this call."
         ),
         Mechanism("aot_autograd", 'It is right with `backend="eager"`, and wrong with `"aot_eager"`.'),

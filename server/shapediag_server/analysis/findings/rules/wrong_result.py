@@ -13,6 +13,7 @@ from shapediag_server.torchtext import paths
 
 _STAGES = {
     "fake_kernel": "your fake kernel brings it",
+    "guard_filter": "your guard_filter_fn brings it: with every guard kept it is right",
     "dynamo": "Dynamo's tracing brings it, before any backend",
     "aot_autograd": 'AOTAutograd brings it: backend="eager" is right',
     "inductor": 'Inductor brings it: backend="aot_eager" is right',
@@ -54,6 +55,9 @@ def _lines(wrong: pb.WrongResult) -> Iterator[Part]:
             f"promises another size in dimension {wrong.dimension} than the real kernel returns",
         )
         yield Step(_place(wrong.first), wrong.first_difference)
+    elif wrong.guard_filter.file:
+        yield Cause(_place(wrong.guard_filter), "drops a guard that the graph needs")
+        yield Step(_place(wrong.first), wrong.first_difference) if wrong.first.file else None
     elif wrong.first.file:
         yield Cause(_place(wrong.first), wrong.first_difference)
     else:
@@ -64,6 +68,8 @@ def _lines(wrong: pb.WrongResult) -> Iterator[Part]:
 def _help(wrong: pb.WrongResult) -> Part:
     if wrong.stage == "fake_kernel":
         return Advice("give the fake result the real one's sizes")
+    if wrong.stage == "guard_filter":
+        return Advice("keep every guard")
     return Advice("compute this value in another way") if wrong.first.file else None
 
 

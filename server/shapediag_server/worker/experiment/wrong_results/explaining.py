@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -18,7 +17,7 @@ from shapediag_server.worker.experiment.calls import Call, without_limits
 from shapediag_server.worker.experiment.judging import compiled_outcome
 from shapediag_server.worker.experiment.results import headline
 from shapediag_server.worker.experiment.sites import copy_options
-from shapediag_server.worker.experiment.wrong_results import bisecting
+from shapediag_server.worker.experiment.wrong_results import bisecting, traced_constants
 from shapediag_server.worker.experiment.wrong_results.graphs import Graphs, Interpreted
 from shapediag_server.worker.experiment.wrong_results.values import EagerValues, first_wrong
 
@@ -42,6 +41,7 @@ def explain(call: Call, history: Sequence[Call]) -> Iterator[WrongResult]:
 class _Explainer:
     def __init__(self, call: Call, history: Sequence[Call]) -> None:
         self._call, self._history, self._site = call, history, call.kept.site
+        self._guard_filter = (self._site.options.get("options") or {}).get("guard_filter_fn")
 
     def _is_wrong(self, function: Callable[..., Any]) -> bool:
         return (
@@ -54,13 +54,13 @@ class _Explainer:
         self._call.eager(values)
         return values
 
-    def _compiled(self, backend: Any) -> Callable[..., Any]:
+    def _compiled(self, backend: Any, filters_guards: bool = True) -> Callable[..., Any]:
         """Afresh, and after the same calls, since those decide which sizes are dynamic."""
         options = {
             name: value for name, value in self._site.options.items() if name in ("dynamic", "fullgraph")
         }
-        if guard_filter := (self._site.options.get("options") or {}).get("guard_filter_fn"):
-            options["options"] = {"guard_filter_fn": guard_filter}
+        if self._guard_filter and filters_guards:
+            options["options"] = {"guard_filter_fn": self._guard_filter}
         torch._dynamo.reset()
         function: Callable[..., Any] = torch.compile(self._site.target, backend=backend, **options)
         for earlier in self._history:
@@ -77,6 +77,9 @@ class _Explainer:
             # A size that is wrong while tracing may become part of the graph only at a later stage.
             if is_wrong or any(run.contradiction for run in runs):
                 found = first_wrong(runs, self._eager_values(), "dynamo")
+                if is_wrong and self._guard_filter and not self._is_wrong(self._compiled("eager", False)):
+                    found.stage = "guard_filter"
+                    found.guard_filter.CopyFrom(self._line_of_guard_filter())
                 if is_wrong or self._is_wrong(self._compiled("aot_eager")) or found.stage == "fake_kernel":
                     yield found
                     return
@@ -91,6 +94,13 @@ class _Explainer:
             yield from bisecting.first_wrong(
                 runs, backend, lambda split: self._is_wrong(self._compiled(split))
             )
+
+    def _line_of_guard_filter(self) -> WrongResult.Line:
+        """For one of torch's own filters, the call that is given it."""
+        code, place = getattr(self._guard_filter, "__code__", None), self._site.row.caller
+        if code and is_users(code.co_filename):
+            return WrongResult.Line(file=code.co_filename, line=code.co_firstlineno)
+        return WrongResult.Line(file=place.file, line=place.line)
 
     def _own_backend(self, name: Any) -> Any:
         if name != "inductor":
@@ -123,7 +133,8 @@ class _Explainer:
         )
         if program is None:
             yield WrongResult(stage=last_stage)
-            yield from self._of_tracer_warnings()
+            example = next(each for each in self._history if each.kept.row.is_example)
+            yield from traced_constants.first_wrong(example, self._call, self._is_wrong)
             return
         run = Interpreted(_unchecked_module(program))
         if not site.is_external or self._is_wrong(run):
@@ -146,26 +157,6 @@ class _Explainer:
         yield from bisecting.first_wrong(
             graphs.runs, self._own_backend("inductor"), lambda split: self._is_wrong(compiled(split))
         )
-
-    def _of_tracer_warnings(self) -> Iterator[WrongResult]:
-        """The legacy ONNX exporter has no graph to look into. It warns where it takes a size for a constant."""
-        example = next(each for each in self._history if each.kept.row.is_example)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            example.run(
-                lambda *args, **kwargs: torch.jit._get_trace_graph(self._site.holder, args, kwargs)[1]
-            )
-        lines = {
-            (each.filename, each.lineno)
-            for each in caught
-            if each.category is torch.jit.TracerWarning and is_users(each.filename)
-        }
-        if len(lines) == 1:
-            file, line = lines.pop()
-            yield WrongResult(
-                first=WrongResult.Line(file=file, line=line),
-                first_difference="the tracer keeps the example's value of this",
-            )
 
     def export_statically(self) -> Iterator[WrongResult]:
         def exported(*args: Any, **kwargs: Any) -> Any:

@@ -5,12 +5,23 @@ from __future__ import annotations
 import ast
 import functools
 import linecache
+import sys
+import types
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from shapediag_proto.v1.trace_pb2 import WrongResult
+from shapediag_server.probe.inspection.owners import is_users
 
 Line = WrongResult.Line
+
+
+def users_frame() -> types.FrameType | None:
+    """The innermost frame that is neither torch's nor shapediag's."""
+    frame: types.FrameType | None = sys._getframe(1)
+    while frame and not is_users(frame.f_code.co_filename):
+        frame = frame.f_back
+    return frame
 
 
 def deciding_test(file: str, line: int) -> Line | None:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import sys
-import types
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -16,7 +14,6 @@ from torch.utils._pytree import tree_leaves
 
 from shapediag_proto.v1.trace_pb2 import SizeValues, WrongResult
 from shapediag_server.probe.inspection.custom_operators import kernels_of, return_site
-from shapediag_server.probe.inspection.owners import is_users
 from shapediag_server.worker.experiment.inputs import resized
 from shapediag_server.worker.experiment.rounding import Rounding
 from shapediag_server.worker.experiment.wrong_results.graphs import (
@@ -31,6 +28,7 @@ from shapediag_server.worker.experiment.wrong_results.graphs import (
 from shapediag_server.worker.experiment.wrong_results.source_lines import (
     assumed_constant,
     deciding_test,
+    users_frame,
     wrong_variable,
 )
 
@@ -54,10 +52,7 @@ class EagerValues(Rounding, TorchFunctionMode):
 
     def __torch_function__(self, func: Any, kinds: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
-        frame: types.FrameType | None = sys._getframe(1)
-        while frame and not is_users(frame.f_code.co_filename):
-            frame = frame.f_back
-        if frame is None:
+        if (frame := users_frame()) is None:
             return result
         line = frame.f_code.co_filename, frame.f_lineno
         self.numbers[line] |= numbers_in((args, kwargs))
