@@ -6,8 +6,8 @@ from pathlib import Path
 
 import jinja2
 
+from shapediag_server import known_repairs
 from shapediag_server.analysis.findings.catalog import KINDS
-from shapediag_server.analysis.findings.suggestions import Idiom
 
 _HERE = Path(__file__).parent
 PAGE = _HERE.parent / "findings.md"
@@ -20,7 +20,7 @@ def render() -> str:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    return template.render(kinds=KINDS.values(), idioms=list(Idiom))
+    return template.render(kinds=KINDS.values(), repairs=known_repairs.every())
 
 
 if __name__ == "__main__":

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from shapediag_server import known_repairs
 from shapediag_server.analysis.findings import suggestions
-from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite, Suggestion
+from shapediag_server.analysis.findings.suggestions import Advice, Rewrite, Suggestion
+from shapediag_server.editing.spots import fitting
 from shapediag_server.experiments import gains
 from shapediag_server.repairs import suggested
-from shapediag_server.repairs.spots import fitting
 from tests.harness import write
 from tests.repairs.trying import trials_of
 
@@ -39,32 +40,32 @@ PROGRAMS = {
     suggestions.Setting: "corpus/cases/latent_denoiser.py",
     suggestions.Example: "help/programs/example_takes_shortcut.py",
     suggestions.Assumption: "unenforced/programs/declared_by_spec.py",
-    Idiom.SHAPE_FOR_LEN: _EXPORTED.format("x * len(x)"),
-    Idiom.SYMBOLIC_INT: _EXPORTED.format("x * int(x.shape[0] / 2)"),
-    Idiom.SYMBOLIC_FLOAT: _EXPORTED.format("x / float(x.shape[0])"),
-    Idiom.SYMBOLIC_MATH: _EXPORTED.format("x / math.sqrt(x.shape[0])"),
-    Idiom.VECTORIZED_LOOP: _EXPORTED.format("torch.stack([x[i].cumsum(0) for i in range(x.shape[0])])"),
-    Idiom.TRACED_BRANCH: _EXPORTED.format("x.sin() if x.sum() > 0 else x.cos()"),
-    Idiom.UNFORMATTED_SIZE: "corpus/cases/keyword_spotter.py",
-    Idiom.POSITIVE_DIVISOR: "corpus/cases/ring_cache_decoder.py",
-    Idiom.CHECK: _EXPORTED.format("kept.max() if kept.shape[0] > 0 else None").replace(
+    "shape_for_len": _EXPORTED.format("x * len(x)"),
+    "symbolic_int": _EXPORTED.format("x * int(x.shape[0] / 2)"),
+    "symbolic_float": _EXPORTED.format("x / float(x.shape[0])"),
+    "symbolic_math": _EXPORTED.format("x / math.sqrt(x.shape[0])"),
+    "vectorized_loop": _EXPORTED.format("torch.stack([x[i].cumsum(0) for i in range(x.shape[0])])"),
+    "traced_branch": _EXPORTED.format("x.sin() if x.sum() > 0 else x.cos()"),
+    "unformatted_size": "corpus/cases/keyword_spotter.py",
+    "positive_divisor": "corpus/cases/ring_cache_decoder.py",
+    "check": _EXPORTED.format("kept.max() if kept.shape[0] > 0 else None").replace(
         "        return", "        kept = x[x > 0]\n        return"
     ),
-    Idiom.LATER_CHECK: "corpus/cases/shard_planner.py",
-    Idiom.NO_CHECK: "corpus/cases/phase_shifter.py",
-    Idiom.UNPACKED_NUMBERS: "corpus/cases/pyramid_decoder.py",
-    Idiom.PLAIN_ARITHMETIC: "field/programs/size_through_div.py",
-    Idiom.WHOLE_NUMBERS: "field/programs/float_step.py",
-    Idiom.DERIVED_ITEM: "corpus/cases/point_grouper.py",
-    Idiom.CONTIGUOUS: "programs/transposed_input.py",
-    Idiom.SYMINT_SCHEMA: "corpus/cases/citation_gnn.py",
-    Idiom.NO_CONSTEXPR: "cuda/programs/triton_constexpr.py",
-    Idiom.NO_OUT: "corpus/cases/beam_reorder.py",
-    Idiom.FIXED_SIZE: "help/programs/check_already_there.py",
-    Idiom.TENSOR_FOR_FLOAT: _RATE,
-    Idiom.TENSOR_HYPERPARAMETER: "help/programs/scheduled_rate.py",
+    "later_check": "corpus/cases/shard_planner.py",
+    "no_check": "corpus/cases/phase_shifter.py",
+    "unpacked_numbers": "corpus/cases/pyramid_decoder.py",
+    "plain_arithmetic": "field/programs/size_through_div.py",
+    "whole_numbers": "field/programs/float_step.py",
+    "derived_item": "corpus/cases/point_grouper.py",
+    "contiguous": "programs/transposed_input.py",
+    "symint_schema": "corpus/cases/citation_gnn.py",
+    "no_constexpr": "cuda/programs/triton_constexpr.py",
+    "no_out": "corpus/cases/beam_reorder.py",
+    "fixed_size": "help/programs/check_already_there.py",
+    "tensor_for_float": _RATE,
+    "tensor_hyperparameter": "help/programs/scheduled_rate.py",
 }
-_FOR_GPU = (Idiom.NO_CONSTEXPR, Idiom.TENSOR_HYPERPARAMETER)
+_FOR_GPU = ("no_constexpr", "tensor_hyperparameter")
 
 
 def kind_of(suggestion):
@@ -72,11 +73,13 @@ def kind_of(suggestion):
 
 
 def test_every_kind_has_a_program():
-    assert PROGRAMS.keys() == {*Suggestion.__subclasses__(), *Idiom} - {Advice, Rewrite}
+    only_suggested = {name for name, each in known_repairs.every().items() if not each.applies_to}
+
+    assert PROGRAMS.keys() >= {*Suggestion.__subclasses__(), *only_suggested} - {Advice, Rewrite}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", PROGRAMS, ids=lambda kind: getattr(kind, "name", None) or kind.__name__)
+@pytest.mark.parametrize("kind", PROGRAMS, ids=lambda kind: getattr(kind, "__name__", kind))
 def test_it_is_applied_and_the_program_runs(kind, tmp_path):
     given, script = PROGRAMS[kind], tmp_path / "program.py"
     write(script, given if "\n" in given else (TESTS / given).read_text())

@@ -32,8 +32,9 @@ def command(
     ] = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write the diff here.")] = None,
     max_trials: Annotated[
-        int | None, typer.Option(metavar="N", help="Try at most this many edits. By default 40.")
+        int | None, typer.Option(metavar="N", help="Try at most this many edits. By default 200.")
     ] = None,
+    general_only: Annotated[bool, typer.Option(envvar="SHAPEDIAG_GENERAL_ONLY", hidden=True)] = False,
     inputs: running.Inputs = None,
     dynamic: running.Dynamic = None,
     backend: running.Backend = None,
@@ -53,12 +54,13 @@ def command(
 ) -> None:
     """Find a change that repairs a program's shape problems, and check it against eager mode.
 
-    TARGET is as for `trace`. It is run again, confined, for each edit that is tried. Your files change
+    TARGET is as for `trace`. It is run again, confined, and edits are tried there. Your files change
     only with --apply. The status is 1 if the program fails and no fix was found, or could not be judged.
     """
     target, options = running.target_of(locals())
     spec = make_spec(target, options)
     ask_for_fix(spec, unsafe, max_trials)
+    spec.fix.general_only = general_only
     if output:
         _check_place(output)
     with Client(server) as client, Monitor(sys.stderr) as monitor:

@@ -121,6 +121,10 @@ def repair_text(repair: out.Repair, *, verbose: bool = False) -> Text:
         add_remaining(text, repair.remaining)
     elif repair.remaining:
         text.append(findings_text(map(_without_help, repair.remaining), verbose=verbose) + "\n\n")
+    for condition in (
+        each for found in repair.handovers[:1] if not repair.fixes for each in found.conditions
+    ):
+        add_line(text, ("a fix must not need", "bold"), f": {condition_text(condition)}")
     for fix in repair.withheld:
         add_line(
             text,
@@ -147,6 +151,16 @@ def repair_text(repair: out.Repair, *, verbose: bool = False) -> Text:
         add_line(text, (_conclusion(repair), "bold"))
     text.rstrip()
     return text
+
+
+def condition_text(condition: out.Condition) -> str:
+    sides = (("holds", condition.holds), ("fails", condition.fails))
+    said = [
+        f"{verb} for {', '.join(f'{name} == {size}' for name, size in sorted(sizes.items()))}"
+        for verb, sizes in sides
+        if sizes
+    ]
+    return condition.text + (f", which {' and '.join(said)}" if said else "")
 
 
 def _without_help(finding: report_pb2.Finding) -> report_pb2.Finding:

@@ -9,7 +9,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ExperimentOrder(_message.Message):
-    __slots__ = ("purpose", "eager", "files", "deleted", "most_calls", "most_quiet_calls", "more_seconds", "uncounted", "watched_lines", "watched_files", "caches", "other_clock", "other_rounding", "seed_lines", "old_lines", "confined", "results", "shared", "pause_in", "pause_after")
+    __slots__ = ("purpose", "eager", "files", "deleted", "most_calls", "most_quiet_calls", "more_seconds", "uncounted", "watched_lines", "watched_files", "caches", "other_clock", "other_rounding", "seed_lines", "old_lines", "confined", "results", "shared", "pause_in", "pause_after", "for_screening")
     class Purpose(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         CALLS: _ClassVar[ExperimentOrder.Purpose]
@@ -66,6 +66,7 @@ class ExperimentOrder(_message.Message):
     SHARED_FIELD_NUMBER: _ClassVar[int]
     PAUSE_IN_FIELD_NUMBER: _ClassVar[int]
     PAUSE_AFTER_FIELD_NUMBER: _ClassVar[int]
+    FOR_SCREENING_FIELD_NUMBER: _ClassVar[int]
     purpose: ExperimentOrder.Purpose
     eager: bool
     files: _containers.ScalarMap[str, bytes]
@@ -86,7 +87,8 @@ class ExperimentOrder(_message.Message):
     shared: str
     pause_in: str
     pause_after: int
-    def __init__(self, purpose: _Optional[_Union[ExperimentOrder.Purpose, str]] = ..., eager: bool = ..., files: _Optional[_Mapping[str, bytes]] = ..., deleted: _Optional[_Iterable[str]] = ..., most_calls: _Optional[int] = ..., most_quiet_calls: _Optional[int] = ..., more_seconds: _Optional[float] = ..., uncounted: _Optional[_Mapping[str, Lines]] = ..., watched_lines: _Optional[_Mapping[str, Lines]] = ..., watched_files: _Optional[_Iterable[str]] = ..., caches: _Optional[_Iterable[str]] = ..., other_clock: bool = ..., other_rounding: bool = ..., seed_lines: bool = ..., old_lines: _Optional[_Mapping[str, Lines]] = ..., confined: bool = ..., results: _Optional[str] = ..., shared: _Optional[str] = ..., pause_in: _Optional[str] = ..., pause_after: _Optional[int] = ...) -> None: ...
+    for_screening: bool
+    def __init__(self, purpose: _Optional[_Union[ExperimentOrder.Purpose, str]] = ..., eager: bool = ..., files: _Optional[_Mapping[str, bytes]] = ..., deleted: _Optional[_Iterable[str]] = ..., most_calls: _Optional[int] = ..., most_quiet_calls: _Optional[int] = ..., more_seconds: _Optional[float] = ..., uncounted: _Optional[_Mapping[str, Lines]] = ..., watched_lines: _Optional[_Mapping[str, Lines]] = ..., watched_files: _Optional[_Iterable[str]] = ..., caches: _Optional[_Iterable[str]] = ..., other_clock: bool = ..., other_rounding: bool = ..., seed_lines: bool = ..., old_lines: _Optional[_Mapping[str, Lines]] = ..., confined: bool = ..., results: _Optional[str] = ..., shared: _Optional[str] = ..., pause_in: _Optional[str] = ..., pause_after: _Optional[int] = ..., for_screening: bool = ...) -> None: ...
 
 class Lines(_message.Message):
     __slots__ = ("numbers",)
@@ -319,7 +321,7 @@ class Variant(_message.Message):
     def __init__(self, id: _Optional[int] = ..., call: _Optional[int] = ..., resized: _Optional[_Iterable[_Union[Leaf, _Mapping]]] = ..., data: _Optional[str] = ..., data_leaf: _Optional[str] = ..., at_edge: bool = ..., other_weights: bool = ..., apart: bool = ..., expected: _Optional[str] = ..., grows: bool = ..., in_float64: bool = ..., against_reference: bool = ..., may_compile: bool = ...) -> None: ...
 
 class ExperimentRequest(_message.Message):
-    __slots__ = ("variants", "branches", "lines", "most_compiles", "seconds", "cover", "retry", "save_files", "runs", "explain")
+    __slots__ = ("variants", "branches", "lines", "most_compiles", "seconds", "cover", "retry", "save_files", "runs", "explain", "screen")
     class LinesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -337,6 +339,7 @@ class ExperimentRequest(_message.Message):
     SAVE_FILES_FIELD_NUMBER: _ClassVar[int]
     RUNS_FIELD_NUMBER: _ClassVar[int]
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
+    SCREEN_FIELD_NUMBER: _ClassVar[int]
     variants: _containers.RepeatedCompositeFieldContainer[Variant]
     branches: _containers.RepeatedCompositeFieldContainer[Caller]
     lines: _containers.MessageMap[str, Lines]
@@ -347,10 +350,97 @@ class ExperimentRequest(_message.Message):
     save_files: bool
     runs: RunsToCompare
     explain: Variant
-    def __init__(self, variants: _Optional[_Iterable[_Union[Variant, _Mapping]]] = ..., branches: _Optional[_Iterable[_Union[Caller, _Mapping]]] = ..., lines: _Optional[_Mapping[str, Lines]] = ..., most_compiles: _Optional[int] = ..., seconds: _Optional[float] = ..., cover: _Optional[_Union[_probing_pb2.ProbeOrder, _Mapping]] = ..., retry: _Optional[str] = ..., save_files: bool = ..., runs: _Optional[_Union[RunsToCompare, _Mapping]] = ..., explain: _Optional[_Union[Variant, _Mapping]] = ...) -> None: ...
+    screen: Screening
+    def __init__(self, variants: _Optional[_Iterable[_Union[Variant, _Mapping]]] = ..., branches: _Optional[_Iterable[_Union[Caller, _Mapping]]] = ..., lines: _Optional[_Mapping[str, Lines]] = ..., most_compiles: _Optional[int] = ..., seconds: _Optional[float] = ..., cover: _Optional[_Union[_probing_pb2.ProbeOrder, _Mapping]] = ..., retry: _Optional[str] = ..., save_files: bool = ..., runs: _Optional[_Union[RunsToCompare, _Mapping]] = ..., explain: _Optional[_Union[Variant, _Mapping]] = ..., screen: _Optional[_Union[Screening, _Mapping]] = ...) -> None: ...
+
+class Screening(_message.Message):
+    __slots__ = ("files", "trace", "without_backend", "with_backward", "variants", "statements")
+    class File(_message.Message):
+        __slots__ = ("path", "before", "after", "old_lines")
+        PATH_FIELD_NUMBER: _ClassVar[int]
+        BEFORE_FIELD_NUMBER: _ClassVar[int]
+        AFTER_FIELD_NUMBER: _ClassVar[int]
+        OLD_LINES_FIELD_NUMBER: _ClassVar[int]
+        path: str
+        before: bytes
+        after: bytes
+        old_lines: _containers.RepeatedScalarFieldContainer[int]
+        def __init__(self, path: _Optional[str] = ..., before: _Optional[bytes] = ..., after: _Optional[bytes] = ..., old_lines: _Optional[_Iterable[int]] = ...) -> None: ...
+    class StatementsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Lines
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Lines, _Mapping]] = ...) -> None: ...
+    FILES_FIELD_NUMBER: _ClassVar[int]
+    TRACE_FIELD_NUMBER: _ClassVar[int]
+    WITHOUT_BACKEND_FIELD_NUMBER: _ClassVar[int]
+    WITH_BACKWARD_FIELD_NUMBER: _ClassVar[int]
+    VARIANTS_FIELD_NUMBER: _ClassVar[int]
+    STATEMENTS_FIELD_NUMBER: _ClassVar[int]
+    files: _containers.RepeatedCompositeFieldContainer[Screening.File]
+    trace: str
+    without_backend: bool
+    with_backward: bool
+    variants: _containers.RepeatedCompositeFieldContainer[Variant]
+    statements: _containers.MessageMap[str, Lines]
+    def __init__(self, files: _Optional[_Iterable[_Union[Screening.File, _Mapping]]] = ..., trace: _Optional[str] = ..., without_backend: bool = ..., with_backward: bool = ..., variants: _Optional[_Iterable[_Union[Variant, _Mapping]]] = ..., statements: _Optional[_Mapping[str, Lines]] = ...) -> None: ...
+
+class Screened(_message.Message):
+    __slots__ = ("obstacle", "difference", "observation", "samples", "is_broken")
+    OBSTACLE_FIELD_NUMBER: _ClassVar[int]
+    DIFFERENCE_FIELD_NUMBER: _ClassVar[int]
+    OBSERVATION_FIELD_NUMBER: _ClassVar[int]
+    SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    IS_BROKEN_FIELD_NUMBER: _ClassVar[int]
+    obstacle: str
+    difference: str
+    observation: Observation
+    samples: _containers.RepeatedCompositeFieldContainer[Sample]
+    is_broken: bool
+    def __init__(self, obstacle: _Optional[str] = ..., difference: _Optional[str] = ..., observation: _Optional[_Union[Observation, _Mapping]] = ..., samples: _Optional[_Iterable[_Union[Sample, _Mapping]]] = ..., is_broken: bool = ...) -> None: ...
+
+class Sample(_message.Message):
+    __slots__ = ("file", "line", "scope", "values", "real_results")
+    class Value(_message.Message):
+        __slots__ = ("position", "kind", "sizes", "strides", "is_contiguous", "elements", "flags")
+        POSITION_FIELD_NUMBER: _ClassVar[int]
+        KIND_FIELD_NUMBER: _ClassVar[int]
+        SIZES_FIELD_NUMBER: _ClassVar[int]
+        STRIDES_FIELD_NUMBER: _ClassVar[int]
+        IS_CONTIGUOUS_FIELD_NUMBER: _ClassVar[int]
+        ELEMENTS_FIELD_NUMBER: _ClassVar[int]
+        FLAGS_FIELD_NUMBER: _ClassVar[int]
+        position: _containers.RepeatedScalarFieldContainer[int]
+        kind: str
+        sizes: _containers.RepeatedScalarFieldContainer[int]
+        strides: _containers.RepeatedScalarFieldContainer[int]
+        is_contiguous: bool
+        elements: str
+        flags: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, position: _Optional[_Iterable[int]] = ..., kind: _Optional[str] = ..., sizes: _Optional[_Iterable[int]] = ..., strides: _Optional[_Iterable[int]] = ..., is_contiguous: bool = ..., elements: _Optional[str] = ..., flags: _Optional[_Iterable[str]] = ...) -> None: ...
+    class ScopeEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    FILE_FIELD_NUMBER: _ClassVar[int]
+    LINE_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    REAL_RESULTS_FIELD_NUMBER: _ClassVar[int]
+    file: str
+    line: int
+    scope: _containers.ScalarMap[str, int]
+    values: _containers.RepeatedCompositeFieldContainer[Sample.Value]
+    real_results: _containers.RepeatedCompositeFieldContainer[Sample.Value]
+    def __init__(self, file: _Optional[str] = ..., line: _Optional[int] = ..., scope: _Optional[_Mapping[str, int]] = ..., values: _Optional[_Iterable[_Union[Sample.Value, _Mapping]]] = ..., real_results: _Optional[_Iterable[_Union[Sample.Value, _Mapping]]] = ...) -> None: ...
 
 class ExperimentReply(_message.Message):
-    __slots__ = ("variants", "both_ways", "is_broken", "cover", "retry", "saved_files", "runs", "explained")
+    __slots__ = ("variants", "both_ways", "is_broken", "cover", "retry", "saved_files", "runs", "explained", "screened")
     VARIANTS_FIELD_NUMBER: _ClassVar[int]
     BOTH_WAYS_FIELD_NUMBER: _ClassVar[int]
     IS_BROKEN_FIELD_NUMBER: _ClassVar[int]
@@ -359,6 +449,7 @@ class ExperimentReply(_message.Message):
     SAVED_FILES_FIELD_NUMBER: _ClassVar[int]
     RUNS_FIELD_NUMBER: _ClassVar[int]
     EXPLAINED_FIELD_NUMBER: _ClassVar[int]
+    SCREENED_FIELD_NUMBER: _ClassVar[int]
     variants: _containers.RepeatedCompositeFieldContainer[Outcome]
     both_ways: _containers.RepeatedScalarFieldContainer[int]
     is_broken: bool
@@ -367,7 +458,8 @@ class ExperimentReply(_message.Message):
     saved_files: str
     runs: RunsCompared
     explained: _trace_pb2.WrongResult
-    def __init__(self, variants: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ..., both_ways: _Optional[_Iterable[int]] = ..., is_broken: bool = ..., cover: _Optional[_Union[_probing_pb2.ProbeReply, _Mapping]] = ..., retry: _Optional[_Union[_trace_pb2.Rerun, _Mapping]] = ..., saved_files: _Optional[str] = ..., runs: _Optional[_Union[RunsCompared, _Mapping]] = ..., explained: _Optional[_Union[_trace_pb2.WrongResult, _Mapping]] = ...) -> None: ...
+    screened: Screened
+    def __init__(self, variants: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ..., both_ways: _Optional[_Iterable[int]] = ..., is_broken: bool = ..., cover: _Optional[_Union[_probing_pb2.ProbeReply, _Mapping]] = ..., retry: _Optional[_Union[_trace_pb2.Rerun, _Mapping]] = ..., saved_files: _Optional[str] = ..., runs: _Optional[_Union[RunsCompared, _Mapping]] = ..., explained: _Optional[_Union[_trace_pb2.WrongResult, _Mapping]] = ..., screened: _Optional[_Union[Screened, _Mapping]] = ...) -> None: ...
 
 class Outcome(_message.Message):
     __slots__ = ("status", "detail", "needed_compile", "had_gradients", "had_mutations", "saved", "against_reference", "lines_run")

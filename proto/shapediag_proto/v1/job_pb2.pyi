@@ -54,12 +54,14 @@ class JobSpec(_message.Message):
     def __init__(self, label: _Optional[str] = ..., script: _Optional[str] = ..., module: _Optional[str] = ..., attribute: _Optional[_Union[Attribute, _Mapping]] = ..., zoo: _Optional[_Union[ZooModel, _Mapping]] = ..., args: _Optional[_Iterable[str]] = ..., model: _Optional[_Union[ModelOptions, _Mapping]] = ..., timeout_seconds: _Optional[float] = ..., memory_limit_bytes: _Optional[int] = ..., python: _Optional[str] = ..., simulate: _Optional[str] = ..., working_directory: _Optional[str] = ..., import_paths: _Optional[_Iterable[str]] = ..., files: _Optional[_Iterable[_Union[BundleFile, _Mapping]]] = ..., no_eager: bool = ..., keep_going: bool = ..., allow_network: bool = ..., unconfined: bool = ..., fix: _Optional[_Union[FixTask, _Mapping]] = ..., verify: _Optional[_Union[VerifyTask, _Mapping]] = ..., cover: _Optional[_Union[CoverTask, _Mapping]] = ..., check: _Optional[_Union[CheckTask, _Mapping]] = ...) -> None: ...
 
 class FixTask(_message.Message):
-    __slots__ = ("unsafe", "max_trials")
+    __slots__ = ("unsafe", "max_trials", "general_only")
     UNSAFE_FIELD_NUMBER: _ClassVar[int]
     MAX_TRIALS_FIELD_NUMBER: _ClassVar[int]
+    GENERAL_ONLY_FIELD_NUMBER: _ClassVar[int]
     unsafe: bool
     max_trials: int
-    def __init__(self, unsafe: bool = ..., max_trials: _Optional[int] = ...) -> None: ...
+    general_only: bool
+    def __init__(self, unsafe: bool = ..., max_trials: _Optional[int] = ..., general_only: bool = ...) -> None: ...
 
 class VerifyTask(_message.Message):
     __slots__ = ("files",)

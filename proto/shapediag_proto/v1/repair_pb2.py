@@ -17,27 +17,39 @@ from shapediag_proto.v1 import report_pb2 as shapediag__proto_dot_v1_dot_report_
 from shapediag_proto.v1 import trace_pb2 as shapediag__proto_dot_v1_dot_trace__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fshapediag_proto/v1/repair.proto\x12\x0cshapediag.v1\x1a\x1cshapediag_proto/v1/job.proto\x1a\x1fshapediag_proto/v1/report.proto\x1a\x1eshapediag_proto/v1/trace.proto\"\x90\x02\n\x06Repair\x12 \n\x05\x66ixes\x18\x01 \x03(\x0b\x32\x11.shapediag.v1.Fix\x12(\n\tremaining\x18\x02 \x03(\x0b\x32\x15.shapediag.v1.Finding\x12#\n\x08withheld\x18\x03 \x03(\x0b\x32\x11.shapediag.v1.Fix\x12%\n\x05tried\x18\x04 \x03(\x0b\x32\x16.shapediag.v1.Rejected\x12#\n\x06\x62\x65\x66ore\x18\x05 \x01(\x0b\x32\x13.shapediag.v1.Tally\x12\x0e\n\x06trials\x18\x06 \x01(\r\x12\x0f\n\x07stopped\x18\x07 \x01(\t\x12\r\n\x05notes\x18\x08 \x03(\t\x12\x19\n\x11working_directory\x18\t \x01(\t\"\xcc\x01\n\x03\x46ix\x12\x0f\n\x07\x66inding\x18\x01 \x01(\t\x12\x0e\n\x06safety\x18\x02 \x01(\t\x12\x0c\n\x04\x64iff\x18\x03 \x01(\t\x12$\n\x05steps\x18\x04 \x03(\x0b\x32\x15.shapediag.v1.FixStep\x12\x30\n\x0cverification\x18\x05 \x01(\x0b\x32\x1a.shapediag.v1.Verification\x12\x15\n\rupstream_diff\x18\x06 \x01(\t\x12\'\n\x05\x66iles\x18\x07 \x03(\x0b\x32\x18.shapediag.v1.FileChange\"]\n\x07\x46ixStep\x12\x0f\n\x07\x66inding\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\"\n\x05\x63\x61use\x18\x03 \x01(\x0b\x32\x13.shapediag.v1.Place\x12\x0e\n\x06\x63hange\x18\x04 \x01(\t\"L\n\x08Rejected\x12\x0f\n\x07\x66inding\x18\x01 \x01(\t\x12\x0e\n\x06\x63hange\x18\x02 \x01(\t\x12\x0f\n\x07verdict\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\"\xe7\x02\n\x0cVerification\x12\x0f\n\x07verdict\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0e\n\x06safety\x18\x03 \x01(\t\x12\x0e\n\x06losses\x18\x04 \x03(\t\x12,\n\ndifference\x18\x05 \x01(\x0b\x32\x18.shapediag.v1.Difference\x12\x0c\n\x04gain\x18\x06 \x01(\t\x12#\n\x06\x62\x65\x66ore\x18\x07 \x01(\x0b\x32\x13.shapediag.v1.Tally\x12\"\n\x05\x61\x66ter\x18\x08 \x01(\x0b\x32\x13.shapediag.v1.Tally\x12\x14\n\x0c\x63\x61lls_agreed\x18\t \x01(\r\x12\x0f\n\x07\x63hecked\x18\n \x03(\t\x12\x11\n\tunchecked\x18\x0b \x03(\t\x12(\n\tremaining\x18\x0c \x03(\x0b\x32\x15.shapediag.v1.Finding\x12\x19\n\x11working_directory\x18\r \x01(\t\x12\x12\n\ncalls_lost\x18\x0e \x01(\r\"\x90\x01\n\nDifference\x12\x0c\n\x04\x63\x61ll\x18\x01 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\x12\"\n\x05place\x18\x03 \x01(\x0b\x32\x13.shapediag.v1.Place\x12\x12\n\ncomparison\x18\x04 \x01(\t\x12\x1a\n\runchanged_too\x18\x05 \x01(\x08H\x00\x88\x01\x01\x42\x10\n\x0e_unchanged_too\"\xe2\x01\n\x05\x43heck\x12\x0f\n\x07verdict\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\'\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x15.shapediag.v1.Finding\x12\x14\n\x0c\x63\x61lls_agreed\x18\x04 \x01(\r\x12\x0f\n\x07\x63hecked\x18\x05 \x03(\t\x12\x11\n\tunchecked\x18\x06 \x03(\t\x12\x10\n\x08\x66\x61ilures\x18\x07 \x03(\t\x12(\n\x05sizes\x18\x08 \x03(\x0b\x32\x19.shapediag.v1.CheckedSize\x12\x19\n\x11working_directory\x18\t \x01(\t\"O\n\x05Tally\x12\x0f\n\x07outcome\x18\x01 \x01(\t\x12\x0e\n\x06graphs\x18\x02 \x01(\r\x12\x14\n\x0cgraph_breaks\x18\x03 \x01(\r\x12\x0f\n\x07\x65xports\x18\x04 \x01(\rb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fshapediag_proto/v1/repair.proto\x12\x0cshapediag.v1\x1a\x1cshapediag_proto/v1/job.proto\x1a\x1fshapediag_proto/v1/report.proto\x1a\x1eshapediag_proto/v1/trace.proto\"\xcd\x02\n\x06Repair\x12 \n\x05\x66ixes\x18\x01 \x03(\x0b\x32\x11.shapediag.v1.Fix\x12(\n\tremaining\x18\x02 \x03(\x0b\x32\x15.shapediag.v1.Finding\x12#\n\x08withheld\x18\x03 \x03(\x0b\x32\x11.shapediag.v1.Fix\x12%\n\x05tried\x18\x04 \x03(\x0b\x32\x16.shapediag.v1.Rejected\x12#\n\x06\x62\x65\x66ore\x18\x05 \x01(\x0b\x32\x13.shapediag.v1.Tally\x12\x0e\n\x06trials\x18\x06 \x01(\r\x12\x0f\n\x07stopped\x18\x07 \x01(\t\x12\r\n\x05notes\x18\x08 \x03(\t\x12\x19\n\x11working_directory\x18\t \x01(\t\x12\x10\n\x08screened\x18\n \x01(\r\x12)\n\thandovers\x18\x0b \x03(\x0b\x32\x16.shapediag.v1.Handover\"l\n\x08Handover\x12\x0f\n\x07\x66inding\x18\x01 \x01(\t\x12\"\n\x05lines\x18\x02 \x03(\x0b\x32\x13.shapediag.v1.Place\x12+\n\nconditions\x18\x03 \x03(\x0b\x32\x17.shapediag.v1.Condition\"\xdb\x01\n\tCondition\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x31\n\x05holds\x18\x02 \x03(\x0b\x32\".shapediag.v1.Condition.HoldsEntry\x12\x31\n\x05\x66\x61ils\x18\x03 \x03(\x0b\x32\".shapediag.v1.Condition.FailsEntry\x1a,\n\nHoldsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x12:\x02\x38\x01\x1a,\n\nFailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x12:\x02\x38\x01\"\xcc\x01\n\x03\x46ix\x12\x0f\n\x07\x66inding\x18\x01 \x01(\t\x12\x0e\n\x06safety\x18\x02 \x01(\t\x12\x0c\n\x04\x64iff\x18\x03 \x01(\t\x12$\n\x05steps\x18\x04 \x03(\x0b\x32\x15.shapediag.v1.FixStep\x12\x30\n\x0cverification\x18\x05 \x01(\x0b\x32\x1a.shapediag.v1.Verification\x12\x15\n\rupstream_diff\x18\x06 \x01(\t\x12\'\n\x05\x66iles\x18\x07 \x03(\x0b\x32\x18.shapediag.v1.FileChange\"]\n\x07\x46ixStep\x12\x0f\n\x07\x66inding\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\"\n\x05\x63\x61use\x18\x03 \x01(\x0b\x32\x13.shapediag.v1.Place\x12\x0e\n\x06\x63hange\x18\x04 \x01(\t\"c\n\x08Rejected\x12\x0f\n\x07\x66inding\x18\x01 \x01(\t\x12\x0e\n\x06\x63hange\x18\x02 \x01(\t\x12\x0f\n\x07verdict\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x15\n\ronly_screened\x18\x05 \x01(\x08\"\xe7\x02\n\x0cVerification\x12\x0f\n\x07verdict\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0e\n\x06safety\x18\x03 \x01(\t\x12\x0e\n\x06losses\x18\x04 \x03(\t\x12,\n\ndifference\x18\x05 \x01(\x0b\x32\x18.shapediag.v1.Difference\x12\x0c\n\x04gain\x18\x06 \x01(\t\x12#\n\x06\x62\x65\x66ore\x18\x07 \x01(\x0b\x32\x13.shapediag.v1.Tally\x12\"\n\x05\x61\x66ter\x18\x08 \x01(\x0b\x32\x13.shapediag.v1.Tally\x12\x14\n\x0c\x63\x61lls_agreed\x18\t \x01(\r\x12\x0f\n\x07\x63hecked\x18\n \x03(\t\x12\x11\n\tunchecked\x18\x0b \x03(\t\x12(\n\tremaining\x18\x0c \x03(\x0b\x32\x15.shapediag.v1.Finding\x12\x19\n\x11working_directory\x18\r \x01(\t\x12\x12\n\ncalls_lost\x18\x0e \x01(\r\"\x90\x01\n\nDifference\x12\x0c\n\x04\x63\x61ll\x18\x01 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\x12\"\n\x05place\x18\x03 \x01(\x0b\x32\x13.shapediag.v1.Place\x12\x12\n\ncomparison\x18\x04 \x01(\t\x12\x1a\n\runchanged_too\x18\x05 \x01(\x08H\x00\x88\x01\x01\x42\x10\n\x0e_unchanged_too\"\xe2\x01\n\x05\x43heck\x12\x0f\n\x07verdict\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\'\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x15.shapediag.v1.Finding\x12\x14\n\x0c\x63\x61lls_agreed\x18\x04 \x01(\r\x12\x0f\n\x07\x63hecked\x18\x05 \x03(\t\x12\x11\n\tunchecked\x18\x06 \x03(\t\x12\x10\n\x08\x66\x61ilures\x18\x07 \x03(\t\x12(\n\x05sizes\x18\x08 \x03(\x0b\x32\x19.shapediag.v1.CheckedSize\x12\x19\n\x11working_directory\x18\t \x01(\t\"O\n\x05Tally\x12\x0f\n\x07outcome\x18\x01 \x01(\t\x12\x0e\n\x06graphs\x18\x02 \x01(\r\x12\x14\n\x0cgraph_breaks\x18\x03 \x01(\r\x12\x0f\n\x07\x65xports\x18\x04 \x01(\rb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'shapediag_proto.v1.repair_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
+  _globals['_CONDITION_HOLDSENTRY']._options = None
+  _globals['_CONDITION_HOLDSENTRY']._serialized_options = b'8\001'
+  _globals['_CONDITION_FAILSENTRY']._options = None
+  _globals['_CONDITION_FAILSENTRY']._serialized_options = b'8\001'
   _globals['_REPAIR']._serialized_start=145
-  _globals['_REPAIR']._serialized_end=417
-  _globals['_FIX']._serialized_start=420
-  _globals['_FIX']._serialized_end=624
-  _globals['_FIXSTEP']._serialized_start=626
-  _globals['_FIXSTEP']._serialized_end=719
-  _globals['_REJECTED']._serialized_start=721
-  _globals['_REJECTED']._serialized_end=797
-  _globals['_VERIFICATION']._serialized_start=800
-  _globals['_VERIFICATION']._serialized_end=1159
-  _globals['_DIFFERENCE']._serialized_start=1162
-  _globals['_DIFFERENCE']._serialized_end=1306
-  _globals['_CHECK']._serialized_start=1309
-  _globals['_CHECK']._serialized_end=1535
-  _globals['_TALLY']._serialized_start=1537
-  _globals['_TALLY']._serialized_end=1616
+  _globals['_REPAIR']._serialized_end=478
+  _globals['_HANDOVER']._serialized_start=480
+  _globals['_HANDOVER']._serialized_end=588
+  _globals['_CONDITION']._serialized_start=591
+  _globals['_CONDITION']._serialized_end=810
+  _globals['_CONDITION_HOLDSENTRY']._serialized_start=720
+  _globals['_CONDITION_HOLDSENTRY']._serialized_end=764
+  _globals['_CONDITION_FAILSENTRY']._serialized_start=766
+  _globals['_CONDITION_FAILSENTRY']._serialized_end=810
+  _globals['_FIX']._serialized_start=813
+  _globals['_FIX']._serialized_end=1017
+  _globals['_FIXSTEP']._serialized_start=1019
+  _globals['_FIXSTEP']._serialized_end=1112
+  _globals['_REJECTED']._serialized_start=1114
+  _globals['_REJECTED']._serialized_end=1213
+  _globals['_VERIFICATION']._serialized_start=1216
+  _globals['_VERIFICATION']._serialized_end=1575
+  _globals['_DIFFERENCE']._serialized_start=1578
+  _globals['_DIFFERENCE']._serialized_end=1722
+  _globals['_CHECK']._serialized_start=1725
+  _globals['_CHECK']._serialized_end=1951
+  _globals['_TALLY']._serialized_start=1953
+  _globals['_TALLY']._serialized_end=2032
 # @@protoc_insertion_point(module_scope)

@@ -9,7 +9,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Repair(_message.Message):
-    __slots__ = ("fixes", "remaining", "withheld", "tried", "before", "trials", "stopped", "notes", "working_directory")
+    __slots__ = ("fixes", "remaining", "withheld", "tried", "before", "trials", "stopped", "notes", "working_directory", "screened", "handovers")
     FIXES_FIELD_NUMBER: _ClassVar[int]
     REMAINING_FIELD_NUMBER: _ClassVar[int]
     WITHHELD_FIELD_NUMBER: _ClassVar[int]
@@ -19,6 +19,8 @@ class Repair(_message.Message):
     STOPPED_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
     WORKING_DIRECTORY_FIELD_NUMBER: _ClassVar[int]
+    SCREENED_FIELD_NUMBER: _ClassVar[int]
+    HANDOVERS_FIELD_NUMBER: _ClassVar[int]
     fixes: _containers.RepeatedCompositeFieldContainer[Fix]
     remaining: _containers.RepeatedCompositeFieldContainer[_report_pb2.Finding]
     withheld: _containers.RepeatedCompositeFieldContainer[Fix]
@@ -28,7 +30,43 @@ class Repair(_message.Message):
     stopped: str
     notes: _containers.RepeatedScalarFieldContainer[str]
     working_directory: str
-    def __init__(self, fixes: _Optional[_Iterable[_Union[Fix, _Mapping]]] = ..., remaining: _Optional[_Iterable[_Union[_report_pb2.Finding, _Mapping]]] = ..., withheld: _Optional[_Iterable[_Union[Fix, _Mapping]]] = ..., tried: _Optional[_Iterable[_Union[Rejected, _Mapping]]] = ..., before: _Optional[_Union[Tally, _Mapping]] = ..., trials: _Optional[int] = ..., stopped: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ..., working_directory: _Optional[str] = ...) -> None: ...
+    screened: int
+    handovers: _containers.RepeatedCompositeFieldContainer[Handover]
+    def __init__(self, fixes: _Optional[_Iterable[_Union[Fix, _Mapping]]] = ..., remaining: _Optional[_Iterable[_Union[_report_pb2.Finding, _Mapping]]] = ..., withheld: _Optional[_Iterable[_Union[Fix, _Mapping]]] = ..., tried: _Optional[_Iterable[_Union[Rejected, _Mapping]]] = ..., before: _Optional[_Union[Tally, _Mapping]] = ..., trials: _Optional[int] = ..., stopped: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ..., working_directory: _Optional[str] = ..., screened: _Optional[int] = ..., handovers: _Optional[_Iterable[_Union[Handover, _Mapping]]] = ...) -> None: ...
+
+class Handover(_message.Message):
+    __slots__ = ("finding", "lines", "conditions")
+    FINDING_FIELD_NUMBER: _ClassVar[int]
+    LINES_FIELD_NUMBER: _ClassVar[int]
+    CONDITIONS_FIELD_NUMBER: _ClassVar[int]
+    finding: str
+    lines: _containers.RepeatedCompositeFieldContainer[_report_pb2.Place]
+    conditions: _containers.RepeatedCompositeFieldContainer[Condition]
+    def __init__(self, finding: _Optional[str] = ..., lines: _Optional[_Iterable[_Union[_report_pb2.Place, _Mapping]]] = ..., conditions: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ...) -> None: ...
+
+class Condition(_message.Message):
+    __slots__ = ("text", "holds", "fails")
+    class HoldsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    class FailsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    HOLDS_FIELD_NUMBER: _ClassVar[int]
+    FAILS_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    holds: _containers.ScalarMap[str, int]
+    fails: _containers.ScalarMap[str, int]
+    def __init__(self, text: _Optional[str] = ..., holds: _Optional[_Mapping[str, int]] = ..., fails: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class Fix(_message.Message):
     __slots__ = ("finding", "safety", "diff", "steps", "verification", "upstream_diff", "files")
@@ -61,16 +99,18 @@ class FixStep(_message.Message):
     def __init__(self, finding: _Optional[str] = ..., title: _Optional[str] = ..., cause: _Optional[_Union[_report_pb2.Place, _Mapping]] = ..., change: _Optional[str] = ...) -> None: ...
 
 class Rejected(_message.Message):
-    __slots__ = ("finding", "change", "verdict", "reason")
+    __slots__ = ("finding", "change", "verdict", "reason", "only_screened")
     FINDING_FIELD_NUMBER: _ClassVar[int]
     CHANGE_FIELD_NUMBER: _ClassVar[int]
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
+    ONLY_SCREENED_FIELD_NUMBER: _ClassVar[int]
     finding: str
     change: str
     verdict: str
     reason: str
-    def __init__(self, finding: _Optional[str] = ..., change: _Optional[str] = ..., verdict: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
+    only_screened: bool
+    def __init__(self, finding: _Optional[str] = ..., change: _Optional[str] = ..., verdict: _Optional[str] = ..., reason: _Optional[str] = ..., only_screened: bool = ...) -> None: ...
 
 class Verification(_message.Message):
     __slots__ = ("verdict", "reason", "safety", "losses", "difference", "gain", "before", "after", "calls_agreed", "checked", "unchecked", "remaining", "working_directory", "calls_lost")

@@ -13,6 +13,7 @@ from shapediag_server.experiments import variants as plans
 from shapediag_server.experiments.files import Change, parsed
 from shapediag_server.experiments.guard_boundaries import GuardBoundaries
 from shapediag_server.experiments.reach import Reach, by_file
+from shapediag_server.experiments.records import RunRecord
 from shapediag_server.experiments.reference import Line, Reference
 from shapediag_server.experiments.runs import ProgramRun
 from shapediag_server.experiments.templates import Made, Variant, message_of, templates
@@ -24,9 +25,15 @@ _COMPILES, _COMPILES_FOR_OPTIONS = 5, 1
 
 class Comparison:
     def __init__(
-        self, reference: Reference, earlier: Sequence[ProgramRun], run: ProgramRun, reach: Reach
+        self,
+        reference: Reference,
+        original: ProgramRun,
+        steps: Sequence[RunRecord],
+        run: ProgramRun,
+        reach: Reach,
     ) -> None:
-        """`earlier` is the unchanged program, then each step on the way to `run`."""
+        """`steps` lie on the way from `original` to `run`."""
+        earlier = [original, *steps]
         self._reference, self._run, self._reach = reference, run, reach
         eager, changes = reference.run.observation, reach.changes
         # Those that the reference did not refuse, and those that only the changed program declares.
@@ -36,9 +43,7 @@ class Comparison:
         self._how = pb.Variant(
             other_weights=_began_otherwise(eager, run.observation), in_float64=code_changed
         )
-        self._tests = sorted(
-            {line for each in earlier for line in _rewritten_tests(earlier[0], each, changes)}
-        )
+        self._tests = sorted({line for each in earlier for line in _rewritten_tests(original, each, changes)})
         # Of those tests, the ones that no call turned.
         self.one_way: list[Line] = []
         decisive = code_changed or any(map(plans.reads_data, (*earlier, run)))
@@ -53,7 +58,7 @@ class Comparison:
         )
         self.edges = GuardBoundaries(forms, sizes)
         at_edges = self.edges.of([each.program for each in (run, *earlier)])
-        witnesses = [each.witness for each in (*run.problems, *earlier[0].problems) if each.witness]
+        witnesses = [each.witness for each in (*run.problems, *original.problems) if each.witness]
         at_edges += filter(None, (plans.witnessed(one, each.sizes) for one in forms for each in witnesses))
         data = [each for one in forms for each in plans.other_data(one, decisive)]
         # Other data goes first: it needs no compile, and a compile changes which graph serves it.
@@ -63,7 +68,7 @@ class Comparison:
         )
         if self.one_way or reach.old.unreached or any(each.computes for each in reach.new.unreached):
             self._make([each for one in forms for each in plans.extreme_data(one)], 0)
-        self._excuse_ill_formed(earlier[0] if code_changed else None)
+        self._excuse_ill_formed(original if code_changed else None)
         self._make_newly_declared(numbers)
 
     def same_with_status(self, status: int) -> list[Made]:
@@ -182,7 +187,7 @@ def _began_otherwise(reference: pb.Observation, own: pb.Observation) -> bool:
     return any(first[1].get(site, digest) != digest for site, digest in first[0].items())
 
 
-def _rewritten_tests(original: ProgramRun, run: ProgramRun, changes: Sequence[Change]) -> Iterator[Line]:
+def _rewritten_tests(original: RunRecord, run: RunRecord, changes: Sequence[Change]) -> Iterator[Line]:
     """The lines of the unchanged program whose test a finding blames, and which the change rewrites."""
     so_far = run.files.changes_from(original.files)
     for place in (each.cause.place for each in run.diagnoses if each.cause):

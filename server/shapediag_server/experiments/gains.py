@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import ast
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from shapediag_proto.tracefile import Expr
 from shapediag_proto.v1 import experiment_pb2
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
 from shapediag_server.analysis.model.breaks import breaks
 from shapediag_server.analysis.wording.phrases import counted
-from shapediag_server.experiments.runs import ProgramRun
+from shapediag_server.experiments.files import parsed
+from shapediag_server.experiments.records import RunRecord
 
 _ALLOWANCES = {
     "suppress_errors": "it suppresses compile errors",
@@ -23,18 +26,33 @@ _ALLOWANCES = {
 _DEBUGGING_BACKENDS = ("'eager'", "'aot_eager'")
 
 
-def repair_targets(run: ProgramRun) -> list[Diagnosis]:
+def repair_targets(run: RunRecord) -> list[Diagnosis]:
     """Its errors and warnings, then the notes that cost a compile."""
     return [each for each in run.diagnoses if each.severity != "note" or each.kind == "recompile"]
 
 
-def cost(run: ProgramRun) -> tuple[int, ...]:
-    """Less is better. The last two are its graphs and its graph breaks."""
+class Cost(NamedTuple):
+    """Less is better, field by field."""
+
+    failed: bool
+    # Compiles that left their function to run eagerly.
+    abandoned: int
+    problems: int
+    graphs: int
+    graph_breaks: int
+
+    @property
+    def faults(self) -> tuple[int, ...]:
+        """All but what only takes time."""
+        return self.failed, self.abandoned, self.problems
+
+
+def cost(run: RunRecord) -> Cost:
     seen = run.observation
-    return run.failed, _abandoned(run), len(run.problems), seen.graphs, seen.graph_breaks
+    return Cost(run.failed, _abandoned(run), len(run.problems), seen.graphs, seen.graph_breaks)
 
 
-def why_not_fixed(before: ProgramRun, after: ProgramRun, goals: list[Diagnosis]) -> str:
+def why_not_fixed(before: RunRecord, after: RunRecord, goals: list[Diagnosis]) -> str:
     """Why `after` has repaired none of the goals, which are findings of `before`. Empty if it may have.
 
     Where `gain` is empty too, only further calls can show whether it has.
@@ -74,7 +92,7 @@ def why_not_fixed(before: ProgramRun, after: ProgramRun, goals: list[Diagnosis])
     return ""
 
 
-def gain(before: ProgramRun, after: ProgramRun) -> str:
+def gain(before: RunRecord, after: RunRecord) -> str:
     """What the two runs themselves show to be better. Empty if nothing."""
     old, new = before.tally, after.tally
     if before.failed:
@@ -100,12 +118,12 @@ def gain(before: ProgramRun, after: ProgramRun) -> str:
     return ", and ".join(said)
 
 
-def concealment(before: ProgramRun, after: ProgramRun) -> str:
+def concealment(before: RunRecord, after: RunRecord) -> str:
     """How it does away with a problem by compiling less, or by asking for less."""
     return next(_concealments(before, after), "")
 
 
-def _concealments(before: ProgramRun, after: ProgramRun) -> Iterator[str]:
+def _concealments(before: RunRecord, after: RunRecord) -> Iterator[str]:
     old, new = before.observation, after.observation
     for name, allowed in old.allowances.items():
         if new.allowances.get(name, 0) > allowed:
@@ -143,7 +161,7 @@ def _weakened(old: experiment_pb2.ObservedSite, new: experiment_pb2.ObservedSite
         yield "it makes a size static that was declared dynamic"
 
 
-def _breaks_anew(before: ProgramRun, after: ProgramRun) -> bool:
+def _breaks_anew(before: RunRecord, after: RunRecord) -> bool:
     """A run that gets further may meet breaks that were always there. Those are away from the change."""
     if any(each.options.get("fullgraph") == "True" for each in before.sites.values()):
         return True
@@ -160,12 +178,20 @@ def _breaks_anew(before: ProgramRun, after: ProgramRun) -> bool:
             )
             if edited or place.function in causes:
                 return True
-    return any(
-        b"disable" in (each.after or b"") and b"disable" not in (each.before or b"") for each in changes
-    )
+    python = (each for each in changes if each.path.endswith(".py"))
+    return any(_graph_breaking_names(each.after) > _graph_breaking_names(each.before) for each in python)
 
 
-def _marked(run: ProgramRun, every: bool = False) -> dict[tuple[str, str], bool]:
+def _graph_breaking_names(source: bytes | None) -> int:
+    """How often it names a function of torch's that breaks a graph, which it does where the code is called."""
+    try:
+        names = (getattr(node, "attr", getattr(node, "id", "")) for node in ast.walk(parsed(source)))
+    except (SyntaxError, ValueError):
+        return 0
+    return sum(name in ("disable", "disallow_in_graph", "graph_break", "skip_frame") for name in names)
+
+
+def _marked(run: RunRecord, every: bool = False) -> dict[tuple[str, str], bool]:
     """The sizes that were marked dynamic, or else `every` symbolic one, and whether each must or did stay free."""
     found: dict[tuple[str, str], bool] = {}
     for compiled in (each for each in run.program.compiles if each.row.entry == "compile" and each.owns_env):
@@ -178,7 +204,7 @@ def _marked(run: ProgramRun, every: bool = False) -> dict[tuple[str, str], bool]
     return found
 
 
-def _abandoned(run: ProgramRun, *outcomes: str) -> int:
+def _abandoned(run: RunRecord, *outcomes: str) -> int:
     """The compiles that left their function to run eagerly."""
     wanted = outcomes or ("error", "limit", "refused")
     return sum(each.end.outcome in wanted and not each.row.parent for each in run.program.compiles)

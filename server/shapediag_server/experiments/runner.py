@@ -29,6 +29,7 @@ _PRELOADED = {"torch", "sympy", "mpmath", "numpy", *paths.COMPANIONS}
 class Runner:
     def __init__(self, launcher: Launcher) -> None:
         self.launcher, self.spec = launcher, launcher.spec
+        self._for_screening = self.spec.HasField("fix")
         self.activity = ""
         self._runs: list[ProgramRun] = []
         self._start_ahead = not self.spec.simulate
@@ -96,6 +97,7 @@ class Runner:
             results=str(results),
         )
         order.MergeFrom(extra or pb.ExperimentOrder())
+        order.for_screening = self._for_screening and not order.eager
         original = self._runs[0] if self._runs else None
         self._runs.append(
             run := ProgramRun(order, files, original, self._launch, self.launcher, self._seconds)

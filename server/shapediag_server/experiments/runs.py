@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import re
 import shutil
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 
 from shapediag_proto.tracefile import Trace, append
 from shapediag_proto.v1 import experiment_pb2 as pb
-from shapediag_proto.v1 import repair_pb2, trace_pb2
+from shapediag_proto.v1 import trace_pb2
 from shapediag_server.analysis import Program
 from shapediag_server.analysis.findings.catalog import UNEXPLAINED
-from shapediag_server.analysis.findings.diagnosis import Diagnosis
-from shapediag_server.analysis.findings.pipeline import findings
 from shapediag_server.confinement.plan import Refusal
 from shapediag_server.experiments import confining, observations
 from shapediag_server.experiments.experiment import Died, Experiment, Unanswered
 from shapediag_server.experiments.files import Files
 from shapediag_server.experiments.launcher import Launcher
+from shapediag_server.experiments.records import RunRecord
 from shapediag_server.worker import launch
 
 Outcome = pb.Outcome
@@ -33,13 +30,11 @@ _MOST_REPLACEMENTS = 8
 CALLS_SECONDS = 60
 
 
-class ProgramRun:
+class ProgramRun(RunRecord):
     """Nothing is known of it until `wait` has returned.
 
     Its process need not live on: when it is asked and has none, the program is run again.
     """
-
-    program: Program
 
     def __init__(
         self,
@@ -58,8 +53,8 @@ class ProgramRun:
         self.observation, self.is_one_program = pb.Observation(), True
         self._paused_at_first: list[str] = []
         self.refusals: list[Refusal] = []
-        # Why it could not be started.
-        self.error = ""
+        # Screening has dropped the graphs of its present process.
+        self._was_screened = False
         # For a run in eager mode: the files that hold what it printed and wrote.
         self.shown, self.is_output_cut = pb.RunResults(), False
         self._renamed: dict[str, str] = {}
@@ -165,7 +160,7 @@ class ProgramRun:
         call, request = self.observation.calls[variant.call], pb.ExperimentRequest(explain=variant)
         request.explain.call = call.position
         try:
-            return self._paused_in(call.process).ask(request, call.process, self._seconds).explained
+            return self._with_graphs(call.process).ask(request, call.process, self._seconds).explained
         except Died as death:
             return death.reply.explained
         except Unanswered:
@@ -224,7 +219,7 @@ class ProgramRun:
 
     def _answer(self, request: pb.ExperimentRequest, process: str) -> pb.ExperimentReply:
         """A process that a call has crashed, or left without CUDA, is ended."""
-        experiment = self._paused_in(process)
+        experiment = self._with_graphs(process)
         try:
             reply = experiment.ask(request, process, self._seconds)
         except Died as death:
@@ -240,9 +235,30 @@ class ProgramRun:
             self.release()
         return reply
 
+    def screen(self, request: pb.Screening, process: str, seconds: float) -> pb.Screened:
+        """If it raises `Unanswered`, the process has been ended."""
+        experiment = self._paused_in(process)
+        self._was_screened |= not request.statements
+        request.trace = str(self._folder / "screened")
+        Path(request.trace).unlink(missing_ok=True)
+        try:
+            screened = experiment.ask(pb.ExperimentRequest(screen=request), process, seconds).screened
+        except Unanswered:
+            self.release()
+            raise
+        if screened.is_broken:
+            self.release()
+        return screened
+
+    def _with_graphs(self, process: str) -> Experiment:
+        if self._was_screened:
+            self.release()
+        return self._paused_in(process)
+
     def _paused_in(self, process: str) -> Experiment:
         if process not in self.begin().paused:
             self.release()
+            self._was_screened = False
             order = pb.ExperimentOrder()
             order.CopyFrom(self._order)
             order.pause_in = process
@@ -269,7 +285,7 @@ class ProgramRun:
                 each for each in self.diagnoses if each.severity == "error" and each.kind != "wrong_result"
             )
             return not self._order.eager and any(errors)
-        return self.program.main.outcome != "ok"
+        return super().failed
 
     @property
     def obstacle(self) -> str:
@@ -292,42 +308,6 @@ class ProgramRun:
         ):
             return ""
         return f"{confining.describe(refused)}, and then it ended: {self.failure}"
-
-    @property
-    def diagnoses(self) -> list[Diagnosis]:
-        return self.program.view(findings).diagnoses
-
-    @property
-    def problems(self) -> list[Diagnosis]:
-        return [each for each in self.diagnoses if each.severity != "note"]
-
-    @property
-    def failure(self) -> str:
-        errors = [each for each in self.diagnoses if each.severity == "error"]
-        if self.error or not errors:
-            return self.error or self.program.main.record.end.detail or "it failed"
-        # A launcher's own error only says that a child failed.
-        fatal = next((each for each in reversed(self.program.failures) if each.fatal), None)
-        if fatal and errors[0].kind in UNEXPLAINED:
-            return fatal.headline
-        place = errors[0].cause and errors[0].cause.place
-        return errors[0].title + (f" ({os.path.basename(place.file)}:{place.line})" if place else "")
-
-    @property
-    def tally(self) -> repair_pb2.Tally:
-        seen = self.observation
-        return repair_pb2.Tally(
-            outcome=self.program.main.outcome if self.failed else "ok",
-            graphs=seen.graphs,
-            graph_breaks=seen.graph_breaks,
-            exports=sum(each.exported for each in seen.sites),
-        )
-
-    @cached_property
-    def sites(self) -> dict[str, pb.ObservedSite]:
-        """Those that were called or exported."""
-        used = {each.site for each in self.observation.calls}
-        return {each.key: each for each in self.observation.sites if each.key in used}
 
 
 def _untried(reason: str) -> pb.Outcome:

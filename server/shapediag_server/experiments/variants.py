@@ -9,7 +9,7 @@ from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_proto.v1 import trace_pb2
 from shapediag_server.experiments.files import whole_numbers
 from shapediag_server.experiments.own_calls import in_first_process
-from shapediag_server.experiments.runs import ProgramRun
+from shapediag_server.experiments.records import RunRecord
 from shapediag_server.experiments.templates import Dimension, Template, Variant
 
 _SMALL = (1, 2, 0, 3)
@@ -61,7 +61,7 @@ def own(seen: pb.Observation) -> list[Variant]:
     return [Variant(at) for at in in_first_process(seen) if seen.calls[at].kept]
 
 
-def numbers_in(run: ProgramRun) -> list[int]:
+def numbers_in(run: RunRecord) -> list[int]:
     """The whole numbers in the user's files that could be a size, the largest first."""
     files = [file for process in run.program.processes for file in process.record.files]
     sources = (run.files.read(file.path) or b"" for file in files if file.owner == trace_pb2.SourceFile.USER)
@@ -71,7 +71,7 @@ def numbers_in(run: ProgramRun) -> list[int]:
     )
 
 
-def reads_data(run: ProgramRun) -> bool:
+def reads_data(run: RunRecord) -> bool:
     symbols = (event.symbol for process in run.program.processes for _, event in process.events("symbol"))
     return any(not each.backed for each in symbols) or any(
         each.kind == "data_dependent" for each in run.diagnoses

@@ -18,6 +18,7 @@ from shapediag_server.experiments.comparison import Comparison
 from shapediag_server.experiments.experiment import Unanswered
 from shapediag_server.experiments.files import Files
 from shapediag_server.experiments.reach import Reach
+from shapediag_server.experiments.records import RunRecord
 from shapediag_server.experiments.reference import Reference
 from shapediag_server.experiments.runner import Runner
 from shapediag_server.experiments.runs import ProgramRun
@@ -58,7 +59,7 @@ class Judge:
         self,
         run: ProgramRun,
         goals: list[Diagnosis],
-        steps: Sequence[ProgramRun] = (),
+        steps: Sequence[RunRecord] = (),
         must_all_run: bool = True,
     ) -> out.Verification:
         """`goals` are the findings of the original, of which one must be gone. `steps` led to this run."""
@@ -77,7 +78,7 @@ class Judge:
         objections = [Objection("not_fixed", shortfall)] * bool(shortfall)
         if run.sites and (not run.failed or run.observation.exit_status):
             verification = _Verification(
-                self._runner, self.prepare(run.files), [self.original, *steps], run, found
+                self._runner, self.prepare(run.files), self.original, steps, run, found
             )
             try:
                 objections = verification.objections(shortfall, bool(goals), must_all_run)
@@ -128,18 +129,14 @@ class _Verification:
         self,
         runner: Runner,
         reference: Reference,
-        earlier: list[ProgramRun],
+        original: ProgramRun,
+        steps: Sequence[RunRecord],
         run: ProgramRun,
         found: out.Verification,
     ) -> None:
-        self._runner, self._reference, self._earlier, self._run, self._found = (
-            runner,
-            reference,
-            earlier,
-            run,
-            found,
-        )
-        self._original, self._reach = earlier[0], Reach(run.files.changes_from(earlier[0].files))
+        self._runner, self._reference, self._run, self._found = runner, reference, run, found
+        self._original, self._steps = original, steps
+        self._reach = Reach(run.files.changes_from(original.files))
 
     def objections(self, shortfall: str, has_goals: bool, must_all_run: bool) -> list[Objection]:
         """It fills in what was compared, and the gain."""
@@ -153,7 +150,9 @@ class _Verification:
             self._same.release()
             if self._run.failed or any(each.verdict == "differs" for each in of_program):
                 return [*of_program, *found]
-            self._comparison = Comparison(self._reference, self._earlier, self._run, self._reach)
+            self._comparison = Comparison(
+                self._reference, self._original, self._steps, self._run, self._reach
+            )
             self._comparison.excuse(self._same.sites_with_other_inputs)
             if differences := list(self._differences()):
                 return differences

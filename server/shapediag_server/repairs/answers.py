@@ -21,10 +21,12 @@ from shapediag_server.experiments.runner import Runner
 from shapediag_server.experiments.runs import ProgramRun
 from shapediag_server.experiments.verdicts import Judge, unseen_change
 from shapediag_server.repairs import libraries, options
+from shapediag_server.repairs.candidates import Candidates
+from shapediag_server.repairs.handover import handover
 from shapediag_server.repairs.search import Search, State, Step
 from shapediag_server.torchtext import paths
 
-_MOST_TRIALS = 40
+_MOST_TRIALS, _MOST_HANDOVERS = 200, 3
 
 
 def verify(runner: Runner, original: ProgramRun, changed: Files) -> out.Verification:
@@ -46,9 +48,10 @@ def fix(runner: Runner, original: ProgramRun, task: job_pb2.FixTask, root: str) 
         answer.stopped = reason
         return answer
     judge = Judge(runner, original)
-    search = Search(runner, judge, task.unsafe, task.max_trials or _MOST_TRIALS, root)
+    candidates = Candidates(root, task.general_only)
+    search = Search(runner, judge, candidates, task.unsafe, task.max_trials or _MOST_TRIALS)
     search.run()
-    answer.stopped = search.stopped
+    answer.stopped, answer.screened = search.stopped, search.screened
     best = search.best
     if best and (found := _deliver(runner, judge, best, answer)):
         answer.fixes.append(found)
@@ -59,6 +62,11 @@ def fix(runner: Runner, original: ProgramRun, task: job_pb2.FixTask, root: str) 
     taken = {(each.finding, each.change) for one in (*answer.fixes, *answer.withheld) for each in one.steps}
     answer.tried.extend(each for each in search.tried if (each.finding, each.change) not in taken)
     answer.notes.extend(_notes(search, bool(answer.fixes or answer.withheld)))
+    answer.notes.extend(
+        f"some edits were not tried, through a bug in shapediag: {each}" for each in candidates.faults[:1]
+    )
+    last = best.run if best and answer.fixes else original
+    answer.handovers.extend(handover(last, each, root) for each in last.problems[:_MOST_HANDOVERS])
     return answer
 
 
@@ -132,7 +140,7 @@ def _message(change: Change) -> job_pb2.FileChange:
 
 
 def _notes(search: Search, found: bool) -> Iterator[str]:
-    last = (search.best or search.start).run
+    last = (search.best or search.start).screens.run
     if not found and (steps := search.furthest.steps):
         edits, error = counted(len(steps), "edit"), search.furthest.run.failure
         yield f"{edits} got as far as another error, so none is verified: {error}"
@@ -140,7 +148,5 @@ def _notes(search: Search, found: bool) -> Iterator[str]:
         yield f"no edit that was tried takes it below {counted(last.observation.graphs, 'graph')}"
     if last.refusals and not found:
         yield f"{confining.describe(last.refusals)}; the program went on without it"
-    for fault in search.faults[:1]:
-        yield f"some edits were not tried, through a bug in shapediag: {fault}"
     if not last.failed and not last.sites:
         yield "it made no call to torch.compile or an exporter that an experiment can watch"

@@ -1,22 +1,36 @@
-"""Every edit to try against one finding, the least invasive first."""
+"""Every edit to try on one version of the program, the likeliest first."""
 
 from __future__ import annotations
 
-import itertools
-import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from shapediag_server import known_repairs
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
-from shapediag_server.analysis.findings.suggestions import Declaration, Declarations, Rewrite
+from shapediag_server.analysis.findings.suggestions import (
+    Declaration,
+    Declarations,
+    Rewrite,
+    Setting,
+    Suggestion,
+)
+from shapediag_server.editing.drafts import Edit
+from shapediag_server.editing.leftovers import remove_leftovers
+from shapediag_server.editing.spots import fitting
 from shapediag_server.experiments import gains
-from shapediag_server.experiments.runs import ProgramRun
-from shapediag_server.repairs import guesses, suggested, wrong_results
-from shapediag_server.repairs.drafts import Edit
-from shapediag_server.repairs.spots import fitting
-from shapediag_server.torchtext import paths
+from shapediag_server.experiments.experiment import Stopped
+from shapediag_server.experiments.records import RunRecord
+from shapediag_server.experiments.screening import Screens
+from shapediag_server.repairs import chain, suggested, wrong_results
+from shapediag_server.repairs.general import arguments, declarations, source_search, values
+from shapediag_server.torchtext import paths, settings
+
+# A guard that these leave behind is about which graph serves a call, and their cause is the call.
+_OF_CALLS = ("automatic_dynamic", "zero_one", "duck_sizing", "strides", "cuda_graphs")
+_MOST_RELATED, _MOST_SEARCHED = 3, 3
 
 
-def targets(run: ProgramRun) -> list[Diagnosis]:
+def targets(run: RunRecord) -> list[Diagnosis]:
     """Behind an error nothing else can be judged, unless the error is that there were too many compiles."""
     found = gains.repair_targets(run)
     errors = [each for each in found if each.severity == "error"]
@@ -25,60 +39,117 @@ def targets(run: ProgramRun) -> list[Diagnosis]:
         return wrong
     if run.failed and not any(each.kind in ("recompile", "specialization") for each in errors):
         return errors
-    # A pin defeats every option, and the first static compile hides which graphs are really needed.
+    # A constant defeats every option, and the first static compile hides which graphs are really needed.
     return sorted(
-        found, key=lambda each: (each.kind != "specialization", each.mechanism != "automatic_dynamic")
+        found,
+        key=lambda each: (
+            each.kind != "specialization",
+            not each.ruled_out,
+            each.mechanism != "automatic_dynamic",
+        ),
     )
 
 
-def candidates(run: ProgramRun, diagnosis: Diagnosis, root: str, faults: list[str]) -> Iterator[Edit]:
-    """Those that are known to lose inputs come last. The user's own files are all under `root`."""
-    rewrites = [each for each in diagnosis.suggestions if isinstance(each, Rewrite)]
-    others = [each for each in diagnosis.suggestions if not isinstance(each, Rewrite)]
-    if diagnosis.kind == "narrowed":
-        # Declaring less ends the warning, and wins no size back.
-        others = [each for each in others if not isinstance(each, (Declaration, Declarations))]
-    in_source = [*(suggested.edits(run, each) for each in rewrites), guesses.in_source(run, diagnosis)]
-    in_library = diagnosis.cause and diagnosis.cause.place and diagnosis.cause.place.library
-    if (
-        in_library
-        and (diagnosis.kind == "recompile" or diagnosis.mechanism in ("comparison", "bounds"))
-        and not any(each.is_export for each in run.sites.values())
-    ):
-        # A graph saved is not worth patching a library's logic.
-        in_source = []
-    around = [guesses.for_exports(run, diagnosis), guesses.for_compiles_later(run, diagnosis)]
-    groups = [
-        guesses.for_compiles(run, diagnosis),
-        guesses.at_conversion(run, diagnosis),
-        *(suggested.edits(run, each) for each in others),
-        *([*around, *in_source] if in_library else [*in_source, *around]),
-        wrong_results.edits(run, diagnosis),
-        guesses.last_resorts(run, diagnosis),
-    ]
-    lossy = []
-    for edit in itertools.chain.from_iterable(_guarded(each, faults) for each in groups):
-        if all(_is_editable(each, root) for each in edit.files):
-            if edit.loss:
-                lossy.append(edit)
-            else:
-                yield edit
-    yield from lossy
+class Candidates:
+    def __init__(self, root: str, general_only: bool) -> None:
+        """The user's own files are all under `root`."""
+        self._root, self._general_only = root, general_only
+        self.faults: list[str] = []
+
+    def of(self, run: RunRecord, screens: Screens, has_fix: bool) -> Iterator[tuple[Diagnosis, Edit]]:
+        """The likely ones for every finding, then the general search, then those that are known to lose inputs."""
+        found, lossy = targets(run), []
+
+        def groups() -> Iterator[tuple[Diagnosis, Iterable[Edit]]]:
+            yield from ((each, group) for each in found for group in self._likely(run, each))
+            searched = [each for each in found if each.severity != "note" or each.mechanism not in _OF_CALLS]
+            # A fix is not worth improving by a whole run for each of so many edits.
+            for each in searched[:_MOST_SEARCHED] if searched and (not has_fix or screens.unchanged) else ():
+                yield from ((each, group) for group in self._general(run, screens, each))
+
+        for diagnosis, group in groups():
+            for edit in self._guarded(run, group):
+                if edit.loss:
+                    lossy.append((diagnosis, edit))
+                else:
+                    yield diagnosis, edit
+        yield from lossy
+
+    def _likely(self, run: RunRecord, diagnosis: Diagnosis) -> list[Iterable[Edit]]:
+        """The finding's own suggestions come first, but for those that ask for fewer sizes or many lines."""
+        own = [] if self._general_only else list(diagnosis.suggestions)
+        if diagnosis.kind == "narrowed":
+            # Declaring less ends the warning, and wins no size back.
+            own = [each for each in own if not isinstance(each, (Declaration, Declarations))]
+        may_edit = self._may_edit_source(run, diagnosis)
+        own = [each for each in own if may_edit or not isinstance(each, Rewrite)]
+        first, later = (
+            [suggested.edits(run, each) for each in own if _comes_later(each) == is_later]
+            for is_later in (False, True)
+        )
+        known = [self._known(run, diagnosis)] if may_edit and not self._general_only else []
+        around = [declarations.likely(run, diagnosis), arguments.likely(run, diagnosis)]
+        in_library = any(each.library for each in chain.places_of(diagnosis)[:1])
+        return [
+            *first,
+            arguments.likeliest(run, diagnosis),
+            arguments.of_tracers(run),
+            *later,
+            *([*around, *known] if in_library else [*known, *around]),
+            wrong_results.edits(run, diagnosis),
+        ]
+
+    def _known(self, run: RunRecord, diagnosis: Diagnosis) -> Iterator[Edit]:
+        cause = chain.spot_at(run.files, diagnosis.cause.place) if diagnosis.cause else None
+        if cause is None or diagnosis.mechanism in _OF_CALLS:
+            return
+        places = [each.place for each in diagnosis.related[:_MOST_RELATED] if diagnosis.severity == "error"]
+        repairs = [each for each in known_repairs.every().values() if diagnosis.kind in each.applies_to]
+        for spot in filter(
+            None, (cause, *cause.origins(), *(chain.spot_at(run.files, each) for each in places))
+        ):
+            for repair in (each for each in repairs if spot is cause or each.at_origins):
+                yield from fitting(repair.edits(spot))
+
+    def _general(self, run: RunRecord, screens: Screens, diagnosis: Diagnosis) -> list[Iterable[Edit]]:
+        def in_source() -> Iterator[Edit]:
+            spots = chain.spots_of(run, diagnosis, self._root) if diagnosis.mechanism not in _OF_CALLS else []
+            if not self._may_edit_source(run, diagnosis):
+                spots = [each for each in spots if not paths.installed_package(each.source.path)]
+            yield from source_search.edits(
+                run.files, values.sample(screens, run.files, spots), self._guarded_family
+            )
+
+        return [in_source(), arguments.others(run, diagnosis), declarations.others(run)]
+
+    def _may_edit_source(self, run: RunRecord, diagnosis: Diagnosis) -> bool:
+        """A graph saved is not worth patching a library's logic."""
+        in_library = diagnosis.cause and diagnosis.cause.place and diagnosis.cause.place.library
+        saves_a_graph = diagnosis.kind == "recompile" or diagnosis.mechanism in ("comparison", "bounds")
+        return not (in_library and saves_a_graph) or any(each.is_export for each in run.sites.values())
+
+    def _guarded(self, run: RunRecord, edits: Iterable[Edit]) -> Iterator[Edit]:
+        return self._guarded_family(
+            replace(edit, files={path: _tidied(run, path, content) for path, content in edit.files.items()})
+            for edit in fitting(edits)
+            if all(chain.is_editable(each, self._root) for each in edit.files)
+        )
+
+    def _guarded_family(self, edits: Iterable[Edit]) -> Iterator[Edit]:
+        """A fault in making one kind of edit must not cost the others, nor what has been found."""
+        try:
+            yield from fitting(edits)
+        except Stopped:
+            raise
+        except Exception as error:
+            self.faults.append(f"{type(error).__name__}: {error}"[:200])
 
 
-def _guarded(edits: Iterable[Edit], faults: list[str]) -> Iterator[Edit]:
-    """A fault in making one kind of edit must not cost the others, nor what has been found."""
-    try:
-        yield from fitting(edits)
-    except Exception as error:
-        faults.append(f"{type(error).__name__}: {error}"[:200])
+def _comes_later(suggestion: Suggestion) -> bool:
+    """One word at the call of torch.compile is shorter than marks or a list of sources."""
+    is_list = isinstance(suggestion, Setting) and suggestion.name == settings.DYNAMIC_SOURCES
+    return is_list or isinstance(suggestion, (Declaration, Declarations))
 
 
-def _is_editable(path: str, root: str) -> bool:
-    if package := paths.installed_package(path):
-        return package not in ("torch", "triton", "sympy", "numpy")
-    return (
-        path.startswith(root)
-        and not path.startswith(f"{sys.base_prefix}/lib/")
-        and not paths.is_generated(path)
-    )
+def _tidied(run: RunRecord, path: str, content: bytes) -> bytes:
+    return remove_leftovers(path, run.files.read(path), content, path == run.observation.entry)

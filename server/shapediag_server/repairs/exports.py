@@ -15,16 +15,17 @@ import libcst as cst
 from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_server.analysis.findings.suggestions import Declaration
 from shapediag_server.analysis.wording.phrases import listed
-from shapediag_server.experiments.runs import ProgramRun
+from shapediag_server.editing.drafts import Draft, Edit, Unfit
+from shapediag_server.editing.source import argument, method, positional, walk
+from shapediag_server.experiments.records import RunRecord
 from shapediag_server.experiments.templates import Dimension, resized, sizes_of
-from shapediag_server.repairs.drafts import Draft, Edit, Unfit
+from shapediag_server.repairs.marks import varying
 from shapediag_server.repairs.options import is_onnx, site_node
-from shapediag_server.repairs.source import argument, method, positional, walk
 
 _FACTORIES = ("randn", "rand", "zeros", "ones", "empty", "full", "randint")
 
 
-def exports_of(run: ProgramRun) -> Iterator[Export]:
+def exports_of(run: RunRecord) -> Iterator[Export]:
     """The one that failed, or else all."""
     sites = [each for each in run.sites.values() if each.is_export]
     for site in [each for each in sites if not each.exported][-1:] or sites:
@@ -35,7 +36,7 @@ def exports_of(run: ProgramRun) -> Iterator[Export]:
 class Export:
     """One of the user's calls of export."""
 
-    def __init__(self, run: ProgramRun, site: pb.ObservedSite) -> None:
+    def __init__(self, run: RunRecord, site: pb.ObservedSite) -> None:
         found = site_node(run, site)
         if found is None or not isinstance(found[1], cst.Call):
             raise Unfit
@@ -45,6 +46,7 @@ class Export:
         )
         self.sizes = sizes_of(self.example)
         self.declared = {(each.leaf, each.dimension): each for each in site.declared}
+        self._varying = varying(run, site.key)
 
     def sharing(self, dimension: Dimension) -> list[Dimension]:
         """The sizes that have its Dim, or that are declared and equal to it in another input."""
@@ -97,6 +99,20 @@ class Export:
         same_position = {key: each for key, each in wanted.items() if each.dimension == key[1]}
         for chosen in filter(None, (same_position, wanted)):
             yield from self.redeclared(chosen)
+
+    def with_varying(self) -> Iterator[Edit]:
+        """Declare the sizes that the program's calls vary. Those that were always equal share a Dim."""
+        wanted, names = {}, dict[object, str]()
+        for (leaf, at), seen in self._varying.items():
+            if (leaf, at) not in self.declared:
+                twin = next((each for each in self.declared if self._varying.get(each) == seen), None)
+                name = names.setdefault(
+                    seen, "batch" if not (at or names) else re.sub(r"\W+", "_", f"{leaf} {at}")
+                )
+                wanted[leaf, at] = self.as_declared(twin) if twin else Declaration("Dim", leaf, at, name=name)
+        if wanted:
+            yield from self.redeclared({key: Declaration("Dim.DYNAMIC", *key) for key in wanted})
+            yield from self.redeclared(wanted)
 
     def loosened(self, dimension: Dimension) -> Declaration:
         """Its range stays, and torch keeps as checks the guards that it cannot prove."""

@@ -14,8 +14,8 @@ from pathlib import Path
 import jinja2
 import libcst as cst
 
+from shapediag_server.editing.source import Source, only
 from shapediag_server.experiments.files import Change, Files
-from shapediag_server.repairs.source import Source, only
 from shapediag_server.torchtext import paths
 
 

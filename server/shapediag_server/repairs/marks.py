@@ -10,11 +10,12 @@ import libcst as cst
 
 from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_server.analysis.findings.suggestions import Declaration, Declarations
-from shapediag_server.experiments.runs import ProgramRun
+from shapediag_server.editing.drafts import Draft, Edit, Unfit
+from shapediag_server.editing.source import Source, argument, method, positional, source_of, walk
+from shapediag_server.editing.spots import Spot
+from shapediag_server.experiments.records import RunRecord
 from shapediag_server.experiments.templates import Dimension, sizes_of
-from shapediag_server.repairs.drafts import Draft, Edit, Unfit
-from shapediag_server.repairs.source import Source, argument, method, positional, source_of, walk
-from shapediag_server.repairs.spots import Spot
+from shapediag_server.repairs import chain
 from shapediag_server.torchtext import paths
 
 _MARKS = {
@@ -26,19 +27,19 @@ _MARKS = {
 History = tuple[int | None, ...]
 
 
-def histories(run: ProgramRun, site: str) -> dict[Dimension, History]:
+def histories(run: RunRecord, site: str) -> dict[Dimension, History]:
     calls = [each for each in run.observation.calls if each.site == site]
     tensors = {leaf.name for call in calls for leaf in call.leaves if leaf.kind != "int"}
     sizes = [sizes_of(each) for each in calls]
     return {key: tuple(each.get(key) for each in sizes) for one in sizes for key in one if key[0] in tensors}
 
 
-def varying(run: ProgramRun, site: str) -> dict[Dimension, History]:
+def varying(run: RunRecord, site: str) -> dict[Dimension, History]:
     return {key: seen for key, seen in histories(run, site).items() if len(set(seen) - {None}) > 1}
 
 
 def marked(
-    run: ProgramRun, site: str, how: str, sizes: Mapping[Dimension, History], begun: Draft | None = None
+    run: RunRecord, site: str, how: str, sizes: Mapping[Dimension, History], begun: Draft | None = None
 ) -> Iterator[Edit]:
     """Before each of the user's calls. Sizes that were always equal get one unbacked symbol."""
     calls = {
@@ -70,7 +71,7 @@ def marked(
         yield Edit(words, {path: draft.edit(words).files[path] for path, draft in drafts.items()})
 
 
-def moved_out(run: ProgramRun, spot: Spot, site: str) -> Iterator[Edit]:
+def moved_out(run: RunRecord, spot: Spot, site: str) -> Iterator[Edit]:
     """Marks that stand inside the compiled function, where torch forbids them."""
     source, draft, seen = spot.source, spot.draft(), histories(run, site)
     how = next((method(each) for each in spot.nearby(cst.Call) if method(each) in _MARKS), "")
@@ -86,12 +87,12 @@ def moved_out(run: ProgramRun, spot: Spot, site: str) -> Iterator[Edit]:
         yield replace(each, words="move the marks out of the compiled code, to just before its call")
 
 
-def as_given(run: ProgramRun, declarations: Sequence[Declaration]) -> Iterator[Edit]:
+def as_given(run: RunRecord, declarations: Sequence[Declaration]) -> Iterator[Edit]:
     """Each at its own place, in the words of the help."""
     drafts: dict[str, Draft] = {}
     replaced: dict[cst.BaseStatement, tuple[Draft, list[str]]] = {}
     for each in declarations:
-        if not each.passed_as or (spot := Spot.at(run.files, each.place)) is None:
+        if not each.passed_as or (spot := chain.spot_at(run.files, each.place)) is None:
             raise Unfit
         draft = drafts.setdefault(spot.source.path, spot.draft())
         code = draft.name(_MARKS[each.how]) + each.code.removeprefix(_MARKS[each.how])
@@ -103,25 +104,6 @@ def as_given(run: ProgramRun, declarations: Sequence[Declaration]) -> Iterator[E
         draft.replace(statement, "\n".join(lines))
     words = Declarations(tuple(declarations)).action
     yield Edit(words, {path: draft.edit(words).files[path] for path, draft in drafts.items()})
-
-
-def floats_as_tensors(run: ProgramRun, site: str, name: str) -> Iterator[Edit]:
-    """Each argument that holds no tensor in turn, and first the one that is spelled as the parameter is."""
-    for call in [each for each in run.observation.calls if each.site == site][-1:]:
-        if (
-            paths.installed_package(file := call.caller.file)
-            or (source := source_of(file, run.files.read(file))) is None
-        ):
-            return
-        node = call_node(source, call.caller.line, call)
-        known = {_passed(node, call, each) for each in call.leaves if each.kind != "int"}
-        others = [each for each in node.args if each.value not in known and not each.star]
-        others.sort(key=lambda each: source.code(each.keyword or each.value) != name)
-        for value in (each.value for each in others[:3]):
-            draft = Draft(source)
-            yield draft.replace(value, f"{draft.name('torch.tensor')}({source.code(value)})").edit(
-                f"pass {source.code(value)} as a tensor"
-            )
 
 
 def call_node(source: Source, line: int, call: pb.ObservedCall) -> cst.Call:

@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
-import ast
+import itertools
 import re
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import libcst as cst
 
 from shapediag_proto.v1 import experiment_pb2, trace_pb2
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.wording.phrases import listed
-from shapediag_server.experiments.files import parsed
-from shapediag_server.experiments.runs import ProgramRun
-from shapediag_server.repairs.drafts import Draft, Edit, Unfit
-from shapediag_server.repairs.source import Source, argument, method, source_of, walk
-from shapediag_server.repairs.spots import Spot
+from shapediag_server.editing.drafts import Draft, Edit, Unfit
+from shapediag_server.editing.source import Source, argument, method, source_of, walk
+from shapediag_server.editing.spots import Spot
+from shapediag_server.experiments.records import RunRecord
 from shapediag_server.torchtext import paths
 
-# By a part of the path of the line that is blamed and of its function's class: a keyword, and its values.
+# By library: the keywords that choose among its implementations, and their values.
 _LIBRARY_OPTIONS = {
-    ("transformers", "expert"): ("experts_implementation", ('"batched_mm"', '"grouped_mm"')),
-    ("transformers", "attention"): ("attn_implementation", ('"sdpa"', '"eager"')),
+    "transformers": {
+        "experts_implementation": ('"batched_mm"', '"grouped_mm"'),
+        "attn_implementation": ('"sdpa"', '"eager"'),
+    }
 }
 
 
-def own_sources(run: ProgramRun) -> list[Source]:
+def own_sources(run: RunRecord) -> list[Source]:
     """The user's files that the run passed through, with the one that was started first."""
     files = [run.observation.entry, *(each.caller.file for each in run.observation.sites)]
     files += [each.path for each in run.program.main.record.files if each.owner == trace_pb2.SourceFile.USER]
@@ -55,13 +56,13 @@ def set_in(draft: Draft, settings: Mapping[str, str]) -> str:
     )
 
 
-def setting(run: ProgramRun, settings: Mapping[str, str]) -> Iterator[Edit]:
+def setting(run: RunRecord, settings: Mapping[str, str]) -> Iterator[Edit]:
     for source in own_sources(run)[:1]:
         draft = Draft(source)
         yield draft.edit(set_in(draft, settings))
 
 
-def site_node(run: ProgramRun, site: experiment_pb2.ObservedSite) -> tuple[Source, cst.BaseExpression] | None:
+def site_node(run: RunRecord, site: experiment_pb2.ObservedSite) -> tuple[Source, cst.BaseExpression] | None:
     """The user's call of torch.compile or export, or the bare decorator."""
     file, wanted = site.caller.file, "export" if site.is_export else "compile"
     if paths.installed_package(file) or (source := source_of(file, run.files.read(file))) is None:
@@ -81,9 +82,9 @@ def is_onnx(site: experiment_pb2.ObservedSite) -> bool:
 
 
 def option(
-    run: ProgramRun, exports: bool, name: str, value: str, settings: Mapping[str, str] | None = None
+    run: RunRecord, exports: bool, name: str, value: str | None, settings: Mapping[str, str] | None = None
 ) -> Iterator[Edit]:
-    """For every call of torch.compile, or else of torch.export.export, that lacks it."""
+    """For every call of torch.compile, or else of torch.export.export, that lacks it. None takes it away."""
     drafts: dict[str, Draft] = {}
     for site in (each for each in run.sites.values() if not is_onnx(each)):
         if site.is_export == exports and site.options.get(name) != value and (found := site_node(run, site)):
@@ -91,12 +92,21 @@ def option(
             draft = drafts.setdefault(source.path, Draft(source))
             if isinstance(node, cst.Call):
                 draft.keyword(node, name, value)
-            else:
+            elif value:
                 draft.replace(node, f"{source.code(node)}({name}={value})")
     if drafts:
-        words = f"pass {name}={value} to {'export' if exports else 'torch.compile'}"
+        function = "export" if exports else "torch.compile"
+        words = f"pass {name}={value} to {function}" if value else f"no longer pass {name} to {function}"
         words += f", and {set_in(next(iter(drafts.values())), settings)}" if settings else ""
         yield Edit(words, {path: draft.edit(words).files[path] for path, draft in drafts.items()})
+
+
+def onnx_exporter(run: RunRecord) -> Iterator[Edit]:
+    """The legacy exporter keeps every number that Python takes out of a size."""
+    for site in (each for each in run.sites.values() if each.options.get("dynamo") == "False"):
+        source, call = site_node(run, site) or (None, None)
+        if source and isinstance(call, cst.Call):
+            yield Draft(source).keyword(call, "dynamo", "True").edit("pass dynamo=True to torch.onnx.export")
 
 
 def keyword(spot: Spot, function: str, name: str, value: str) -> Iterator[Edit]:
@@ -105,7 +115,7 @@ def keyword(spot: Spot, function: str, name: str, value: str) -> Iterator[Edit]:
         yield spot.draft().keyword(call, name, value).edit(f"pass {name}={value} to {function}")
 
 
-def inside(run: ProgramRun, manager: str) -> Iterator[Edit]:
+def inside(run: RunRecord, manager: str) -> Iterator[Edit]:
     for source, node in filter(None, (site_node(run, each) for each in run.sites.values() if each.is_export)):
         draft, statement = Draft(source), source.statement(node)
         if not isinstance(statement, cst.SimpleStatementLine):
@@ -130,15 +140,12 @@ def assumption(spot: Spot, condition: str) -> Iterator[Edit]:
         yield draft.edit(f"assume that {condition}", loss=f"it refuses inputs unless {condition}")
 
 
-def of_library(run: ProgramRun, place: Place) -> Iterator[Edit]:
-    """An option of the library that the place is in, given where the user configures the model."""
-    classes = (each for each in parsed(run.files.read(place.file)).body if isinstance(each, ast.ClassDef))
-    owner = "".join(
-        each.name.lower() for each in classes if each.lineno <= place.line <= (each.end_lineno or 0)
-    )
-    package = paths.installed_package(place.file)
-    for (library, part), (name, values) in _LIBRARY_OPTIONS.items():
-        for source in own_sources(run) if library == package and part in owner else ():
+def of_library(run: RunRecord, places: Sequence[Place]) -> Iterator[Edit]:
+    """The options that a library's files on the chain read, given where the user configures the model."""
+    for library, keywords in _LIBRARY_OPTIONS.items():
+        files = {each.file for each in places if paths.installed_package(each.file) == library}
+        text = b"".join(run.files.read(each) or b"" for each in files)
+        for source in own_sources(run) if files else ():
             calls = [
                 each
                 for each in walk(source.module, cst.Call)
@@ -147,8 +154,9 @@ def of_library(run: ProgramRun, place: Place) -> Iterator[Edit]:
             making = [
                 each for each in calls if method(each).endswith(("Config", "from_pretrained", "from_config"))
             ]
-            for call in [each for each in calls if argument(each, name)] or making[-1:]:
-                for value in values:
+            for name in (each for each in keywords if each.encode() in text):
+                given = [each for each in calls if argument(each, name)] or making[-1:]
+                for call, value in itertools.product(given, keywords[name]):
                     yield (
                         Draft(source)
                         .keyword(call, name, value)
@@ -156,39 +164,19 @@ def of_library(run: ProgramRun, place: Place) -> Iterator[Edit]:
                     )
 
 
-def rates_as_tensors(run: ProgramRun, name: str) -> Iterator[Edit]:
-    """A scheduler updates a tensor in place, where it would replace a float."""
-    for source in own_sources(run):
-        calls = (each for each in walk(source.module, cst.Call) if ".optim." in source.qualified(each))
-        for call in (each for each in calls if "scheduler" not in source.qualified(each)):
-            rate = argument(call, name, 1 if name == "lr" else None)
-            if rate and "tensor" not in source.code(rate):
-                draft, words = Draft(source), f"pass {name} as a tensor"
-                draft.replace(rate, f"{draft.name('torch.tensor')}({source.code(rate)})")
-                if (foreach := argument(call, "foreach")) and source.code(foreach) == "True":
-                    draft.keyword(call, "capturable", "True")
-                    words += ", and capturable=True, which foreach then needs"
-                yield draft.edit(words)
-
-
-def written_ahead(run: ProgramRun, site: experiment_pb2.ObservedSite, guard: str) -> Iterator[Edit]:
-    """Where the model is made, give it what its first call would write, and a guard would then see change."""
-    wanted = {
-        name: value for name, value in site.written.items() if f".{name.rpartition('.')[2]} " in f"{guard} "
-    }
+def written_ahead(run: RunRecord, site: experiment_pb2.ObservedSite, guards: Iterable[str]) -> Iterator[Edit]:
+    """Where the model is made, give it what its first call would write, and those guards would then see change."""
+    read = {name for guard in guards for name in re.findall(r"\w+", guard)}
+    wanted = {name: value for name, value in site.written.items() if name.rpartition(".")[2] in read}
     for source in own_sources(run) if wanted else ():
         for assign in walk(source.module, cst.Assign):
             if any(
-                source.qualified(each).split(".").count(site.function)
-                for each in walk(assign.value, cst.Call)
+                site.function in source.qualified(each).split(".") for each in walk(assign.value, cst.Call)
             ):
                 statement, model = source.statement(assign), source.code(assign.targets[0].target)
                 lines = [
                     model + re.sub(r"\.(\d+)\b", r"[\1]", name) + f" = {value}"
                     for name, value in wanted.items()
                 ]
-                yield (
-                    Draft(source)
-                    .append(statement, "\n".join(lines))
-                    .edit(f"set {listed(lines)} ahead, as the first call would")
-                )
+                words = f"set {listed(lines)} ahead, as the first call would"
+                yield Draft(source).append(statement, "\n".join(lines)).edit(words)

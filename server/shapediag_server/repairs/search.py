@@ -3,59 +3,77 @@
 from __future__ import annotations
 
 import contextlib
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from shapediag_proto.v1 import repair_pb2 as out
 from shapediag_server.analysis.findings.catalog import UNEXPLAINED
 from shapediag_server.analysis.findings.diagnosis import SEVERITIES, Diagnosis
 from shapediag_server.analysis.wording.phrases import counted
+from shapediag_server.editing.drafts import Edit
 from shapediag_server.experiments import gains
 from shapediag_server.experiments.experiment import Stopped
 from shapediag_server.experiments.files import Files
+from shapediag_server.experiments.records import RunRecord
 from shapediag_server.experiments.runner import Runner
 from shapediag_server.experiments.runs import ProgramRun
+from shapediag_server.experiments.screening import Differs, Screens
 from shapediag_server.experiments.verdicts import Judge
 from shapediag_server.repairs import paring
-from shapediag_server.repairs.candidates import candidates, targets
-from shapediag_server.repairs.drafts import Edit
+from shapediag_server.repairs.candidates import Candidates, targets
 
 # How many edits in a row may change the findings and gain nothing.
 _MOST_SIDESTEPS = 2
-# Once there is a fix, this many trials in a row may fail to better it.
-_PATIENCE = 8
+# The work that a search may do, in whole runs: in all, since its best safe fix, and since its best unsafe one.
+_MOST_WORK, _WORK_AFTER_SAFE, _WORK_AFTER_UNSAFE = 40, 8, 16
+# A screening counts by its time, and as no less than this.
+_LEAST_WORK = 0.1
 
 
 @dataclass(frozen=True)
 class Step:
     diagnosis: Diagnosis
     edit: Edit
-    before: ProgramRun
-    after: ProgramRun
+    before: RunRecord
+    after: RunRecord
 
 
 @dataclass(frozen=True)
 class State:
     """The program after some edits."""
 
-    run: ProgramRun
+    run: RunRecord
+    # Those of the last whole run on the way here, which is `run` unless that was only screened.
+    screens: Screens
     steps: tuple[Step, ...] = ()
     sidesteps: int = 0
     verification: out.Verification | None = None
+    # Its screening showed fewer problems and no fewer graphs. It gets a whole run only if no further edit does better.
+    awaits_run: bool = False
 
     @property
-    def cost(self) -> tuple[int, ...]:
+    def is_screened(self) -> bool:
+        return self.run is not self.screens.run
+
+    @property
+    def cost(self) -> gains.Cost:
         return gains.cost(self.run)
 
     @property
     def loss(self) -> tuple[float, ...]:
         """Orders the unsafe ones. The share of calls that is lost counts for more than warnings do."""
-        found = self.verification or out.Verification()
+        found, cost = self.verification or out.Verification(), self.cost
         share = found.calls_lost / max(found.calls_lost + found.calls_agreed, 1)
+        known = sum(bool(each.edit.loss) for each in self.steps)
         return (
-            *self.cost[:2],
+            cost.failed,
+            cost.abandoned,
             round(share, 2),
-            sum(bool(each.edit.loss) for each in self.steps),
-            *self.cost[2:],
+            known,
+            cost.problems,
+            cost.graphs,
+            cost.graph_breaks,
         )
 
 
@@ -64,24 +82,21 @@ class _Enough(Exception):
 
 
 class Search:
-    def __init__(self, runner: Runner, judge: Judge, unsafe: bool, most_trials: int, root: str) -> None:
-        self._runner, self._judge, self._unsafe, self._most_trials, self._root = (
-            runner,
-            judge,
-            unsafe,
-            most_trials,
-            root,
-        )
-        self.start = self.furthest = State(judge.original)
+    def __init__(
+        self, runner: Runner, judge: Judge, candidates: Candidates, unsafe: bool, most_trials: int
+    ) -> None:
+        self._runner, self._judge, self._candidates = runner, judge, candidates
+        self._unsafe, self._most_trials = unsafe, most_trials
+        self.start = self.furthest = State(judge.original, Screens(judge.original))
         # The best of each kind so far.
         self.safe: State | None = None
         self.lossy: State | None = None
         self.tried: list[out.Rejected] = []
-        self.stopped = ""
-        self.faults: list[str] = []
+        self.stopped, self.screened = "", 0
         self._seen = {self.start.run.files.key}
-        self._lost_gambles: list[Edit] = []
-        self._trials = self._since_gain = 0
+        # Those that drop a branch, and after which results differed.
+        self._suspects: list[Edit] = []
+        self._trials, self._work, self._work_at_best = 0, 0.0, 0.0
 
     @property
     def best(self) -> State | None:
@@ -92,7 +107,7 @@ class Search:
 
     @property
     def goes_further(self) -> bool:
-        return bool(self.lossy and self.lossy.cost[:-2] < (self.safe or self.start).cost[:-2])
+        return bool(self.lossy and self.lossy.cost.faults < (self.safe or self.start).cost.faults)
 
     def run(self) -> None:
         try:
@@ -103,59 +118,115 @@ class Search:
             self.stopped = str(reason)
 
     def _explore(self, state: State) -> bool:
-        """Whether it came to a safe fix. That is then bettered, and nothing beside it is tried."""
+        """Whether it came to a safe fix. That is then improved, and nothing beside it is tried."""
         doubtful = []
-        for diagnosis in targets(state.run):
-            for edit in candidates(state.run, diagnosis, self._root, self.faults):
-                if (new := self._try(state, diagnosis, edit)) is None:
-                    continue
-                if new is self.safe:
-                    self._explore(new)
-                    return True
-                if new.sidesteps:
-                    doubtful.append(new)
-                elif self._explore(new):
-                    return True
-        return any(self._explore(each) for each in doubtful)
+        for diagnosis, edit in self._candidates.of(state.run, state.screens, has_fix=bool(self.safe)):
+            if (new := self._try(state, diagnosis, edit)) is None:
+                continue
+            if new.sidesteps > state.sidesteps:
+                doubtful.append(new)
+                self._release(new, unless=state)
+            elif self._go_on(state, new):
+                return True
+        return any(self._go_on(state, each) for each in doubtful)
+
+    def _go_on(self, state: State, new: State) -> bool:
+        self._release(state, unless=new)
+        is_safe = new is self.safe
+        found = self._explore(new) or is_safe
+        self._release(new, unless=state)
+        if not found and new.awaits_run and (confirmed := self._confirm(state, new.steps[-1])):
+            return confirmed.verification is not None and self._go_on(state, confirmed)
+        return found
+
+    def _release(self, state: State, unless: State) -> None:
+        """End the process of its run. The original's is kept, since every verdict may ask it."""
+        if state.screens not in (unless.screens, self.start.screens):
+            state.screens.run.release()
 
     def _try(self, state: State, diagnosis: Diagnosis, edit: Edit) -> State | None:
         """The state to go on from, if there is one."""
-        if any(each.edit in self._lost_gambles for each in state.steps):
+        if any(each.edit in self._suspects for each in state.steps):
             return None
         files = state.run.files.but(edit.files)
         repeated = edit.is_example and any(each.edit.is_example for each in state.steps)
         if repeated or files.key in self._seen or not files.changes_from(state.run.files):
             return None
         self._seen.add(files.key)
+        self._count_trial()
+        self._runner.activity, step = f"screening: {edit.words}", Step(diagnosis, edit, state.run, state.run)
+        try:
+            with self._timed(state.screens):
+                screened = state.screens.screen(files)
+        except Differs as difference:
+            self._reject(state, step, "differs", str(difference), only_screened=True)
+            return None
+        if screened is None or (state.run.failed and not screened.failed and not screened.problems):
+            return self._confirm(state, step)
+        with self._timed(state.screens):
+            unchanged = state.screens.unchanged
+        if unchanged is None:
+            return self._confirm(state, step)
+        before = state.run if state.is_screened else unchanged
+        new = State(screened, state.screens, (*state.steps, replace(step, after=screened)))
+        reason = _why_not_fixed(before, screened) or _why_not_fixed(unchanged, screened)
+        if not reason and not gains.gain(unchanged, screened) and _costs_compiles(screened):
+            return replace(new, awaits_run=True)
+        if not reason or _may_accept_more(state, diagnosis, screened):
+            return self._confirm(state, step)
+        self._reject(state, step, "not_fixed", reason, only_screened=True)
+        return self._onward(replace(state, run=before), new, unchanged)
+
+    def _count_trial(self) -> None:
+        most = _WORK_AFTER_SAFE if self.safe else _WORK_AFTER_UNSAFE if self.lossy else _MOST_WORK
         if self._trials >= self._most_trials:
             self.stopped = f"it reached its limit of {counted(self._most_trials, 'trial')}"
+        elif self._work >= _MOST_WORK:
+            self.stopped = f"its trials have taken as long as {_MOST_WORK} runs of the program"
+        if self.stopped or self._work - self._work_at_best >= most:
             raise _Enough
-        if (self.safe or self.lossy) and self._since_gain >= _PATIENCE:
-            raise _Enough
-        self._trials, self._since_gain = self._trials + 1, self._since_gain + 1
-        with contextlib.closing(self._run(files, f"trying: {edit.words}")) as run:
-            new = State(run, (*state.steps, Step(diagnosis, edit, state.run, run)))
-            goes_on = False
-            verdict, reason = (
-                "not_fixed",
-                gains.why_not_fixed(state.run, run, gains.repair_targets(state.run)),
-            )
-            if run.obstacle:
-                verdict, reason = "unknown", run.obstacle
-            elif not reason or _may_accept_more(state, diagnosis, run):
-                new = replace(new, verification=(found := self._verify(new)))
-                goes_on = found.verdict == "verified" and self._keep(new)
-                if new is self.safe:
-                    return new
-                if found.verdict == "differs":
-                    self._lost_gambles += [each.edit for each in new.steps if each.edit.is_gamble][-1:]
-                verdict, reason = found.verdict, found.reason or next(iter(found.losses), "")
-        self.tried.append(
-            out.Rejected(finding=diagnosis.id, change=edit.words, verdict=verdict, reason=reason)
-        )
-        if new.verification is None:
-            return self._onward(state, new)
-        return new if goes_on else None
+        self._trials += 1
+
+    @contextlib.contextmanager
+    def _timed(self, screens: Screens) -> Iterator[None]:
+        began, count = time.monotonic(), screens.count
+        try:
+            yield
+        finally:
+            share = (time.monotonic() - began) / self._judge.original.elapsed
+            self._work += min(max(share, _LEAST_WORK * (screens.count - count)), 1)
+            self.screened += screens.count - count
+
+    def _confirm(self, state: State, step: Step) -> State | None:
+        """Try the step with a whole run, and give that a verdict if it may be a fix."""
+        self._work += 1
+        run = self._run(state.run.files.but(step.edit.files), f"trying: {step.edit.words}")
+        new, last = State(run, Screens(run), (*state.steps, replace(step, after=run))), state.screens.run
+        verdict, reason, onward = "not_fixed", _why_not_fixed(last, run), None
+        if run.obstacle:
+            verdict, reason = "unknown", run.obstacle
+        elif not reason or _may_accept_more(state, step.diagnosis, run):
+            new = replace(new, verification=(found := self._verify(new, run)))
+            onward = new if found.verdict == "verified" and self._keep(new) else None
+            if new is self.safe:
+                return new
+            verdict, reason = found.verdict, found.reason or next(iter(found.losses), "")
+        self._reject(state, step, verdict, reason)
+        if verdict == "not_fixed" or new.verification is None:
+            onward = self._onward(replace(state, run=last), replace(new, verification=None), self.start.run)
+        if onward is None:
+            run.close()
+        return onward
+
+    def _reject(
+        self, state: State, step: Step, verdict: str, reason: str, only_screened: bool = False
+    ) -> None:
+        row = out.Rejected(finding=step.diagnosis.id, change=step.edit.words, verdict=verdict, reason=reason)
+        row.only_screened = only_screened
+        self.tried.append(row)
+        # A screening compares with the last whole run, so its difference is the fault of the last edit.
+        if verdict == "differs" and not only_screened:
+            self._suspects += [each.edit for each in (*state.steps, step) if each.edit.drops_branch][-1:]
 
     def _run(self, files: Files, activity: str) -> ProgramRun:
         self._runner.activity = activity
@@ -163,10 +234,10 @@ class Search:
         self._judge.prepare(files)
         return self._runner.judge_status(run.wait())
 
-    def _verify(self, state: State) -> out.Verification:
+    def _verify(self, state: State, run: ProgramRun) -> out.Verification:
         self._runner.activity = "comparing with eager mode"
         earlier = [each.after for each in state.steps[:-1]]
-        found = self._judge.verify(state.run, gains.repair_targets(self.start.run), earlier)
+        found = self._judge.verify(run, gains.repair_targets(self.start.run), earlier)
         if found.verdict == "verified" and (
             known := [each.edit.loss for each in state.steps if each.edit.loss]
         ):
@@ -177,28 +248,32 @@ class Search:
         """Whether to go on from it. A later edit may win back the inputs that a finding still costs."""
         assert new.verification is not None
         if new.verification.safety == "safe":
-            self.safe, self._since_gain = new, 0
+            self.safe, self._work_at_best = new, self._work
             return True
         if not self.lossy or new.loss < self.lossy.loss:
-            self.lossy, self._since_gain = new, 0
+            self.lossy, self._work_at_best = new, self._work
         for_good = any(each.edit.loss for each in new.steps)
         return new is self.lossy and (self._unsafe or (bool(new.run.problems) and not for_good))
 
-    def _onward(self, state: State, new: State) -> State | None:
-        """An edit that repairs nothing by itself may still have cleared the way."""
+    def _onward(self, state: State, new: State, first: RunRecord) -> State | None:
+        """An edit that repairs nothing by itself may still have cleared the way. `first` compares with both."""
         old, run = targets(state.run), new.run
         found = targets(run)
-        if gains.concealment(self.start.run, run) or (run.failed and not state.run.failed) or not found:
+        if gains.concealment(first, run) or (run.failed and not state.run.failed) or not found:
             return None
         if run.failed and found[0].kind in (*UNEXPLAINED, "shape_mismatch"):
             return None
         if {(each.id, each.title) for each in found} >= {(each.id, each.title) for each in old}:
             return None
-        if run.failed and _is_elsewhere(found[0], new):
+        if run.failed and _is_elsewhere(found[0], new) and _line(found[0]) not in map(_line, old):
             self.furthest = max(self.furthest, new, key=lambda each: len(each.steps))
+            return replace(new, sidesteps=0)
+        if not run.failed and new.cost.faults < state.cost.faults and new.cost.graphs <= state.cost.graphs:
             return new
+        if new.steps[-1].edit.is_spelling and not all(_is_elsewhere(each, new) for each in found):
+            return None
         if state.sidesteps >= _MOST_SIDESTEPS or (
-            not run.failed and not state.run.failed and new.cost[:-2] > state.cost[:-2]
+            not run.failed and not state.run.failed and new.cost.faults > state.cost.faults
         ):
             return None
         return replace(new, sidesteps=state.sidesteps + 1)
@@ -209,23 +284,41 @@ class Search:
             best = self.best
             assert best is not None and best.verification is not None
             step = best.steps[position]
-            if (
-                files := paring.without(best.run.files, step.before.files, step.after.files)
-            ) is None or files.key in self._seen:
+            files = paring.without(best.run.files, step.before.files, step.after.files)
+            if files is None or files.key in self._seen or self._screens_worse(best, files):
                 continue
             with contextlib.closing(self._run(files, f"trying without: {step.edit.words}")) as run:
-                less = State(run, _without(best.steps, position))
+                less = State(run, Screens(run), _without(best.steps, position))
                 if less.cost > best.cost:
                     continue
-                less = replace(less, verification=(found := self._verify(less)))
+                less = replace(less, verification=(found := self._verify(less, run)))
             if found.verdict == "verified" and less.loss <= best.loss:
                 if found.safety == "safe":
                     self.safe = less
                 else:
                     self.lossy = less
 
+    def _screens_worse(self, best: State, files: Files) -> bool:
+        screens = best.screens
+        if not screens.run.is_alive or screens.unchanged is None:
+            return False
+        try:
+            with self._timed(screens):
+                less = screens.screen(files)
+        except Differs:
+            return True
+        return less is not None and gains.cost(less) > gains.cost(screens.unchanged)
 
-def _may_accept_more(state: State, diagnosis: Diagnosis, run: ProgramRun) -> bool:
+
+def _why_not_fixed(before: RunRecord, after: RunRecord) -> str:
+    return gains.why_not_fixed(before, after, gains.repair_targets(before))
+
+
+def _costs_compiles(run: RunRecord) -> bool:
+    return any(each.kind in ("recompile", "specialization") for each in gains.repair_targets(run))
+
+
+def _may_accept_more(state: State, diagnosis: Diagnosis, run: RunRecord) -> bool:
     """Behind a guard that narrows an export there is often a milder one, and only calls can tell."""
     is_gone = all(_line(each) != _line(diagnosis) for each in run.problems)
     return diagnosis.kind == "narrowed" and state.verification is not None and not run.failed and is_gone

@@ -5,41 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from shapediag_server import known_repairs
 from shapediag_server.analysis.findings import suggestions as offered
-from shapediag_server.analysis.findings.suggestions import Declaration, Idiom, Suggestion
-from shapediag_server.experiments.runs import ProgramRun
+from shapediag_server.analysis.findings.suggestions import Declaration, Suggestion
+from shapediag_server.editing.drafts import Edit, Unfit
+from shapediag_server.editing.spots import Spot, fitting
+from shapediag_server.experiments.records import RunRecord
 from shapediag_server.experiments.templates import size_name
-from shapediag_server.repairs import marks, options, spots
-from shapediag_server.repairs.drafts import Edit, Unfit
+from shapediag_server.repairs import chain, marks, options
 from shapediag_server.repairs.exports import Export, exports_of
-from shapediag_server.repairs.idioms import branches, calls, checks, loops, numbers
-from shapediag_server.repairs.spots import Spot, fitting
-
-_IDIOMS: dict[Idiom, tuple[spots.Idiom, ...]] = {
-    Idiom.SHAPE_FOR_LEN: (numbers.symbolic,),
-    Idiom.SYMBOLIC_INT: (numbers.symbolic,),
-    Idiom.SYMBOLIC_FLOAT: (numbers.symbolic,),
-    Idiom.SYMBOLIC_MATH: (numbers.symbolic,),
-    Idiom.UNFORMATTED_SIZE: (numbers.unformatted,),
-    Idiom.VECTORIZED_LOOP: (loops.vectorized, loops.one_piece),
-    Idiom.POSITIVE_DIVISOR: (numbers.positive_divisor,),
-    Idiom.CHECK: (branches.as_check, checks.added),
-    Idiom.LATER_CHECK: (checks.later,),
-    Idiom.NO_CHECK: (checks.removed,),
-    Idiom.TRACED_BRANCH: (branches.as_check, branches.one_way, branches.both_ways),
-    Idiom.UNPACKED_NUMBERS: (numbers.unpacked,),
-    Idiom.PLAIN_ARITHMETIC: (numbers.symbolic,),
-    Idiom.WHOLE_NUMBERS: (numbers.whole_literals, numbers.symbolic),
-    Idiom.DERIVED_ITEM: (calls.derived_item,),
-    Idiom.CONTIGUOUS: (calls.contiguous,),
-    Idiom.SYMINT_SCHEMA: (calls.symbolic_schema,),
-    Idiom.NO_CONSTEXPR: (calls.not_constexpr,),
-    Idiom.NO_OUT: (calls.without_out,),
-    Idiom.FIXED_SIZE: (checks.followed_by,),
-}
 
 
-def edits(run: ProgramRun, suggestion: Suggestion) -> Iterator[Edit]:
+def edits(run: RunRecord, suggestion: Suggestion) -> Iterator[Edit]:
     """None for advice, nor for what would hide the problem."""
     match suggestion:
         case Declaration():
@@ -54,24 +31,22 @@ def edits(run: ProgramRun, suggestion: Suggestion) -> Iterator[Edit]:
             return
         case offered.Option(function="torch.compile" | "torch.export.export" as function):
             yield from options.option(run, function != "torch.compile", suggestion.name, suggestion.value)
-        case offered.Option() if spot := Spot.at(run.files, suggestion.place):
+        case offered.Option() if spot := chain.spot_at(run.files, suggestion.place):
             yield from options.keyword(spot, suggestion.function, suggestion.name, suggestion.value)
-        case offered.Assumption() if spot := Spot.at(run.files, suggestion.place):
+        case offered.Assumption() if spot := chain.spot_at(run.files, suggestion.place):
             yield from options.assumption(spot, suggestion.condition)
         case offered.Example():
             for export in exports_of(run):
                 yield from _with_example(export, suggestion)
-        case offered.Rewrite(idiom=Idiom.TENSOR_HYPERPARAMETER):
-            yield from options.rates_as_tensors(run, suggestion.argument)
-        case offered.Rewrite(idiom=Idiom.TENSOR_FOR_FLOAT):
-            for site in run.sites:
-                yield from fitting(marks.floats_as_tensors(run, site, suggestion.argument))
-        case offered.Rewrite() if spot := Spot.at(run.files, suggestion.place, suggestion.argument):
-            for idiom in _IDIOMS[suggestion.idiom]:
-                yield from fitting(idiom(spot))
+        case offered.Rewrite(idiom=name, place=place, argument=argument):
+            # With no place, it is for whichever of the user's files holds what it changes.
+            whole = (Spot(source, source.module, argument) for source in options.own_sources(run))
+            for spot in filter(None, [chain.spot_at(run.files, place, argument)] if place else whole):
+                if place or known_repairs.named(name).searches_files:
+                    yield from fitting(known_repairs.named(name).edits(spot))
 
 
-def _declared(run: ProgramRun, declarations: Sequence[Declaration]) -> Iterator[Edit]:
+def _declared(run: RunRecord, declarations: Sequence[Declaration]) -> Iterator[Edit]:
     if all(each.is_mark for each in declarations):
         yield from _marked(run, declarations)
         return
@@ -96,7 +71,7 @@ def _declared(run: ProgramRun, declarations: Sequence[Declaration]) -> Iterator[
             yield from fitting(export.redeclared(wanted | unbounded | loose))
 
 
-def _marked(run: ProgramRun, declarations: Sequence[Declaration]) -> Iterator[Edit]:
+def _marked(run: RunRecord, declarations: Sequence[Declaration]) -> Iterator[Edit]:
     """At every call of the user's where that can be done, and else at the one that was named."""
     wanted, first = [(each.tensor, each.dimension or 0) for each in declarations], declarations[0]
     if not any(each.replaces or each.min or each.max for each in declarations):

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 
 import libcst as cst
 
 from shapediag_proto.v1.trace_pb2 import WrongResult
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
-from shapediag_server.experiments.runs import ProgramRun
-from shapediag_server.repairs import options
-from shapediag_server.repairs.drafts import Draft, Edit
-from shapediag_server.repairs.source import argument, positional, walk
-from shapediag_server.repairs.spots import Spot, fitting
+from shapediag_server.editing import patterns
+from shapediag_server.editing.drafts import Draft, Edit
+from shapediag_server.editing.source import argument, positional, walk
+from shapediag_server.editing.spots import Spot, fitting
+from shapediag_server.experiments.records import RunRecord
+from shapediag_server.repairs import chain, options
+from shapediag_server.repairs.general import formulas
 
-_MOST_STEP = 64
 # Inductor's optimizations that can be left out one at a time, the cheapest to lose first.
 _SWITCHES = (
     ("cpp.enable_tiling_heuristics", "False"),
@@ -27,9 +27,9 @@ _SWITCHES = (
 )
 
 
-def edits(run: ProgramRun, diagnosis: Diagnosis) -> Iterator[Edit]:
+def edits(run: RunRecord, diagnosis: Diagnosis) -> Iterator[Edit]:
     for wrong in (each for each in run.program.main.record.check.wrong if each.function == diagnosis.subject):
-        spot = Spot.at(run.files, diagnosis.cause.place if diagnosis.cause else None)
+        spot = chain.spot_at(run.files, diagnosis.cause.place if diagnosis.cause else None)
         if wrong.stage == "fake_kernel" and spot:
             yield from fitting(_fitted_fake_kernel(spot, wrong))
         elif wrong.stage in ("dynamo", "exporter", "guard_filter"):
@@ -50,9 +50,8 @@ def _fitted_fake_kernel(spot: Spot, wrong: WrongResult) -> Iterator[Edit]:
         draft = spot.draft()
         if name:
             position, dimension = map(int, name.split())
-            size = _fitted(
-                samples, f"{function.params.params[position].name.value}.shape[{dimension}]", draft
-            )
+            given = f"{function.params.params[position].name.value}.shape[{dimension}]"
+            size = patterns.fill(draft, found, {}) if (found := formulas.in_one_size(samples, given)) else ""
         else:
             size = f"{draft.name('torch.library.get_ctx')}().new_dynamic_size()"
         if not size:
@@ -76,41 +75,7 @@ def _fitted_fake_kernel(spot: Spot, wrong: WrongResult) -> Iterator[Edit]:
         yield draft.edit(f"give the fake result the real one's size, {size}")
 
 
-def _fitted(samples: Mapping[int, int], size: str, draft: Draft) -> str:
-    """The simplest expression in `size` that gives every sample. Empty if there is none."""
-    if len(samples) < 3:
-        return ""
-    least, most = min(samples.values()), max(samples.values())
-    for text, value in _forms(samples, size):
-        if all(value(n) == real for n, real in samples.items()):
-            return text
-        for name, limit, choose in (("min", most, min), ("max", least, max)):
-            if all(choose(value(n), limit) == real for n, real in samples.items()):
-                return f"{draft.name(f'torch.sym_{name}')}({text}, {limit})"
-    return ""
-
-
-def _forms(samples: Mapping[int, int], size: str) -> Iterator[tuple[str, Callable[[int], int]]]:
-    """factor * ((size + offset) // step) + constant, with the constant that some sample calls for."""
-    for step, factor in sorted(
-        itertools.product(range(1, _MOST_STEP + 1), repeat=2),
-        key=lambda each: (each[1] not in (1, each[0]), sum(each)),
-    ):
-        for offset in range(step) if factor in (1, step) or step <= 4 else ():
-            constants = {real - factor * ((n + offset) // step) for n, real in samples.items()}
-            for constant in sorted(constants, key=abs)[:2]:
-                text = (
-                    (f"({size} + {offset})" if offset else size)
-                    + f" // {step}" * (step > 1)
-                    + f" * {factor}" * (factor > 1)
-                )
-                yield (
-                    text + f" {'+' if constant > 0 else '-'} {abs(constant)}" * bool(constant),
-                    lambda n, a=factor, b=offset, k=step, c=constant: a * ((n + b) // k) + c,  # type: ignore[misc]
-                )
-
-
-def _without_assumptions(run: ProgramRun) -> Iterator[Edit]:
+def _without_assumptions(run: RunRecord) -> Iterator[Edit]:
     """Each of these tells torch to take something on trust."""
     for site in run.sites.values():
         source, call = options.site_node(run, site) or (None, None)

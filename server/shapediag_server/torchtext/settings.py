@@ -13,6 +13,7 @@ STATIC_AT_FIRST = "torch._dynamo.config.assume_static_by_default"
 DUCK_SIZING = "torch.fx.experimental._config.use_duck_shape"
 SIZE_OBLIVIOUS = "torch.fx.experimental._config.backed_size_oblivious"
 STATIC_PARAMETERS = "torch._dynamo.config.force_parameter_static_shapes"
+MODULE_INTS = "torch._dynamo.config.allow_unspec_int_on_nn_module"
 CAPTURE_SHAPES = "torch._dynamo.config.capture_dynamic_output_shape_ops"
 # By the family of the message that Dynamo gives without it.
 CAPTURES = {
@@ -25,7 +26,7 @@ USUAL = {
     DYNAMIC_SOURCES: "''",
     UNBACKED_SOURCES: "''",
     AUTOMATIC_DYNAMIC: "True",
-    "torch._dynamo.config.allow_unspec_int_on_nn_module": "False",
+    MODULE_INTS: "False",
     **dict.fromkeys(CAPTURING, "False"),
     STATIC_PARAMETERS: "True",
     SIZE_OBLIVIOUS: "False",

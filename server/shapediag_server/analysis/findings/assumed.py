@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Fact, compose
-from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite
+from shapediag_server.analysis.findings.suggestions import Advice, Rewrite
 from shapediag_server.analysis.model import origins, places, syntax
 from shapediag_server.analysis.model.defaults import Taken, guesses
 from shapediag_server.analysis.model.program import Program
@@ -54,7 +54,7 @@ def _blocker(taken: Taken) -> Diagnosis:
         f"torch {'cannot tell whether' if is_branch else 'needs the value of'} {text}, which depends on data",
         parts.blame_event(trace, taken.id, f"{asker} must know; here {names.text(env, taken.condition)}"),
         parts.born(env, taken.unknown),
-        Rewrite(Idiom.TRACED_BRANCH, taken.place, when="if both ways are valid") if is_own else None,
+        Rewrite("traced_branch", taken.place, when="if both ways are valid") if is_own else None,
         Advice("state it first, with torch._check", when="if it is always so"),
     )
 

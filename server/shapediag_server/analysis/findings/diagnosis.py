@@ -63,8 +63,18 @@ class Witness:
     sizes: tuple[tuple[str, int], ...] = ()
 
 
+@dataclass(frozen=True)
+class RuledOut:
+    """A note that says why an option of torch.compile is of no use here, so that `fix` does not try it."""
+
+    note: str
+    option: str
+
+
 # A str is a note. What is empty or None is left out, so a part can be conditional.
-Part: TypeAlias = "Step | Suggestion | Fact | Inference | Concerns | Witness | str | Iterable[Part] | None"
+Part: TypeAlias = (
+    "Step | Suggestion | Fact | Inference | Concerns | Witness | RuledOut | str | Iterable[Part] | None"
+)
 
 
 @dataclass(frozen=True)
@@ -80,6 +90,8 @@ class Diagnosis:
     notes: tuple[str, ...] = ()
     # Alternatives, the least invasive first.
     suggestions: tuple[Suggestion, ...] = ()
+    # Options of torch.compile.
+    ruled_out: tuple[str, ...] = ()
     evidence: tuple[Fact | Inference, ...] = ()
     compiles: tuple[str, ...] = ()
     seconds_lost: float = 0.0
@@ -116,7 +128,10 @@ class Diagnosis:
         by_line = {(line_key(each.place), each.note): each for each in (*self.related, *steps)}
         if cause is not None:
             by_line.pop((line_key(cause.place), cause.note), None)
-        unplaced = (each.note if isinstance(each, Step) and not each.place else each for each in flat)
+        unplaced = (
+            each.note if isinstance(each, RuledOut) or (isinstance(each, Step) and not each.place) else each
+            for each in flat
+        )
         concerned = [each for each in flat if isinstance(each, Concerns) and each.compile]
         return replace(
             self,
@@ -124,6 +139,7 @@ class Diagnosis:
             related=tuple(by_line.values()),
             notes=_joined(self.notes, (each for each in unplaced if isinstance(each, str))),
             suggestions=_joined(self.suggestions, (each for each in flat if isinstance(each, Suggestion))),
+            ruled_out=_joined(self.ruled_out, (each.option for each in flat if isinstance(each, RuledOut))),
             evidence=_joined(self.evidence, (each for each in flat if isinstance(each, (Fact, Inference)))),
             compiles=_joined(self.compiles, (each.compile for each in concerned)),
             witness=next((each for each in flat if isinstance(each, Witness)), self.witness),

@@ -72,7 +72,7 @@ def _suggestion(suggestion: Suggestion) -> out.Suggestion:
 
 
 def _source(rewrite: Rewrite, place: Place) -> out.SourceChange:
-    change = out.SourceChange(idiom=rewrite.idiom.name.lower(), argument=rewrite.argument)
+    change = out.SourceChange(idiom=rewrite.idiom, argument=rewrite.argument)
     if span := syntax.span_of(place):
         change.line, change.column, change.end_line, change.end_column = dataclasses.astuple(span)[:4]
         change.code = span.code

@@ -21,7 +21,6 @@ from shapediag_server.analysis.findings.suggestions import (
     Advice,
     Declaration,
     Example,
-    Idiom,
     Rewrite,
     Setting,
 )
@@ -175,8 +174,8 @@ def in_place_of_mark(declared: Declaration, env: Environment, symbol: str) -> De
 def as_tensor(env: Environment, source: str) -> Rewrite:
     """For a Python float that changes between calls."""
     if key := sources.hyperparameter(source):
-        return Rewrite(Idiom.TENSOR_HYPERPARAMETER, None, key)
-    return Rewrite(Idiom.TENSOR_FOR_FLOAT, places.call_place(env.trace, env.compile), env.spell(source))
+        return Rewrite("tensor_hyperparameter", None, key)
+    return Rewrite("tensor_for_float", places.call_place(env.trace, env.compile), env.spell(source))
 
 
 def without_asking(operator: str) -> Advice:

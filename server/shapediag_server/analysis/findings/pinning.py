@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from shapediag_proto.tracefile import Trace
 from shapediag_proto.v1 import trace_pb2 as pb
+from shapediag_server import known_repairs
 from shapediag_server.analysis.findings import marking, parts
 from shapediag_server.analysis.findings.backend_remedies import REMEDIES
 from shapediag_server.analysis.findings.diagnosis import Inference, Part
 from shapediag_server.analysis.findings.suggestions import (
     Advice,
     Context,
-    Idiom,
     Inquiry,
     Option,
     Rewrite,
@@ -34,7 +34,8 @@ from shapediag_server.torchtext import settings, symbols
 class _Words(NamedTuple):
     # It may hold {name}, {value} and {who}.
     effect: str
-    remedy: Idiom | Advice
+    # A known repair, by its name.
+    remedy: str | Advice
 
 
 _PLAIN = "needs a plain number, so it pins {name} to {value}"
@@ -44,9 +45,9 @@ _NOT_FOR_FLOATS = ("python", "operator", "backend", "fixed_size")
 _WORDS = {
     "f_string": _Words(
         "formatting {name} into a string pins it to {value}, even if the string is never shown",
-        Idiom.UNFORMATTED_SIZE,
+        "unformatted_size",
     ),
-    "loop": _Words("a Python loop over {name} is unrolled, which pins it to {value}", Idiom.VECTORIZED_LOOP),
+    "loop": _Words("a Python loop over {name} is unrolled, which pins it to {value}", "vectorized_loop"),
     "dict_key": _Words(
         "using {name} as a key pins it to {value}",
         Advice("compute the value instead of looking it up while torch.compiler.is_compiling()"),
@@ -55,10 +56,10 @@ _WORDS = {
         "indexing or building a Python sequence with {name} pins it to {value}",
         Advice("use a tensor in place of the list or tuple"),
     ),
-    "len": _Words("len() must return a plain int, so it pins {name} to {value}", Idiom.SHAPE_FOR_LEN),
-    "int": _Words(f"int() {_PLAIN}", Idiom.SYMBOLIC_INT),
-    "float": _Words(f"float() {_PLAIN}", Idiom.SYMBOLIC_FLOAT),
-    "math": _Words(f"this function of math {_PLAIN}", Idiom.SYMBOLIC_MATH),
+    "len": _Words("len() must return a plain int, so it pins {name} to {value}", "shape_for_len"),
+    "int": _Words(f"int() {_PLAIN}", "symbolic_int"),
+    "float": _Words(f"float() {_PLAIN}", "symbolic_float"),
+    "math": _Words(f"this function of math {_PLAIN}", "symbolic_math"),
     "numpy": _Words(f"NumPy {_PLAIN}", Advice("use torch or plain arithmetic here")),
     "python": _Words(
         f"this code {_PLAIN}",
@@ -68,9 +69,9 @@ _WORDS = {
         f"interpolate's scale_factor {_PLAIN}", Advice("give interpolate size= in place of scale_factor=")
     ),
     "int_schema": _Words(
-        "{who} declares this argument as int, which pins {name} to {value}", Idiom.SYMINT_SCHEMA
+        "{who} declares this argument as int, which pins {name} to {value}", "symint_schema"
     ),
-    "triton_constexpr": _Words("{who} is a tl.constexpr, which pins {name} to {value}", Idiom.NO_CONSTEXPR),
+    "triton_constexpr": _Words("{who} is a tl.constexpr, which pins {name} to {value}", "no_constexpr"),
     "backward_formula": _Words(
         "torch's backward formula {who} " + _PLAIN,
         Advice(
@@ -136,7 +137,7 @@ def remedies(trace: Trace, guard: int) -> tuple[Suggestion, ...]:
     remedy = _WORDS[construct].remedy
     if isinstance(remedy, Advice):
         return (remedy,)
-    argument = _who(trace, event, construct) if "{}" in remedy.value else ""
+    argument = _who(trace, event, construct) if "{}" in known_repairs.named(remedy).help else ""
     return (Rewrite(remedy, places.innermost(trace, event.stack), argument),)
 
 

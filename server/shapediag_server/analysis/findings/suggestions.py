@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import abc
-import enum
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from shapediag_server import known_repairs
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.wording.phrases import listed
 
@@ -225,49 +225,18 @@ class Assumption(Suggestion):
         return f"add that to the spec: ShapesSpec(..., assumptions=[{self.condition}])"
 
 
-class Idiom(enum.Enum):
-    """A way to rewrite the code at a span. Its value is its text, where {} is the Rewrite's argument."""
-
-    SHAPE_FOR_LEN = "use .shape[0] instead of len()"
-    SYMBOLIC_INT = "drop the int(), or use torch.sym_int"
-    SYMBOLIC_FLOAT = "drop the float(), or use torch.sym_float"
-    SYMBOLIC_MATH = (
-        "use arithmetic that stays symbolic (n ** 0.5, //, torch.sym_max), or compute it on a tensor"
-    )
-    UNFORMATTED_SIZE = "take the size out of the message, or build the message only when the check fails"
-    VECTORIZED_LOOP = "replace the loop with tensor operations, or compile only its body and loop outside"
-    POSITIVE_DIVISOR = "keep the divisor positive: torch.sym_max({}, 1)"
-    CHECK = "say so first: torch._check({})"
-    LATER_CHECK = "move this check below the checks that bound its operands"
-    NO_CHECK = "remove this torch._check"
-    TRACED_BRANCH = "write the branch with torch.cond or torch.where"
-    UNPACKED_NUMBERS = "keep them in a Python list or tuple instead of a tensor"
-    PLAIN_ARITHMETIC = "compute this with Python's own operators, such as //, which keep it a size"
-    WHOLE_NUMBERS = "compute this size with whole numbers only: -1 for -1.0, and // for /"
-    DERIVED_ITEM = "read it from a derived tensor, so that it is bound inside the graph: {}.clone().item()"
-    CONTIGUOUS = "call .contiguous() on the tensor that you pass as {}, or keep to one memory format"
-    SYMINT_SCHEMA = "declare the argument as SymInt in the schema of {}"
-    NO_CONSTEXPR = "remove tl.constexpr from {}; if it is a block size, fix it and loop over the blocks"
-    NO_OUT = "call {} without out=, and use its result"
-    FIXED_SIZE = "give the tensor that size outright, just after the check: {}"
-    TENSOR_FOR_FLOAT = "pass {} as a 0-d tensor"
-    TENSOR_HYPERPARAMETER = (
-        "build the optimizer with {}=torch.tensor(...), which a scheduler updates in place; "
-        "foreach=True then needs capturable=True"
-    )
-
-
 @dataclass(frozen=True)
 class Rewrite(Suggestion):
     """Change the code at a place."""
 
-    idiom: Idiom
+    # The name of a known repair.
+    idiom: str
     place: Place | None
     argument: str = ""
 
     @property
     def action(self) -> str:
-        return self.idiom.value.format(self.argument)
+        return known_repairs.named(self.idiom).help.format(self.argument)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.compiles import Compile
 from shapediag_server.analysis.model.places import Place
@@ -47,3 +48,18 @@ def repeated_examples(program: Program) -> Iterator[RepeatedExample]:
         for later, first in sorted(compiled.row.repeated_inputs.items()):
             if not {first, later} <= traced:
                 yield RepeatedExample(compiled, first, later)
+
+
+class StaticSize(NamedTuple):
+    tensor: str
+    dimension: int
+    value: Expr
+
+
+def static_sizes(compiled: Compile) -> Iterator[StaticSize]:
+    """The sizes of its inputs that got no symbol."""
+    env = compiled.env
+    for _, event in env.events("input"):
+        for dimension, size in enumerate(event.input.symbolic.sizes):
+            if not (found := compiled.trace.expr(size)).symbols:
+                yield StaticSize(env.spell(event.input.source), dimension, found)

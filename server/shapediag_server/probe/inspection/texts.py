@@ -59,6 +59,7 @@ _kept: dict[str, bytes] = {}
 def keep(path: str, content: bytes) -> None:
     """Take this for what was loaded."""
     _kept[path] = content
+    _texts.pop(path, None)
 
 
 def lines(path: str) -> Sequence[str]:

@@ -107,6 +107,11 @@ class Arguments:
     def leaves(self) -> dict[str, Any]:
         return {name: leaf for root, value in self.named.items() for name, leaf in leaves(value, root)}
 
+    def shared(self) -> Arguments:
+        """With containers of its own, and the same tensors."""
+        args, kwargs = mapped((self.args, dict(self.kwargs)), "", lambda _, leaf: leaf)
+        return Arguments(self.names, args, kwargs)
+
     def copied(self, instead: Mapping[str, Any] | None = None) -> Arguments:
         """A tensor that is passed twice stays one tensor, unless its replacements are two."""
         copies: dict[int, Any] = {}

@@ -42,6 +42,7 @@ def _compiling(watcher: Watcher, real: Callable[..., Any]) -> Callable[..., Any]
         # Inductor's own random numbers would make every model with dropout differ.
         config.fallback_random = True
         site = watcher.add_site(model, False, options)
+        watcher.note_making(site, compile_, model, **options)
         compiled = real(model, **({"backend": "eager"} if watcher.order.eager else options))
         if not isinstance(compiled, torch.nn.Module):
             return compiled if isinstance(compiled, type) else watcher.watched(site, compiled)

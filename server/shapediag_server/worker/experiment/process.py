@@ -6,6 +6,7 @@ import functools
 import os
 import random
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -22,6 +23,7 @@ from shapediag_server.worker.scripts import Refusal, find_attribute
 if TYPE_CHECKING:
     from shapediag_proto.v1.job_pb2 import JobSpec
     from shapediag_server.worker.experiment.replay import Replayer
+    from shapediag_server.worker.experiment.screening.screener import Screener
     from shapediag_server.worker.experiment.watching import Watcher
 
 Order = pb.ExperimentOrder
@@ -89,7 +91,19 @@ class ExperimentProcess:
 
             return Replayer(self._watcher.kept if self._watcher else {}, self.order, self._scratch)
 
-        self._channel.serve(lambda request: replayer().answer(request))
+        @functools.cache
+        def screener() -> Screener:
+            from shapediag_server.worker.experiment.screening.screener import Screener
+
+            assert self._watcher is not None
+            return Screener(self._watcher, self._scratch)
+
+        def answer(request: pb.ExperimentRequest) -> Iterator[pb.ExperimentReply]:
+            yield from replayer().answer(request)
+            if request.HasField("screen"):
+                yield pb.ExperimentReply(screened=screener().answer(request.screen))
+
+        self._channel.serve(answer)
 
     def _serve_retries(self) -> NoReturn:
         self._recording.stop()

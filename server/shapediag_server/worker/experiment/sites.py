@@ -20,6 +20,17 @@ class NotComparable(Exception):
     """A call cannot be made, through no fault of the program or the edit. The text says why."""
 
 
+@dataclass(frozen=True)
+class Making:
+    """A call of torch.compile or of an exporter."""
+
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
+    kwargs: Mapping[str, Any]
+    # Those of its caller.
+    variables: Mapping[str, Any]
+
+
 @dataclass
 class Site:
     row: pb.ObservedSite
@@ -40,6 +51,8 @@ class Site:
     program: Any = None
     # For what another runtime makes of an exported program.
     source: Site | None = None
+    # For screening: the call that made it.
+    making: Making | None = None
 
     def state(self, arguments: Arguments) -> State:
         shared = {name: each for name, each in arguments.leaves().items() if not is_plain(each)}

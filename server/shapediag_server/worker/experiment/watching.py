@@ -33,7 +33,7 @@ from shapediag_server.worker.experiment.inputs import kind_of
 from shapediag_server.worker.experiment.random_state import RandomState, random_digest
 from shapediag_server.worker.experiment.results import portable, portable_or_folded
 from shapediag_server.worker.experiment.rounding import Nudged, swapped
-from shapediag_server.worker.experiment.sites import Effects, Kept, Site, copy_options
+from shapediag_server.worker.experiment.sites import Effects, Kept, Making, Site, copy_options
 from shapediag_server.worker.experiment.state import State
 
 # A few more are kept if each is twice as large as any before it.
@@ -41,7 +41,7 @@ _KEPT_FOR_EACH_SITE, _KEPT_IF_LARGER = 16, 24
 _MOST_SAVED_BYTES, _MOST_KEPT_BYTES = 1 << 30, 256 << 20
 # A run in eager mode only counts the calls after these.
 _MOST_LISTED = 600
-_MOST_UNCOUNTED, _MOST_LENGTHS = 64, 4
+_MOST_UNCOUNTED, _MOST_LENGTHS, _MOST_ALSO_KEPT = 64, 4, 32
 # With more weights and buffers than this, only one copy of the program runs at a time.
 LARGE_BYTES = 128 << 20
 _ALLOWANCES = ("recompile_limit", "accumulated_recompile_limit", "suppress_errors", "disable")
@@ -64,6 +64,8 @@ class Watcher:
         """Begin with no calls. A forked process keeps its parent's sites, and reports for itself."""
         self._channel = channel
         self.kept: dict[int, Kept] = {}
+        # For screening: the calls that compiled or raised, and were not kept.
+        self._also_kept: dict[int, Kept] = {}
         self._signatures: dict[str, set[bytes]] = defaultdict(set)
         self._sites: dict[str, Site] = {}
         self._calls: list[pb.ObservedCall] = []
@@ -80,13 +82,33 @@ class Watcher:
         return getattr(self._thread, "busy", False)
 
     @contextlib.contextmanager
-    def busy(self) -> Iterator[None]:
+    def busy(self, is_busy: bool = True) -> Iterator[None]:
         with self._turn:
-            self._thread.busy = True
+            was_busy, self._thread.busy = self.is_busy, is_busy
             try:
                 yield
             finally:
-                self._thread.busy = False
+                self._thread.busy = was_busy
+
+    @property
+    def history(self) -> list[Kept]:
+        """The calls that can be made again in order to compile what the program compiled."""
+        return [each for _, each in sorted((self.kept | self._also_kept).items())]
+
+    @property
+    def sites(self) -> list[Site]:
+        return list(self._sites.values())
+
+    def observation(self) -> pb.Observation:
+        """All that it has seen since `start`."""
+        seen = pb.Observation(sites=[site.row for site in self.sites], calls=self._calls)
+        seen.MergeFrom(self._totals)
+        seen.graphs, seen.graph_breaks = map(operator.sub, _graphs_and_breaks(), self._inherited)
+        return seen
+
+    def forget(self) -> None:
+        """For screening, which makes sites of its own."""
+        self.start(self._channel)
 
     def add_site(self, target: Any, is_export: bool, options: Mapping[str, Any]) -> Site:
         module = target if isinstance(target, torch.nn.Module) else None
@@ -106,6 +128,15 @@ class Watcher:
         site = Site(row, target if module is None else module.forward, target if module is None else module)
         site.target, site.options = target, copy_options(options)
         return self._sites.setdefault(row.key, site)
+
+    def note_making(self, site: Site, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
+        """Only an export keeps its caller's local variables, which may hold much memory."""
+        if self.order.for_screening:
+            frame = calling_frame()
+            variables = frame.f_globals if frame else {}
+            if frame and site.row.is_export:
+                variables = {**variables, **frame.f_locals}
+            site.making = Making(function, args, copy_options(kwargs), variables)
 
     def watched(self, site: Site, function: Callable[..., Any]) -> Callable[..., Any]:
         site.run = site.run or function
@@ -157,10 +188,13 @@ class Watcher:
             site.first, held = state, (state.tensors | state.private).values()
             tables = (each for each in held if each.ndim and not isinstance(each, torch.nn.Parameter))
             site.row.lengths[:] = sorted({max(each.shape) for each in tables})[-_MOST_LENGTHS:]
+        self.kept[row.position] = self._as_it_is(site, row, copied, site.latest, has_room)
+
+    def _as_it_is(
+        self, site: Site, row: pb.ObservedCall, arguments: Arguments, state: State, is_own_state: bool
+    ) -> Kept:
         training = [(module, module.training) for module in state.modules]
-        self.kept[row.position] = Kept(
-            site, row, copied, Modes.now(), training, site.latest, has_room, RandomState.now()
-        )
+        return Kept(site, row, arguments, Modes.now(), training, state, is_own_state, RandomState.now())
 
     def note_real_export(self) -> None:
         """What the program learns from one depends on the change, so the engine must know from where on."""
@@ -254,14 +288,18 @@ class Watcher:
         saves = is_wanted and self._saved_bytes < _MOST_SAVED_BYTES and not self.order.pause_in
         effects = Effects(site, arguments, state) if saves else None
         inputs = portable_or_folded(arguments.leaves()) if saves and self.order.eager else {}
+        may_keep = self.order.for_screening and not row.kept and len(self._also_kept) < _MOST_ALSO_KEPT
+        before = self._as_it_is(site, row, arguments.shared(), state, False) if may_keep else None
         row.raised = True
         try:
             output = self._make(site, function, arguments)
+            row.raised = False
         finally:
             row.compiled = _counters("frames").get("total", 0) != frames
+            if before and (row.compiled or row.raised):
+                self._also_kept[row.position] = before
             self._quiet = 0 if row.compiled else self._quiet + 1
             self._last_compile = time.monotonic() if row.compiled else self._last_compile
-        row.raised = False
         if not site.was_called:
             site.was_called, held = True, state.again().constants
             written = (

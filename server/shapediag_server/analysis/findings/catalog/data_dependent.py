@@ -1,7 +1,7 @@
 from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism, Pasted
-from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite, Setting
+from shapediag_server.analysis.findings.suggestions import Advice, Rewrite, Setting
 
-_BOTH_OUTCOMES = Rewrite(Idiom.TRACED_BRANCH, None, when="if both outcomes can happen")
+_BOTH_OUTCOMES = Rewrite("traced_branch", None, when="if both outcomes can happen")
 
 KIND = Kind(
     "data_dependent",
@@ -78,7 +78,7 @@ positive_sum(torch.randn(6))
                 words=("Could not guard on",),
                 suggestions=(
                     Rewrite(
-                        Idiom.CHECK,
+                        "check",
                         None,
                         "...",
                         when="if the outcome is always the same",

@@ -1,7 +1,7 @@
 from shapediag_server.analysis.findings.catalog.entries import FAILED_COMPILE, Kind, Mechanism, Pasted
-from shapediag_server.analysis.findings.suggestions import Idiom, Rewrite
+from shapediag_server.analysis.findings.suggestions import Rewrite
 
-_POSITIVE = Rewrite(Idiom.POSITIVE_DIVISOR, None, "divisor")
+_POSITIVE = Rewrite("positive_divisor", None, "divisor")
 
 KIND = Kind(
     "division_by_zero",

@@ -33,6 +33,7 @@ top(torch.tensor([1.0, -1.0, -2.0]))
             "export_example",
             "It was called outside what its example fixed: a size of 0 or 1, or one tensor for two inputs.",
         ),
+        Mechanism("undeclared", "It was called with another value for a size that its export left static."),
         Mechanism("declared_range", "An exported program was called outside its `Dim`."),
         Mechanism(
             "loaded_program", "A program that was exported elsewhere refuses a call. The cause is that call."

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from shapediag_server.analysis.findings import catalog
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Inference, Part, Step, compose
 from shapediag_server.analysis.findings.pasted.places import place
-from shapediag_server.analysis.findings.suggestions import Advice, Declaration, Idiom, Rewrite, Setting
+from shapediag_server.analysis.findings.suggestions import Advice, Declaration, Rewrite, Setting
 from shapediag_server.torchtext import reasons, settings, sources
 from shapediag_server.torchtext.messages.recompile_log import Condition, Recompiles, condition_in
 from shapediag_server.torchtext.messages.spelling import spoken
@@ -54,7 +54,7 @@ def _turns_dynamic(group: Recompiles, mismatch: reasons.Mismatch) -> bool:
 def _changed_layout(group: Recompiles, mismatch: reasons.Mismatch) -> Iterator[Part]:
     tensor = spoken(mismatch.tensor)
     if mismatch.what != "size":
-        yield Rewrite(Idiom.CONTIGUOUS, None, tensor)
+        yield Rewrite("contiguous", None, tensor)
     elif mismatch.tensor == group.parameter:
         return
     elif mismatch.expected <= 1:

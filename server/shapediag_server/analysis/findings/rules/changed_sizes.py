@@ -8,7 +8,7 @@ from dataclasses import replace
 from shapediag_server.analysis.findings import parts, size_remedies
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Part, Step
 from shapediag_server.analysis.findings.offers import sifted
-from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite
+from shapediag_server.analysis.findings.suggestions import Advice, Rewrite
 from shapediag_server.analysis.model import callers, places
 from shapediag_server.analysis.model.guard_failures import Miss
 from shapediag_server.analysis.model.program import Program
@@ -106,7 +106,7 @@ def _strides(group: Recompiles, miss: Miss) -> Diagnosis:
         f"{miss.new.function} recompiled because {tensor} has another memory layout",
         _against_cached(group, miss),
         Step(failed.place, "the cached graph was compiled for this call's layout"),
-        Rewrite(Idiom.CONTIGUOUS, parts.call_of(miss), tensor, cost="it costs a copy")
+        Rewrite("contiguous", parts.call_of(miss), tensor, cost="it costs a copy")
         if callers.passed_as(miss.new, sources.holder(failed.source)) is not None
         else Advice(f"call .contiguous() where {tensor} is made", cost="it costs a copy"),
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts
-from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Part, Step
+from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Part, RuledOut, Step
 from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import Advice, Setting
 from shapediag_server.analysis.model import places
@@ -57,7 +57,9 @@ def _integer(group: Recompiles, miss: Miss, check: Check) -> Diagnosis:
     told: Part = Advice("pass it as a tensor, or as an argument of a function compiled with dynamic=True")
     if "." in source and not sources.is_global(source):
         told = (
-            "torch treats an int attribute of a module as a constant, even with dynamic=True",
+            RuledOut(
+                "torch treats an int attribute of a module as a constant, even with dynamic=True", "dynamic"
+            ),
             Advice("keep it in a tensor buffer"),
             Setting("torch._dynamo.config.allow_unspec_int_on_nn_module", "True"),
         )

@@ -15,7 +15,6 @@ from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import (
     Advice,
     Declaration,
-    Idiom,
     Option,
     Rewrite,
     Suggestion,
@@ -258,7 +257,7 @@ def _refused(failure: Failure, refusal: Refusal, declared: str, remedies: _Remed
     elif event.guard.stated and event.environment != env.id:
         remedy = (
             "a check inside one branch of torch.cond holds for the whole graph, the other branch too",
-            Rewrite(Idiom.NO_CHECK, places.event_place(trace, event)),
+            Rewrite("no_check", places.event_place(trace, event)),
         )
     elif event.guard.otherwise_raises or origins.asking_operator(trace, event):
         remedy = Advice("pad the input to a size that this line accepts")
@@ -303,7 +302,7 @@ def _unproved(failure: Failure, guard: int, proved: bool, declared: str, remedie
         told = (
             parts.blame_operator(trace, made.operator, note, *failure.stacks),
             parts.at_event(trace, guard, needs),
-            Rewrite(Idiom.WHOLE_NUMBERS, place),
+            Rewrite("whole_numbers", place),
         )
     return compose(
         KIND,

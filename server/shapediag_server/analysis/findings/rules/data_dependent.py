@@ -9,7 +9,7 @@ from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.findings import catalog, parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Inference, Part, compose
 from shapediag_server.analysis.findings.offers import sifted
-from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite, Setting, together
+from shapediag_server.analysis.findings.suggestions import Advice, Rewrite, Setting, together
 from shapediag_server.analysis.model import dataflow, origins, places, syntax
 from shapediag_server.analysis.model.compiles import compile_of
 from shapediag_server.analysis.model.errors import Failure
@@ -63,7 +63,7 @@ def _on_tensor(failure: Failure, note: str) -> Diagnosis:
         "the code needs a tensor's data while it is traced",
         parts.explaining(failure),
         parts.blame_surfacing(failure, note),
-        Setting(capture, "True") if capture else Rewrite(Idiom.TRACED_BRANCH, failure.surfaced),
+        Setting(capture, "True") if capture else Rewrite("traced_branch", failure.surfaced),
     )
 
 
@@ -102,9 +102,7 @@ def _undecided(failure: Failure, question: Question) -> Diagnosis:
             parts.blame_operator(trace, packer, note, *failure.stacks),
             parts.at_event(trace, question.id, needs),
             Rewrite(
-                Idiom.PLAIN_ARITHMETIC
-                if dataflow.computes_on_numbers(trace, packer)
-                else Idiom.UNPACKED_NUMBERS,
+                "plain_arithmetic" if dataflow.computes_on_numbers(trace, packer) else "unpacked_numbers",
                 dataflow.operator_place(trace, packer),
             ),
         )
@@ -121,7 +119,7 @@ def _undecided(failure: Failure, question: Question) -> Diagnosis:
             ),
             "torch has one % for operands that may be negative and another for the rest, and does not match them",
             parts.at_event(trace, question.id, needs),
-            Rewrite(Idiom.LATER_CHECK, place, cost="it rejects no more inputs than before"),
+            Rewrite("later_check", place, cost="it rejects no more inputs than before"),
         )
     if fixing := question.fixing_check:
         return compose(
@@ -178,7 +176,7 @@ def _for_fixed(failure: Failure, question: Question, check: int, value: int) -> 
     yield f"torch only asserts that at run time: while tracing, this size and each slice of it stay {left}"
     tensor, shape, dimension = variables.name_at(failure, env, symbol, place).rpartition(".shape[")
     if shape:
-        yield Rewrite(Idiom.FIXED_SIZE, place, f"{tensor} = {tensor}.narrow({dimension[:-1]}, 0, {value})")
+        yield Rewrite("fixed_size", place, f"{tensor} = {tensor}.narrow({dimension[:-1]}, 0, {value})")
     else:
         yield Advice(f"after the check, write {value} in its place, or narrow the tensor to that size")
 
@@ -234,7 +232,7 @@ def _for_condition(failure: Failure, question: Question) -> Iterator[Part]:
     if operator:
         yield parts.without_asking(operator)
     else:
-        yield Rewrite(Idiom.TRACED_BRANCH, place, when="if both ways are valid")
+        yield Rewrite("traced_branch", place, when="if both ways are valid")
     if usual is not None or answer is not None:
         return
     if names.flag_in(env, expr) and all(sides):
@@ -273,7 +271,7 @@ def _sides(failure: Failure, question: Question, place: Place | None) -> tuple[s
 
 def _check(place: Place | None, code: str, when: str = "", cost: str = "") -> Part:
     if code:
-        return Rewrite(Idiom.CHECK, place, code, when=when, cost=cost)
+        return Rewrite("check", place, code, when=when, cost=cost)
     return Advice(
         "keep the value in a variable, and state this of it with torch._check", when=when, cost=cost
     )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Part, Step, compose
 from shapediag_server.analysis.findings.offers import sifted
-from shapediag_server.analysis.findings.suggestions import Advice, Idiom, OtherInputs, Rewrite
+from shapediag_server.analysis.findings.suggestions import Advice, OtherInputs, Rewrite
 from shapediag_server.analysis.model import dataflow, origins, places, syntax
 from shapediag_server.analysis.model.divisions import Division, failed_division
 from shapediag_server.analysis.model.errors import Failure
@@ -77,11 +77,11 @@ def _remedies(division: Division, mechanism: str, cause: Place | None, divisor: 
     trace, event = division.env.trace, division.event
     if mechanism == "cond_leak":
         yield "a torch._check inside one branch of torch.cond holds for the whole graph, the other branch too"
-        yield Rewrite(Idiom.NO_CHECK, cause)
+        yield Rewrite("no_check", cause)
         return
     where = places.event_place(trace, event)
     if written := syntax.divisor(where):
-        yield Rewrite(Idiom.POSITIVE_DIVISOR, where, written, when=_IF_VALID)
+        yield Rewrite("positive_divisor", where, written, when=_IF_VALID)
     else:
         yield Advice(f"keep {divisor} positive, as with torch.sym_max", when=_IF_VALID)
     if origins.in_fake_kernel(trace, event):
@@ -171,7 +171,7 @@ def _unrecorded(failure: Failure) -> Iterator[Diagnosis]:
         "the trace does not show which division this is, so the cause is unknown"
         if hidden
         else "the divisor was a plain 0, and not a symbol, so the trace does not hold how it was computed",
-        Rewrite(Idiom.POSITIVE_DIVISOR, place, divisor, when=_IF_VALID)
+        Rewrite("positive_divisor", place, divisor, when=_IF_VALID)
         if divisor
         else Advice("keep the divisor positive with torch.sym_max", when=_IF_VALID),
     )

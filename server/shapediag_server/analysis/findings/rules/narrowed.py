@@ -9,7 +9,7 @@ from shapediag_server.analysis.findings import parts, pinning
 from shapediag_server.analysis.findings.declaring import exact_declaration
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Part, compose
 from shapediag_server.analysis.findings.offers import sifted
-from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite
+from shapediag_server.analysis.findings.suggestions import Advice, Rewrite
 from shapediag_server.analysis.model import origins, places
 from shapediag_server.analysis.model.constructs import Construct, construct_of
 from shapediag_server.analysis.model.exports import has_floats, input_guards, lost_guards
@@ -136,7 +136,7 @@ def _cause(narrowing: Narrowing, mechanism: str) -> Iterator[Part]:
     place, asker = places.cause_place(trace, event), names.asker(trace, event)
     if mechanism == "branch":
         note = f"export keeps only the way that the example takes here, so it needs {text}"
-        yield Rewrite(Idiom.TRACED_BRANCH, place), Advice("treat every size alike, as by always padding")
+        yield Rewrite("traced_branch", place), Advice("treat every size alike, as by always padding")
     elif mechanism == "shape_rule":
         note = f"{asker} has a rule for each side of {text}, and export keeps only this one"
         yield Advice("pad such inputs before the call, or export a second program for them")

@@ -9,8 +9,8 @@ from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Part,
 from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import (
     Advice,
+    Declaration,
     Example,
-    Idiom,
     Inquiry,
     OtherInputs,
     Rewrite,
@@ -18,7 +18,12 @@ from shapediag_server.analysis.findings.suggestions import (
 from shapediag_server.analysis.model import origins, places
 from shapediag_server.analysis.model.compiles import Compile
 from shapediag_server.analysis.model.errors import Failure
-from shapediag_server.analysis.model.examples import constant_examples, export_call, repeated_examples
+from shapediag_server.analysis.model.examples import (
+    constant_examples,
+    export_call,
+    repeated_examples,
+    static_sizes,
+)
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.promises import Promise, asserted_by, broken_promise, input_values
 from shapediag_server.analysis.wording import names
@@ -36,7 +41,9 @@ def rule(program: Program) -> Iterator[Diagnosis]:
             yield _broken(failure, promise)
         elif failure.in_compile and _is_users_check(failure):
             yield _false_while_tracing(failure)
-        elif found := next(_outside_example(program, failure), None):
+        elif (found := next(_outside_example(program, failure), None)) or (
+            found := _undeclared(program, failure)
+        ):
             yield found
         elif (asserted := asserted_by(failure)) is not None and errors.is_input_guard(failure.root.message):
             yield compose(
@@ -92,6 +99,33 @@ def _outside_example(program: Program, failure: Failure) -> Iterator[Diagnosis]:
             )
 
 
+def _undeclared(program: Program, failure: Failure) -> Diagnosis | None:
+    """An exported program refused another value for a size that nothing declared dynamic."""
+    asserted = asserted_by(failure)
+    if asserted is None or len(asserted.symbols) != 1 or not errors.is_input_guard(failure.root.message):
+        return None
+    (source,) = asserted.symbols
+    for compiled in (each for each in reversed(program.exported) if each.trace is failure.trace):
+        env, call, name = compiled.env, export_call(compiled), compiled.env.spell(source)
+        for tensor, dimension, value in static_sizes(compiled):
+            if f"{tensor}.shape[{dimension}]" == name and asserted.op == "Eq" and value in asserted.args:
+                note = (
+                    f"dynamic_shapes does not declare {name}"
+                    if env.births
+                    else "no dynamic_shapes is given here"
+                )
+                return compose(
+                    KIND,
+                    "undeclared",
+                    f"the exported program accepts only {show(asserted, env.spell)}",
+                    parts.explaining(failure, compiled.id),
+                    Cause(call, f"{note}, so {name} stays the example's {show(value)}"),
+                    Step(failure.call, "this call breaks it"),
+                    Declaration("Dim.DYNAMIC", tensor, dimension, call),
+                )
+    return None
+
+
 def _broken(failure: Failure, promise: Promise) -> Diagnosis:
     env, symbols = promise.env, promise.condition.symbols
     real = input_values(env) if failure.in_compile else failure.real_values(env)
@@ -133,7 +167,7 @@ def _promiser(failure: Failure, promise: Promise) -> tuple[str, str, Part]:
         told: Part = (
             blame(f"states {text}, which torch then asserts whichever branch runs"),
             "this is a known limit of torch: both branches share one ShapeEnv, so a check escapes its branch",
-            Rewrite(Idiom.NO_CHECK, place, cost="if the branch needs the fact, clamp or pad instead"),
+            Rewrite("no_check", place, cost="if the branch needs the fact, clamp or pad instead"),
         )
         return "cond_leak", f"{text} was checked inside a torch.cond branch, and fires outside it", told
     if event.HasField("guard") and not event.guard.runtime_assert:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from shapediag_server.analysis.findings import catalog, parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Part, Step, compose
 from shapediag_server.analysis.findings.offers import sifted
-from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Option, Rewrite
+from shapediag_server.analysis.findings.suggestions import Advice, Option, Rewrite
 from shapediag_server.analysis.model import dataflow, places
 from shapediag_server.analysis.model.errors import Failure
 from shapediag_server.analysis.model.program import Program
@@ -109,7 +109,7 @@ def _for_operator(failure: Failure, operator: str) -> Iterator[Part]:
         return
     yield f"this is a gap in torch: that form of {operator} has no shape rule for symbolic sizes"
     if operators.writes_to_out(event.torch_operator):
-        yield Rewrite(Idiom.NO_OUT, failure.surfaced, operator)
+        yield Rewrite("no_out", failure.surfaced, operator)
     elif frames.in_vmap(places.calls(trace, event.stack)):
         yield Advice(
             f"write {operator} with simpler operators, such as broadcasting and reshape", when="under vmap"

@@ -8,7 +8,7 @@ from shapediag_proto.tracefile import Trace
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Inference, Part, compose
 from shapediag_server.analysis.findings.offers import sifted
-from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite
+from shapediag_server.analysis.findings.suggestions import Advice, Rewrite
 from shapediag_server.analysis.model import dataflow, lost_symbols
 from shapediag_server.analysis.model.errors import failures
 from shapediag_server.analysis.model.program import Program
@@ -68,7 +68,7 @@ def _origin(env: Environment, event_id: int, name: str) -> Iterator[Part]:
     if sources.is_item(env.symbol(fact.name).source):
         place = env.birthplace(fact.name)
         yield Cause(place, f"{name} gets a symbol that the generated code does not receive")
-        yield Rewrite(Idiom.DERIVED_ITEM, place, name.removesuffix(".item()"))
+        yield Rewrite("derived_item", place, name.removesuffix(".item()"))
         return
     composites = set(map(env.trace.expr, fact.held_in))
     if made := dataflow.first_to_make(env, composites.__contains__):

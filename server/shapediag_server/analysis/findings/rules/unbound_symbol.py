@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Inference, Part, Step, compose
 from shapediag_server.analysis.findings.offers import sifted
-from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Inquiry, Option, Rewrite
+from shapediag_server.analysis.findings.suggestions import Advice, Inquiry, Option, Rewrite
 from shapediag_server.analysis.model import dataflow, lost_symbols, origins
 from shapediag_server.analysis.model.compiles import compile_of
 from shapediag_server.analysis.model.errors import Failure
@@ -138,7 +138,7 @@ def _scalar_input(failure: Failure, env: Environment, symbol: str) -> Diagnosis:
         _first_use(env, env.asserts_on([symbol])),
         Step(failure.call, failure.headline),
         "this is a bug in torch: the graph receives the 0-d tensor, but never binds the symbol to it",
-        Rewrite(Idiom.DERIVED_ITEM, place, name.removesuffix(".item()")),
+        Rewrite("derived_item", place, name.removesuffix(".item()")),
     )
 
 

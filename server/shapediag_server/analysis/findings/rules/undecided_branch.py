@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Part, compose
-from shapediag_server.analysis.findings.suggestions import Advice, Idiom, Rewrite
+from shapediag_server.analysis.findings.suggestions import Advice, Rewrite
 from shapediag_server.analysis.model import origins, places, syntax
 from shapediag_server.analysis.model.defaults import Taken, guesses, shortcuts
 from shapediag_server.analysis.model.program import Program
@@ -40,7 +40,7 @@ def _guessed(taken: Taken) -> Diagnosis | None:
         if taken.is_checked
         else "no check of this was recorded, so other data may give a wrong result",
         parts.born(env, taken.unknown),
-        Rewrite(Idiom.TRACED_BRANCH, taken.place, when="if both ways are valid") if is_branch else None,
+        Rewrite("traced_branch", taken.place, when="if both ways are valid") if is_branch else None,
         Advice("state it first, with torch._check", when="if it always holds"),
         severity="warning",
     )
@@ -61,7 +61,7 @@ def _dropped(taken: Taken) -> Diagnosis | None:
         ),
         f"when {other}, eager goes the other way; that is harmless only if both ways give the same result",
         parts.born(env, taken.unknown),
-        Rewrite(Idiom.TRACED_BRANCH, place, when="if the results differ"),
+        Rewrite("traced_branch", place, when="if the results differ"),
         Advice(
             "rule it out first, with torch._check",
             when="if that case never occurs",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Part, compose
-from shapediag_server.analysis.findings.suggestions import Advice, Assumption, Idiom, Rewrite
+from shapediag_server.analysis.findings.suggestions import Advice, Assumption, Rewrite
 from shapediag_server.analysis.model import origins, places, specs
 from shapediag_server.analysis.model.errors import Failure
 from shapediag_server.analysis.model.program import Program
@@ -64,4 +64,4 @@ def _for_condition(question: Question) -> Iterator[Part]:
     if operator := origins.asking_operator(trace, event):
         yield parts.without_asking(operator)
     else:
-        yield Rewrite(Idiom.TRACED_BRANCH, places.event_place(trace, event), when="if both ways are valid")
+        yield Rewrite("traced_branch", places.event_place(trace, event), when="if both ways are valid")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import enforcing, parts, pinning
 from shapediag_server.analysis.findings.diagnosis import SEVERITIES, Diagnosis, Part, compose
-from shapediag_server.analysis.findings.suggestions import Idiom, Rewrite
+from shapediag_server.analysis.findings.suggestions import Rewrite
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.heuristics import heuristic_behind
 from shapediag_server.analysis.model.program import Program
@@ -63,7 +63,7 @@ def _cause(breach: Breach, needed: str) -> Iterator[Part]:
     place, asker = places.cause_place(trace, event), names.asker(trace, event)
     if breach.stake == "branch":
         note = "the graph keeps only the way that the example takes here"
-        yield Rewrite(Idiom.TRACED_BRANCH, place)
+        yield Rewrite("traced_branch", place)
     elif breach.stake == "number":
         note = f"{asker} takes a plain number, which is baked into the graph"
         yield pinning.remedies(trace, breach.guard)

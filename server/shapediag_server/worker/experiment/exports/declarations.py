@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from shapediag_proto.v1 import experiment_pb2 as pb
-from shapediag_server.worker.experiment.arguments import Arguments, parts
+from shapediag_server.worker.experiment.arguments import Arguments, leaves, parts
 
 _UNBOUNDED = 2**62
 
@@ -99,8 +99,15 @@ def _sizes(name: str, value: Any, spec: Any, names: Mapping[int, str]) -> Iterat
             if isinstance(dimension, int) and -value.ndim <= dimension < value.ndim:
                 yield from _size(name, dimension % value.ndim, dim, names)
         return
+    # torch refuses one tensor's declaration for a whole container. It is meant for each tensor in it.
+    is_for_each = all(
+        isinstance(key, int) and not isinstance(dim, (dict, list, tuple)) for key, dim in keyed.items()
+    )
+    is_for_each &= not any(type(leaf) is int for _, leaf in leaves(value, name))
     for position, (key, suffix, part) in enumerate(parts(value) or ()):
-        yield from _sizes(name + suffix, part, keyed.get(key, keyed.get(position)), names)
+        yield from _sizes(
+            name + suffix, part, spec if is_for_each else keyed.get(key, keyed.get(position)), names
+        )
 
 
 def _size(leaf: str, dimension: int, dim: Any, names: Mapping[int, str]) -> Iterator[pb.DeclaredSize]:

@@ -46,6 +46,7 @@ class ExportedPrograms:
             if is_torchs_own(watcher) or not isinstance(mod, torch.nn.Module) or not isinstance(args, tuple):
                 return real(mod, args, kwargs, **options)
             made = add_export(watcher, mod, args, kwargs, options)
+            watcher.note_making(made.site, export, mod=mod, args=args, kwargs=kwargs, **options)
             if watcher.order.eager:
 
                 @functools.cache

@@ -53,6 +53,7 @@ class OnnxExports:
                 given = {}
             if not given or is_torchs_own(watcher) or (layout := self._add_site(given)) is None:
                 return real(*args, **kwargs)
+            watcher.note_making(layout.export.site, export, **given)
             if watcher.order.eager:
                 return self._placeholders.export(layout, given.get("f"), given.get("output_names") or ())
             with watcher.busy():

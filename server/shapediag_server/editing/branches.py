@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
-from shapediag_server.repairs.drafts import Draft, Edit, Unfit, expression
-from shapediag_server.repairs.idioms.numbers import static_text
-from shapediag_server.repairs.source import Source, method, names_in, only, positional, receiver, walk
-from shapediag_server.repairs.spots import Spot
+from shapediag_server.editing.drafts import Draft, Edit, Unfit, expression
+from shapediag_server.editing.numbers import static_text
+from shapediag_server.editing.source import Source, method, names_in, only, positional, receiver, walk
+from shapediag_server.editing.spots import Spot
 
 Block = Sequence[cst.BaseStatement]
 _OPPOSITES = {ast.Eq: ast.NotEq, ast.Lt: ast.GtE, ast.Gt: ast.LtE}
@@ -24,6 +24,11 @@ def branch_at(spot: Spot) -> cst.If | cst.IfExp | None:
     if choice is not None and spot.node in {choice, *walk(choice.test, cst.CSTNode)}:
         return choice
     return spot.statement if isinstance(spot.statement, cst.If) else next(iter(spot.own(cst.IfExp)), None)
+
+
+def is_check(source: Source, statement: cst.CSTNode) -> bool:
+    stated = only(statement)
+    return isinstance(stated, cst.Expr) and source.qualified(stated.value).startswith("torch._check")
 
 
 def negation(text: str) -> str:
@@ -50,7 +55,7 @@ def as_check(spot: Spot) -> Iterator[Edit]:
     else:
         return
     text = static_text(spot, message) if message else ""
-    conditions = _conjuncts(holds)
+    conditions = conjuncts(holds)
     draft = spot.draft()
     checks = (f"{draft.name('torch._check')}({each}{text and f', lambda: {text}'})" for each in conditions)
     yield draft.replace(statement, "\n".join(checks)).edit(words)
@@ -62,13 +67,13 @@ def as_check(spot: Spot) -> Iterator[Edit]:
     yield draft.replace(statement, "\n".join(checks)).edit(words)
 
 
-def _conjuncts(text: str) -> list[str]:
+def conjuncts(text: str) -> list[str]:
     """`and` and a chain of comparisons each branch on their first part."""
     match ast.parse(f"({text})", mode="eval").body:
         case ast.BoolOp(op=ast.And(), values=values):
-            return [part for each in values for part in _conjuncts(ast.unparse(each))]
+            return [part for each in values for part in conjuncts(ast.unparse(each))]
         case ast.UnaryOp(op=ast.Not(), operand=ast.BoolOp(op=ast.Or(), values=values)):
-            return [part for each in values for part in _conjuncts(negation(ast.unparse(each)))]
+            return [part for each in values for part in conjuncts(negation(ast.unparse(each)))]
         case ast.Compare(left=left, ops=ops, comparators=rest) if len(ops) > 1:
             return [
                 ast.unparse(ast.Compare(a, [op], [b]))
@@ -79,7 +84,7 @@ def _conjuncts(text: str) -> list[str]:
 
 def one_way(spot: Spot) -> Iterator[Edit]:
     """For a branch that only skips needless work: padding by nothing, or a shortcut."""
-    return (dataclasses.replace(each, is_gamble=True) for each in _one_way(spot))
+    return (dataclasses.replace(each, drops_branch=True) for each in _one_way(spot))
 
 
 def _one_way(spot: Spot) -> Iterator[Edit]:
@@ -218,7 +223,7 @@ def assumed(spot: Spot) -> Iterator[Edit]:
     test = spot.source.code(spot.node if isinstance(spot.node, cst.Comparison) else branch.test)
     for holds in (test, negation(test)):
         draft = spot.draft()
-        draft.insert(branch, "\n".join(f"{draft.name('torch._check')}({each})" for each in _conjuncts(holds)))
+        draft.insert(branch, "\n".join(f"{draft.name('torch._check')}({each})" for each in conjuncts(holds)))
         yield draft.edit(f"assume that {holds}", loss=f"it refuses inputs for which {negation(holds)}")
 
 

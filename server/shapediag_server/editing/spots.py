@@ -1,17 +1,16 @@
-"""The code that an idiom is tried on."""
+"""The code that an edit is tried on."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
 import libcst as cst
 
-from shapediag_server.analysis.model.places import Place
-from shapediag_server.experiments.files import Files
-from shapediag_server.repairs.drafts import Draft, Edit, Unfit
-from shapediag_server.repairs.source import Source, names_in, source_of, walk
+from shapediag_server.editing import patterns
+from shapediag_server.editing.drafts import Draft, Edit, Unfit
+from shapediag_server.editing.source import Source, names_in, walk
 
 _Node = TypeVar("_Node", bound=cst.CSTNode)
 
@@ -19,16 +18,10 @@ _Node = TypeVar("_Node", bound=cst.CSTNode)
 @dataclass(frozen=True)
 class Spot:
     source: Source
-    # The expression that was recorded, or else its statement.
+    # The expression that was recorded, or else its statement, or a whole file.
     node: cst.CSTNode
     # As Rewrite.argument.
     argument: str = ""
-
-    @classmethod
-    def at(cls, files: Files, place: Place | None, argument: str = "") -> Spot | None:
-        source = source_of(place.file, files.read(place.file)) if place else None
-        node = source.at(place) if source and place else None
-        return cls(source, node, argument) if source and node else None
 
     @property
     def statement(self) -> cst.BaseStatement:
@@ -45,6 +38,13 @@ class Spot:
         """Its own nodes, then the rest of its statement's."""
         return list(dict.fromkeys([*self.own(kind), *self.source.head(self.statement, kind)]))
 
+    def rewrite(self, before: str, after: str, words: str) -> Iterator[Edit]:
+        """One edit for each expression here that matches the pattern `before`."""
+        for node in self.nearby(cst.BaseExpression):
+            if (match := patterns.match(self.source, node, before)) is not None:
+                draft = self.draft()
+                yield draft.replace(node, patterns.fill(draft, after, match)).edit(words)
+
     def origins(self, depth: int = 2) -> Iterator[Spot]:
         """Where the variables that it reads were assigned, in the same function."""
         roots = [self.node] if self.node is not self.statement else self.own(cst.BaseExpression)
@@ -54,9 +54,6 @@ class Spot:
         yield from found
         for each in found if depth > 1 else ():
             yield from each.origins(depth - 1)
-
-
-Idiom = Callable[[Spot], Iterable[Edit]]
 
 
 def fitting(edits: Iterable[Edit]) -> Iterator[Edit]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import libcst as cst
 
-from shapediag_server.repairs.drafts import Draft, Edit, Unfit, expression, fitted
-from shapediag_server.repairs.source import (
+from shapediag_server.editing.drafts import Draft, Edit, Unfit, expression, fitted
+from shapediag_server.editing.source import (
     Source,
     argument,
     method,
@@ -18,7 +18,7 @@ from shapediag_server.repairs.source import (
     receiver,
     walk,
 )
-from shapediag_server.repairs.spots import Spot
+from shapediag_server.editing.spots import Spot
 
 _VECTORIZED = "replace the loop with one call of torch.vmap"
 _SPLITTING = ("split", "chunk", "tensor_split")

@@ -8,7 +8,7 @@ from typing import Any
 
 import libcst as cst
 
-from shapediag_server.repairs.source import ATOMS, Source, argument, only
+from shapediag_server.editing.source import ATOMS, Source, argument, only
 
 _LOOSE = (cst.IfExp, cst.Lambda, cst.BooleanOperation, cst.Comparison)
 
@@ -27,7 +27,9 @@ class Edit:
     # It resizes an export's example, which is worth doing only once.
     is_example: bool = False
     # It drops one way of a branch, so it is the suspect when results differ some edits later.
-    is_gamble: bool = False
+    drops_branch: bool = False
+    # It is one of many that the general search makes at a line, so it must clear that line to be built on.
+    is_spelling: bool = False
 
 
 def expression(text: str) -> cst.BaseExpression:

@@ -1,8 +1,9 @@
-"""A source file as a concrete syntax tree, and the way from a recorded place to its nodes."""
+"""A source file as a concrete syntax tree, and the way from a position to its nodes."""
 
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterator
 from typing import TypeVar
 
@@ -10,10 +11,9 @@ import libcst as cst
 from libcst.helpers import get_full_name_for_node
 from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
-from shapediag_server.analysis.model import syntax
-from shapediag_server.analysis.model.places import Place
-
 _Node = TypeVar("_Node", bound=cst.CSTNode)
+# As Python gives it: line, column, end line and end column, with columns in UTF-8 bytes.
+Position = tuple[int, int, int, int]
 ATOMS = (
     cst.Name,
     cst.Attribute,
@@ -83,6 +83,7 @@ class Source:
     def __init__(self, path: str, module: cst.Module) -> None:
         self.path, self.module = path, module
         self._ranges = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
+        self.lines = re.split(r"\r\n|\r|\n", module.code)
         self._parents: dict[cst.CSTNode, cst.CSTNode] = {}
         self.nodes = list(walk(module, cst.CSTNode))
         for node in self.nodes:
@@ -139,20 +140,20 @@ class Source:
         found = (each for each in self.nodes if isinstance(each, kind))
         return [each for each in found if self.span(each).start.line <= line <= self.span(each).end.line]
 
-    def at(self, place: Place) -> cst.CSTNode | None:
-        """The expression at a place, or else its statement."""
-        if span := syntax.span_of(place):
-            lines = self.module.code.splitlines()
-            ends = [(span.line, span.column), (span.end_line, span.end_column)]
-            wanted = [
-                (line, len("".join(lines[line - 1 : line]).encode()[:at].decode(errors="ignore")))
-                for line, at in ends
-            ]
-            for node in self.on_line(span.line, cst.BaseExpression):
-                found = self.span(node)
-                if [(found.start.line, found.start.column), (found.end.line, found.end.column)] == wanted:
-                    return node
-        return next(reversed(self.on_line(place.line, cst.BaseStatement)), None)
+    def position(self, node: cst.CSTNode) -> Position:
+        span = self.span(node)
+        start, end = (
+            len("".join(self.lines[each.line - 1 : each.line])[: each.column].encode())
+            for each in (span.start, span.end)
+        )
+        return span.start.line, start, span.end.line, end
+
+    def at(self, line: int, position: Position | None = None) -> cst.CSTNode | None:
+        """The expression at that position, or else the line's statement."""
+        for node in self.on_line(position[0], cst.BaseExpression) if position else ():
+            if self.position(node) == position:
+                return node
+        return next(reversed(self.on_line(line, cst.BaseStatement)), None)
 
     def qualified(self, node: cst.CSTNode) -> str:
         """The whole name of a function or of what a call calls: "torch.nn.functional.pad", "len"."""

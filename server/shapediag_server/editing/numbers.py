@@ -9,12 +9,12 @@ from fractions import Fraction
 
 import libcst as cst
 
-from shapediag_server.repairs.drafts import Draft, Edit, expression, fitted
-from shapediag_server.repairs.source import argument, method, positional, receiver, walk
-from shapediag_server.repairs.spots import Spot
+from shapediag_server.editing.drafts import Draft, Edit, expression, fitted
+from shapediag_server.editing.source import argument, method, names_in, positional, receiver, walk
+from shapediag_server.editing.spots import Spot
 
 _ON_TENSORS = {"log", "log2", "log10", "log1p", "exp", "sin", "cos", "tan", "tanh"}
-_PACKING = (
+PACKING = (
     "torch.tensor",
     "torch.as_tensor",
     "torch.LongTensor",
@@ -64,7 +64,7 @@ class _Rewriting(cst.CSTTransformer):
         if method(call) in ("item", "tolist") and isinstance(packed := receiver(call), cst.Call):
             return (
                 code(positional(packed)[0])
-                if self._source.qualified(packed) in _PACKING and positional(packed)
+                if self._source.qualified(packed) in PACKING and positional(packed)
                 else ""
             )
         if not args:
@@ -144,59 +144,6 @@ def _looks_whole(value: cst.BaseExpression) -> bool:
     return is_size or method(value) in ("size", "numel", "ceil", "floor")
 
 
-def whole_literals(spot: Spot) -> Iterator[Edit]:
-    draft, literals = (
-        spot.draft(),
-        [each for each in spot.own(cst.Float) if each.evaluated_value.is_integer()],
-    )
-    for each in literals:
-        draft.swap(each, cst.Integer(str(int(each.evaluated_value))))
-    if literals:
-        yield draft.edit("write its numbers as whole numbers")
-
-
-def as_item(spot: Spot) -> Iterator[Edit]:
-    """int() of a tensor needs its value now, and item() does not."""
-    for call in spot.own(cst.Call)[:1]:
-        if spot.source.qualified(call) in ("int", "float") and len(call.args) == 1:
-            value = spot.source.atom(call.args[0].value)
-            text = value if method(call.args[0].value) == "item" else f"{value}.item()"
-            yield spot.draft().replace(call, text).edit(f"read it with .item(), without {method(call)}()")
-
-
-def unpacked(spot: Spot) -> Iterator[Edit]:
-    """Numbers that go into a tensor only to be read back."""
-    for call in (
-        each for each in spot.nearby(cst.Call) if spot.source.qualified(each) in _PACKING and positional(each)
-    ):
-        words, code = "keep the numbers out of the tensor", spot.source.code
-        yield spot.draft().replace(call, code(positional(call)[0])).edit(words)
-        assign = spot.source.parent(call)
-        if isinstance(assign, cst.Assign):
-            draft, held = (
-                spot.draft().replace(call, code(positional(call)[0])),
-                code(assign.targets[0].target),
-            )
-            for read in walk(spot.source.scope(call), cst.Call):
-                owner = receiver(read)
-                if owner and method(read) in ("item", "tolist") and code(owner).partition("[")[0] == held:
-                    draft.replace(read, code(owner))
-            yield draft.edit(words)
-
-
-def positive_divisor(spot: Spot) -> Iterator[Edit]:
-    dividing = (cst.Modulo, cst.FloorDivide, cst.Divide)
-    divisors = [
-        each.right for each in spot.nearby(cst.BinaryOperation) if isinstance(each.operator, dividing)
-    ]
-    divisors = [each for each in divisors if not isinstance(each, cst.BaseNumber)]
-    for wanted in dict.fromkeys(map(spot.source.code, divisors)):
-        draft = spot.draft()
-        for each in (each for each in divisors if spot.source.code(each) == wanted):
-            draft.replace(each, f"{draft.name('torch.sym_max')}({wanted}, 1)")
-        yield draft.edit(f"keep the divisor {wanted} positive")
-
-
 def unformatted(spot: Spot) -> Iterator[Edit]:
     """A message that names the size, and does not show its value."""
     strings = [
@@ -222,12 +169,14 @@ def _is_formatted(spot: Spot, node: cst.BaseExpression) -> bool:
 
 def _is_message(spot: Spot, node: cst.BaseExpression) -> bool:
     """Two keys that differ only in the size must not become one."""
-    is_key = spot.source.above(node, cst.Index) or isinstance(
-        spot.source.parent(node), (cst.DictElement, cst.Comparison)
-    )
-    assign = spot.source.parent(node)
-    return not is_key and not (
-        isinstance(assign, cst.Assign) and "key" in spot.source.code(assign.targets[0].target).lower()
+    source, assign = spot.source, spot.source.parent(node)
+    held = source.code(assign.targets[0].target) if isinstance(assign, cst.Assign) else ""
+    uses = [node, *(each for each in names_in(source.scope(node)) if each.value == held)]
+    return not any(
+        source.above(each, cst.Index)
+        or isinstance(source.parent(each), (cst.DictElement, cst.Comparison))
+        or method(source.above(source.parent(each) or each, cst.Call)) in ("get", "setdefault", "getattr")
+        for each in uses
     )
 
 

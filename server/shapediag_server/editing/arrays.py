@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from shapediag_server.repairs.drafts import Draft, Edit, expression, fitted
-from shapediag_server.repairs.source import argument, method, walk
-from shapediag_server.repairs.spots import Spot
+from shapediag_server.editing.drafts import Draft, Edit, expression, fitted
+from shapediag_server.editing.source import argument, method, walk
+from shapediag_server.editing.spots import Spot
 
 # NumPy makes these in double precision, unless it is told otherwise.
 _FLOAT_FACTORIES = ("ones", "zeros", "eye", "linspace")

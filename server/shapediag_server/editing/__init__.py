@@ -1,0 +1,1 @@
+"""Changes to Python source. None is taken to be right until a trial says so."""

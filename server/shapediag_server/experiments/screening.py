@@ -1,0 +1,126 @@
+"""Tries edits inside the paused process of a run. Only a whole run can then confirm one."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from shapediag_proto.tracefile import Trace
+from shapediag_proto.v1 import experiment_pb2 as pb
+from shapediag_server.analysis import Program
+from shapediag_server.experiments import gains, variants
+from shapediag_server.experiments.experiment import Unanswered
+from shapediag_server.experiments.files import Change, Files
+from shapediag_server.experiments.records import RunRecord
+from shapediag_server.experiments.runs import ProgramRun
+from shapediag_server.experiments.templates import Template, Variant, message_of
+
+# How often an edit may end the process, before the others get whole runs.
+_MOST_LOSSES = 2
+_LEAST_SECONDS, _TIMES_THE_RUN = 60, 3
+_MOST_OWN_CALLS, _MOST_OTHER_CALLS = 4, 16
+
+
+class ScreenedRun(RunRecord):
+    """It has made only the calls that were kept, so it compares only with another of the same `Screens`."""
+
+    def __init__(self, files: Files, observation: pb.Observation, trace: str) -> None:
+        self.files, self.observation, self.program = files, observation, Program.of(Trace.open(trace))
+
+
+class Differs(Exception):
+    """In eager mode, one of the program's own calls gives something else with the edit. The text says what."""
+
+
+class Screens:
+    def __init__(self, run: ProgramRun) -> None:
+        self.run, self.count, self._losses = run, 0, 0
+        telling = [call for call in run.observation.calls if call.raised] or run.observation.calls
+        self._process = telling[0].process if telling else ""
+        # The quickest first. Most findings need no backend, and Inductor takes most of a compile's time.
+        self._ways = [pb.Screening(without_backend=True)]
+        if any(
+            not site.is_export and site.options.get("backend") != "'eager'" for site in run.sites.values()
+        ):
+            self._ways += [pb.Screening(), pb.Screening(with_backward=True)]
+
+    @cached_property
+    def unchanged(self) -> ScreenedRun | None:
+        """None if no screening shows the findings that the run itself has. Then none is believed."""
+        while self._ways and not any(each.kind == "wrong_result" for each in self.run.problems):
+            found = self._screen(self.run.files)
+            if found and found.failed == self.run.failed and _kinds(found) == _kinds(self.run):
+                return found
+            del self._ways[0]
+        return None
+
+    def screen(self, files: Files) -> ScreenedRun | None:
+        """None if it takes a whole run. The first edit may spare the screening of the unchanged program."""
+        is_first = not self.count and len(self._ways) == 1 and self.run.failed
+        found = self._screen(files) if is_first or self.unchanged else None
+        self.count += bool(found)
+        return found
+
+    def sample(self, files: Files, statements: Mapping[str, Sequence[int]]) -> list[pb.Sample]:
+        """The values in the statements that begin at those lines, in eager calls of several sizes."""
+        request = pb.Screening(variants=self._sampled_calls())
+        for path, lines in statements.items():
+            request.statements[path].numbers.extend(lines)
+        found = self._ask(request, files, list(statements))
+        return list(found.samples) if found else []
+
+    def _screen(self, files: Files) -> ScreenedRun | None:
+        request = pb.Screening()
+        request.CopyFrom(self._ways[0])
+        if (found := self._ask(request, files, [])) is None:
+            return None
+        if found.difference:
+            self.count += 1
+            raise Differs(found.difference)
+        return ScreenedRun(files, found.observation, request.trace)
+
+    def _ask(self, request: pb.Screening, files: Files, also: Sequence[str]) -> pb.Screened | None:
+        if not self._process or not self.run.can_answer or self._losses >= _MOST_LOSSES:
+            return None
+        for path in dict.fromkeys([*files.edited, *self.run.files.edited, *also]):
+            change = Change(path, self.run.files.read(path), files.read(path))
+            if change.before is None or change.after is None or not os.path.isabs(path):
+                return None
+            request.files.add(path=path, before=change.before, after=change.after, old_lines=change.old_lines)
+        try:
+            found = self.run.screen(
+                request, self._process, max(_LEAST_SECONDS, _TIMES_THE_RUN * self.run.elapsed)
+            )
+        except Unanswered:
+            found = pb.Screened(obstacle="its process was lost", is_broken=True)
+        self._losses += found.is_broken
+        return None if found.obstacle else found
+
+    def _sampled_calls(self) -> Iterator[pb.Variant]:
+        calls = self.run.observation.calls
+        kept = [at for at, call in enumerate(calls) if call.kept and call.process == self._process]
+        planned = [Variant(at) for at in kept[:_MOST_OWN_CALLS]]
+        for at in {calls[at].site.rpartition(" ")[0]: at for at in reversed(kept)}.values():
+            like = [
+                calls[each]
+                for each in kept
+                if (calls[each].site, calls[each].form) == (calls[at].site, calls[at].form)
+            ]
+            template = Template(self.run.sites[calls[at].site], at, like)
+            varies = any(map(template.varies, template.groups))
+            near = (
+                each
+                for each in variants.distinct(variants.other_sizes(template, (), not varies))
+                if all(1 < size <= 2 * template.sizes[key] + 32 for key, size in each.sizes)
+            )
+            planned += itertools.islice(near, _MOST_OTHER_CALLS)
+        for number, variant in enumerate(planned):
+            message = message_of(variant, calls[variant.call], number)
+            message.call = calls[variant.call].position
+            yield message
+
+
+def _kinds(run: RunRecord) -> set[tuple[str, str]]:
+    return {(each.kind, each.mechanism) for each in gains.repair_targets(run)}

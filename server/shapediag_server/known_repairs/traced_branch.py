@@ -1,0 +1,34 @@
+"""torch follows only one way of a Python branch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from shapediag_server.known_repairs.repair import PINS, Example, KnownRepair
+
+if TYPE_CHECKING:
+    from shapediag_server.editing.drafts import Edit
+    from shapediag_server.editing.spots import Spot
+
+
+def edits(spot: Spot) -> Iterator[Edit]:
+    from shapediag_server.editing import branches
+
+    yield from branches.as_check(spot)
+    yield from branches.one_way(spot)
+    yield from branches.both_ways(spot)
+
+
+REPAIR = KnownRepair(
+    help="write the branch with torch.cond or torch.where",
+    applies_to=(*PINS, "recompile", "data_dependent", "runtime_assert"),
+    edits=edits,
+    examples=(
+        Example("assert 0 < n < 9", "torch._check(0 < n)\ntorch._check(n < 9)"),
+        Example("if n != 3:\n    raise ValueError('no')", "torch._check(n == 3, lambda: 'no')"),
+        Example("if n:\n    x = pad(x, n)  # why\nreturn x", "x = pad(x, n)  # why\nreturn x"),
+        Example("if x.any():\n    return a\nreturn b", "return torch.where(x.any(), a, b)"),
+        Example("if x.any():\n    n += 1", "n = torch.where(x.any(), n + 1, n)"),
+    ),
+)

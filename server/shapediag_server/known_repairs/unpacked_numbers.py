@@ -1,0 +1,47 @@
+"""Numbers that go into a tensor only to be read back lose their symbols."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from shapediag_server.known_repairs.repair import PINS, Example, KnownRepair
+
+if TYPE_CHECKING:
+    from shapediag_server.editing.drafts import Edit
+    from shapediag_server.editing.spots import Spot
+
+
+def edits(spot: Spot) -> Iterator[Edit]:
+    import libcst as cst
+
+    from shapediag_server.editing import numbers
+    from shapediag_server.editing.source import method, positional, receiver, walk
+
+    for call in (
+        each
+        for each in spot.nearby(cst.Call)
+        if spot.source.qualified(each) in numbers.PACKING and positional(each)
+    ):
+        words, code = "keep the numbers out of the tensor", spot.source.code
+        yield spot.draft().replace(call, code(positional(call)[0])).edit(words)
+        assign = spot.source.parent(call)
+        if isinstance(assign, cst.Assign):
+            draft, held = (
+                spot.draft().replace(call, code(positional(call)[0])),
+                code(assign.targets[0].target),
+            )
+            for read in walk(spot.source.scope(call), cst.Call):
+                owner = receiver(read)
+                if owner and method(read) in ("item", "tolist") and code(owner).partition("[")[0] == held:
+                    draft.replace(read, code(owner))
+            yield draft.edit(words)
+
+
+REPAIR = KnownRepair(
+    help="keep them in a Python list or tuple instead of a tensor",
+    applies_to=(*PINS, "data_dependent", "symbolic_unsupported"),
+    at_origins=True,
+    edits=edits,
+    examples=(Example("return torch.tensor([n, 2])", "return [n, 2]"),),
+)
