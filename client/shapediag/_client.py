@@ -89,7 +89,7 @@ class Client:
         max_trials: int | None = None,
         **options: Unpack[Options],
     ) -> repair_pb2.Repair:
-        """Search for a verified fix. The target is run once for each edit that is tried."""
+        """Search for a verified fix. The target is run several times, confined."""
         from shapediag._applying import write_changes
         from shapediag._tasks import ask_for_fix
 

@@ -53,6 +53,7 @@ JOBS = {
         "doctor": Usage("Check that an installation can record", "--python .venv"),
         "serve": Usage("Run programs for other machines", "--listen unix:/tmp/shapediag.sock"),
         "lsp": Usage("Show findings in an editor", ""),
+        "mcp": Usage("Serve a coding agent", ""),
     },
 }
 COMMANDS = {name: usage for commands in JOBS.values() for name, usage in commands.items()}

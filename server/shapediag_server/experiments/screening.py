@@ -51,7 +51,7 @@ class Screens:
         """None if no screening shows the findings that the run itself has. Then none is believed."""
         while self._ways and not any(each.kind == "wrong_result" for each in self.run.problems):
             found = self._screen(self.run.files)
-            if found and found.failed == self.run.failed and _kinds(found) == _kinds(self.run):
+            if found and _is_alike(found, self.run):
                 return found
             del self._ways[0]
         return None
@@ -122,5 +122,10 @@ class Screens:
             yield message
 
 
-def _kinds(run: RunRecord) -> set[tuple[str, str]]:
-    return {(each.kind, each.mechanism) for each in gains.repair_targets(run)}
+def _is_alike(screened: RunRecord, run: RunRecord) -> bool:
+    """It has the same kinds of finding; or as many graphs, and the same kind of first finding."""
+    ours, theirs = (
+        [(each.kind, each.mechanism) for each in gains.repair_targets(one)] for one in (screened, run)
+    )
+    has_same_graphs = screened.observation.graphs == run.observation.graphs and ours[:1] == theirs[:1]
+    return screened.failed == run.failed and (set(ours) == set(theirs) or has_same_graphs)

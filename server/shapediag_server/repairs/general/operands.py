@@ -81,6 +81,10 @@ def _with_flags(sampled: Sampled, call: cst.Call) -> Iterator[Edit]:
     """Where a flag is left out, torch works it out from the data."""
     function = sampled.first(call.func)
     for flag in function.flags if function else ():
-        for value in ("False", "True") if argument(call, flag) is None else ():
-            words = f"pass {flag}={value}, so that torch need not work it out"
-            yield sampled.spot.draft().keyword(call, flag, value).edit(words)
+        # True would be a promise about every later call.
+        if argument(call, flag) is None:
+            yield (
+                sampled.spot.draft()
+                .keyword(call, flag, "False")
+                .edit(f"pass {flag}=False, so that torch assumes nothing")
+            )

@@ -1,0 +1,1 @@
+"""The Model Context Protocol server, for coding agents. Private to shapediag."""
