@@ -119,7 +119,7 @@ def test_the_fixture_checks_the_test_that_calls_it(workdir):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "stage"), [("dropped_guards", "guard_filter"), ("onnx_traced_loop", "exporter")]
+    ("name", "stage"), [("dropped_guards", "guard_filter"), ("onnx_traced_loop", "onnx")]
 )
 def test_what_torch_was_made_to_take_on_trust_is_traced_to_its_line(workdir, name, stage):
     shutil.copy(Path(__file__).parents[2] / "benchmarks/wrong_results/programs" / f"{name}.py", workdir)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -20,7 +19,7 @@ from shapediag_server.experiments.templates import Template, Variant, message_of
 # How often an edit may end the process, before the others get whole runs.
 _MOST_LOSSES = 2
 _LEAST_SECONDS, _TIMES_THE_RUN = 60, 3
-_MOST_OWN_CALLS, _MOST_OTHER_CALLS = 4, 16
+_MOST_OWN_CALLS, _MOST_OTHER_CALLS = 4, 12
 
 
 class ScreenedRun(RunRecord):
@@ -110,12 +109,13 @@ class Screens:
             ]
             template = Template(self.run.sites[calls[at].site], at, like)
             varies = any(map(template.varies, template.groups))
-            near = (
+            near = [
                 each
                 for each in variants.distinct(variants.other_sizes(template, (), not varies))
                 if all(1 < size <= 2 * template.sizes[key] + 32 for key, size in each.sizes)
-            )
-            planned += itertools.islice(near, _MOST_OTHER_CALLS)
+            ]
+            # The last ones part sizes that were equal, perhaps by chance.
+            planned += variants.distinct([*near[:_MOST_OTHER_CALLS], *near[-_MOST_OTHER_CALLS // 2 :]])
         for number, variant in enumerate(planned):
             message = message_of(variant, calls[variant.call], number)
             message.call = calls[variant.call].position

@@ -83,6 +83,12 @@ def _pinned_number(sampled: Sampled, node: cst.BaseExpression) -> str:
     parent, origin = source.parent(node), source.code(source.resolved(node))
     if re.fullmatch(r"[\w.]+\.(shape\[-?\d+\]|size\(-?\d+\))", origin) or not seen or seen[0][0] < 2:
         return ""
+    function = source.above(node, cst.FunctionDef)
+    # Any other variable is rewritten where it is assigned.
+    if isinstance(node, cst.Name) and not (
+        function and node.value in {each.value for each in names_in(function.params)}
+    ):
+        return ""
     if isinstance(node, cst.Integer):
         is_size = isinstance(parent, (cst.Arg, cst.Element, cst.Slice)) and not getattr(
             parent, "keyword", None
