@@ -201,7 +201,7 @@ def test_a_search_runs_the_traced_command_and_its_fix_becomes_a_quick_fix(workdi
         )
         (action,) = editor.actions(script, line)
 
-        assert "once for each edit" in editor.messages()
+        assert "to try edits" in editor.messages()
         assert "found a verified fix (2 graphs to 1); take it from" in editor.messages()
         assert any(", run " in each["value"].get("message", "") for each in editor.sent("$/progress"))
 

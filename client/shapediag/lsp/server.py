@@ -148,7 +148,7 @@ class _Session:
             if self.documents.is_unsaved(each):
                 self.tell(f"{each.name} has unsaved changes, so it is run as it was last saved")
         self.tell(
-            f"running {spec.label} once for each edit that is tried. "
+            f"running {spec.label} several times, to try edits. "
             "Files that it writes go to a scratch folder; its other side effects are real.",
             lsp.MessageType.Info,
         )

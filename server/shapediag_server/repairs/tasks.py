@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from shapediag_server.jobs.run import State
 
 _HOW_OFTEN = {
-    "fix": "for each edit",
+    "fix": "to try edits",
     "verify": "with and without the change",
     "check": "to compare its results",
 }
