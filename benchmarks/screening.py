@@ -67,7 +67,11 @@ def main():
         [[f"{whole:.1f} s", f"{each:.2f} s", f"{each / whole:.2f}"]],
     )
     fixes = "; ".join(step.change for fix in repair.fixes for step in fix.steps)
-    table("The search", ["Edits screened", "Runs of the set-up", "Fix"], [[repair.screened, repair.trials, fixes]])
+    table(
+        "The search",
+        ["Edits screened", "Runs of the set-up", "Fix"],
+        [[repair.screened, repair.trials, fixes]],
+    )
 
 
 if __name__ == "__main__":

@@ -35,8 +35,9 @@ def test_a_known_repair_gives_its_examples(name):
 
         found = edits(repair.edits, old, 4 + example.line, example.argument)
 
-        assert ast.dump(ast.parse(found[0])) == ast.dump(ast.parse(new)), found[0].decode()
-        assert (b"# why" in found[0]) == ("# why" in example.before)
+        alike = [each for each in found if ast.dump(ast.parse(each)) == ast.dump(ast.parse(new))]
+        assert alike, found
+        assert (b"# why" in alike[0]) == ("# why" in example.before)
 
 
 def test_every_module_of_a_known_repair_is_listed():

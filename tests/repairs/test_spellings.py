@@ -36,6 +36,7 @@ _OTHER = {
     r"item|^(int|float|bool)\(|^m..\(., .\)": {"X": "torch.tensor(1)"},
     r"^(any|all|min|max)\(X\)|tolist": {"X": "torch.arange(3)"},
     r"pool": {"X": "torch.arange(24.0).view(1, 2, 3, 4)"},
+    r"arange\(A, B, S": {"A": "1.0", "S": "torch.tensor(0.75)"},
     r"A if C": {"C": "True"},
     r"rand": {"X": "torch.ones(0, 2)"},
     r"empty": {"X": "torch.ones(0, 2)"},
@@ -60,7 +61,6 @@ def test_the_other_spellings_give_the_same(row):
     for part, values in _OTHER.items():
         given |= values if re.search(part, row.before) else {}
     given |= {"I": "torch.tensor(2)"} if row.kinds.get("I") == "scalar" else {}
-    given |= {"D": "(1,)"} if "flip" in row.before and not row.kinds else {}
     code = re.sub(r"\*A\b", given["A"], re.sub(r", \*\*K", "", row.before))
     code = re.sub(
         r"\b[A-Z]\b", lambda name: given[name[0]] if name[0] == "I" else f"({given[name[0]]})", code

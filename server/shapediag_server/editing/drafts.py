@@ -28,8 +28,8 @@ class Edit:
     is_example: bool = False
     # It drops one way of a branch, so it is the suspect when results differ some edits later.
     drops_branch: bool = False
-    # It is one of many that the general search makes at a line, so it must clear that line to be built on.
-    is_spelling: bool = False
+    # It is one of the general search's many, so it is built on only if it clears the finding's line.
+    is_guess: bool = False
 
 
 def expression(text: str) -> cst.BaseExpression:

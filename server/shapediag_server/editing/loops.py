@@ -68,17 +68,10 @@ def vectorized(spot: Spot) -> Iterator[Edit]:
         return _mapped(draft, loop, expression(_substituted(source, value, local)))
 
     match last:
-        case cst.Expr(
-            value=cst.Call(
-                func=cst.Attribute(value=cst.Name(value=items), attr=cst.Name(value="append")), args=[item]
-            ) as call
-        ):
-            draft.replace(loop.node, f"{items} = {rows_of(item.value)}")
-            _gather_uses(draft, items, loop.node)
-            if isinstance(empty := source.definition(names_in(call)[0]), cst.List) and only(
-                source.statement(empty)
-            ) is source.parent(empty):
-                draft.splice(source.statement(empty), [])
+        case _ if appended := _appended(last):
+            draft.replace(loop.node, f"{appended[0].value} = {rows_of(appended[1])}")
+            _gather_uses(draft, appended[0].value, loop.node)
+            _remove_empty_list(draft, appended[0])
         case cst.AugAssign(target=cst.Name(value=total), operator=cst.AddAssign(), value=value):
             draft.replace(loop.node, f"{total} = {total} + {rows_of(value)}.sum(0)")
         case cst.Assign(
@@ -265,3 +258,95 @@ def every_candidate(spot: Spot) -> Iterator[Edit]:
             .replace(selection, text)
             .edit("loop over every candidate, not only over those that the data selects")
         )
+
+
+def first_turn(spot: Spot) -> Iterator[Edit]:
+    """For a loop over a tensor's rows that reads only their sizes, so that every turn gives the same."""
+    source, loop = spot.source, _loop_at(spot)
+    if (
+        loop is None
+        or not isinstance(loop.over, (cst.Name, cst.Attribute))
+        or not isinstance(loop.target, cst.Name)
+    ):
+        return
+    reads = [
+        each for each in names_in(loop.node) if each.value == loop.target.value and each is not loop.target
+    ]
+    asked = {getattr(getattr(source.parent(each), "attr", None), "value", "") for each in reads}
+    stacks = [
+        each
+        for each in walk(source.scope(loop.node), cst.Call)
+        if source.qualified(each) == "torch.stack" and len(each.args) == 1
+        if source.span(each).end.line >= source.span(loop.node).start.line
+    ]
+    if asked <= {"shape", "size", "dtype", "device", "ndim"} and stacks:
+        rows, draft = source.code(loop.over), spot.draft()
+        inner = source.code(stacks[0].deep_replace(loop.over, expression(f"{rows}[:1]")))
+        draft.replace(loop.over, f"{rows}[:1]")
+        draft.replace(stacks[0], f"{inner}.repeat_interleave({rows}.shape[0], 0)")
+        yield draft.edit("make one turn of the loop, and repeat its result")
+
+
+def scanned(spot: Spot) -> Iterator[Edit]:
+    """For a loop over a tensor's rows that carries variables from turn to turn, and may collect one value of each."""
+    source, draft, loop = spot.source, spot.draft(), _loop_at(spot)
+    if loop is None or not isinstance(node := loop.node, cst.For) or not isinstance(loop.target, cst.Name):
+        return
+    steps = [only(each) for each in node.body.body]
+    collected = next(filter(None, map(_appended, steps[-1:])), None)
+    steps = steps[:-1] if collected else steps
+    if not all(isinstance(each, cst.Assign) for each in steps):
+        return
+    assigned = [name for step in steps for each in walk(step, cst.AssignTarget) for name in names_in(each)]  # type: ignore[arg-type]
+    earlier = {
+        each.value
+        for each in names_in(source.scope(node))
+        if source.span(each).end.line < source.span(node).start.line
+    }
+    if not (carried := list(dict.fromkeys(each.value for each in assigned if each.value in earlier))):
+        return
+    variable, code = loop.target.value, [source.code(each).strip() for each in steps]  # type: ignore[arg-type]
+    result = source.code(collected[1]) if collected else ""
+    if isinstance(loop.over, cst.Call) and source.qualified(loop.over) == "range":
+        slices = _Slices(source, variable, node)
+        code = [source.code(each.visit(slices)).strip() for each in steps]  # type: ignore[arg-type,union-attr]
+        if len(slices.inputs) != 1 or len(loop.over.args) != 1:
+            return
+        ((variable, (tensor, dimension)),) = slices.inputs.items()
+    else:
+        tensor, dimension = _rows(source, loop.over)
+    name, state = source.unused_name("turn", node), ", ".join(carried)
+    if len(carried) > 1:
+        code.insert(0, f"{state} = carried")
+    parameter, state = ("carried", f"({state})") if len(carried) > 1 else (state, state)
+    # scan refuses a result that is also carried.
+    code.append(f"return {state}, {f'{result}.clone()' if result in carried else result or '[]'}")
+    scan = draft.name("torch._higher_order_ops.scan")
+    rows = tensor + f".movedim({dimension}, 0)" * bool(dimension)
+    lines = [f"def {name}({parameter}, {variable}):", *(f"    {each}" for each in code), ""]
+    lines.append(f"{state}, {collected[0].value if collected else '_'} = {scan}({name}, {state}, {rows})")
+    draft.replace(node, "\n".join(lines))
+    if collected:
+        _gather_uses(draft, collected[0].value, node)
+        _remove_empty_list(draft, collected[0])
+    yield draft.edit("replace the loop with torch's scan")
+
+
+def _appended(statement: cst.BaseSmallStatement | None) -> tuple[cst.Name, cst.BaseExpression] | None:
+    """The list and the item."""
+    match statement:
+        case cst.Expr(
+            value=cst.Call(
+                func=cst.Attribute(value=cst.Name() as items, attr=cst.Name(value="append")), args=[item]
+            )
+        ):
+            return items, item.value
+    return None
+
+
+def _remove_empty_list(draft: Draft, items: cst.Name) -> None:
+    source = draft.source
+    if isinstance(empty := source.definition(items), cst.List) and only(
+        source.statement(empty)
+    ) is source.parent(empty):
+        draft.splice(source.statement(empty), [])

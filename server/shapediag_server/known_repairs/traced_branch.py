@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
 def edits(spot: Spot) -> Iterator[Edit]:
     from shapediag_server.editing import branches
+    from shapediag_server.editing.spots import fitting
 
-    yield from branches.as_check(spot)
-    yield from branches.one_way(spot)
-    yield from branches.both_ways(spot)
+    for rewrite in (branches.as_check, branches.one_way, branches.both_ways):
+        yield from fitting(rewrite(spot))
 
 
 REPAIR = KnownRepair(

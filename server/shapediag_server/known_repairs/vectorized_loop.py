@@ -14,9 +14,10 @@ if TYPE_CHECKING:
 
 def edits(spot: Spot) -> Iterator[Edit]:
     from shapediag_server.editing import loops
+    from shapediag_server.editing.spots import fitting
 
-    yield from loops.vectorized(spot)
-    yield from loops.one_piece(spot)
+    for rewrite in (loops.vectorized, loops.one_piece, loops.first_turn, loops.scanned):
+        yield from fitting(rewrite(spot))
 
 
 REPAIR = KnownRepair(
@@ -25,6 +26,15 @@ REPAIR = KnownRepair(
     at_origins=True,
     edits=edits,
     examples=(
+        Example(
+            "return torch.stack([g(r.shape) for r in x])",
+            "return torch.stack([g(r.shape) for r in x[:1]]).repeat_interleave(x.shape[0], 0)",
+        ),
+        Example(
+            "for r in x:\n    n = g(r, n)\nreturn n",
+            "def turn(n, r):\n    n = g(r, n)\n    return n, []\n"
+            "n, _ = torch._higher_order_ops.scan(turn, n, x)\nreturn n",
+        ),
         Example("return sum(g(r) for r in x)", "return torch.vmap(lambda r: g(r))(x).sum(0)"),
         Example("return [g(p) for p in x.split(8)]", "return [g(p) for p in [x]]"),
     ),

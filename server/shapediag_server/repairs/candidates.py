@@ -120,7 +120,8 @@ class Candidates:
                 run.files, values.sample(screens, run.files, spots), self._guarded_family
             )
 
-        return [in_source(), arguments.others(run, diagnosis), declarations.others(run)]
+        groups = in_source(), arguments.others(run, diagnosis), declarations.others(run)
+        return [(replace(edit, is_guess=True) for edit in group) for group in groups]
 
     def _may_edit_source(self, run: RunRecord, diagnosis: Diagnosis) -> bool:
         """A graph saved is not worth patching a library's logic."""

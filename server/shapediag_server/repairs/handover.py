@@ -27,20 +27,22 @@ def handover(run: RunRecord, diagnosis: Diagnosis, root: str) -> out.Handover:
 
 
 def _conditions(run: RunRecord, diagnosis: Diagnosis) -> Iterator[out.Condition]:
-    """The guards among its evidence, or behind a replacement there."""
+    """The guards among its evidence that are on the sizes of inputs."""
     facts = [each.event for each in diagnosis.evidence if isinstance(each, Fact) and each.event]
     solver = Solver(_SECONDS)
     for env in (
         each.env for each in run.program.compiles if each.owns_env and each.trace.name == diagnosis.process
     ):
-        for guard in (each for each in env.guards if each in facts):
+        for guard in (
+            each for each in env.guards if each in facts and env.condition(each).symbols <= env.hints.keys()
+        ):
             yield _with_sizes(env, guard, solver)
 
 
 def _with_sizes(env: Environment, guard: int, solver: Solver) -> out.Condition:
     condition = env.condition(guard)
     found = out.Condition(text=names.guard(env, guard))
-    near = {name: int(env.hints.get(name, 2)) for name in condition.symbols}
+    near = {name: int(env.hints[name]) for name in condition.symbols}
     limits = [
         each for name in near for each in within(name, env.declared(name)[0] or 2, env.declared(name)[1])
     ]

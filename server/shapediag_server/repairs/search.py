@@ -134,7 +134,8 @@ class Search:
         self._release(state, unless=new)
         is_safe = new is self.safe
         found = self._explore(new) or is_safe
-        self._release(new, unless=state)
+        if new is not self.safe:
+            self._release(new, unless=state)
         if not found and new.awaits_run and (confirmed := self._confirm(state, new.steps[-1])):
             return confirmed.verification is not None and self._go_on(state, confirmed)
         return found
@@ -270,7 +271,7 @@ class Search:
             return replace(new, sidesteps=0)
         if not run.failed and new.cost.faults < state.cost.faults and new.cost.graphs <= state.cost.graphs:
             return new
-        if new.steps[-1].edit.is_spelling and not all(_is_elsewhere(each, new) for each in found):
+        if new.steps[-1].edit.is_guess and not all(_is_elsewhere(each, new) for each in found):
             return None
         if state.sidesteps >= _MOST_SIDESTEPS or (
             not run.failed and not state.run.failed and new.cost.faults > state.cost.faults

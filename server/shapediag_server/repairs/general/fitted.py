@@ -50,16 +50,34 @@ def _with_other_sizes(sampled: Sampled, call: cst.Call, tensor: cst.BaseExpressi
     if name not in _RESHAPES or len(before) != len(seen):
         return
     rank, function = len(seen[0][0].sizes), _RESHAPES[name]
+    varying = [at for at in range(rank) if len({value.sizes[at] for value, _ in seen}) > 1]
     listed = positional(call)
     if len(listed) == 1 and isinstance(listed[0], (cst.Tuple, cst.List)):
         listed = [each.value for each in listed[0].elements]
     is_listed = (
         name == function and len(listed) == rank and all(sampled.kind(each) == "int" for each in listed)
     )
-    old = [source.code(each) for each in listed] if is_listed else ["-1"] * rank
-    named = [_dimension(seen, at, lambda _: True) for at in range(rank)]
+    if is_listed:
+        old, like = [source.code(each) for each in listed], ""
+    elif name.endswith("_as") and listed:
+        old, like = ["-1"] * rank, source.atom(listed[0])
+    elif name == "flatten" and not any(names_in(each.value) for each in call.args):
+        old, like = ["-1"] * rank, ""
+    else:
+        # Its sizes come from a value that may be another next time.
+        return
+
+    def named_size(at: int) -> str:
+        """One that never changed equals others by chance, so it is taken only from where the call takes it."""
+        numbers = [(value.sizes[at], scope) for value, scope in seen]
+        if at in varying:
+            return formulas.in_scope(numbers)
+        if old[at] != "-1" or like:
+            return f"{like}.shape[{at}]" if like else old[at]
+        return formulas.in_scope(numbers, lambda each: each.startswith(f"{given}."))
+
+    named = list(map(named_size, range(rank)))
     whole = [new if text == "-1" else text for text, new in zip(old, named, strict=True)]
-    varying = [at for at in range(rank) if len({value.sizes[at] for value, _ in seen}) > 1]
     if function == "expand":
         extra = rank - len(before[0])
         kept = [
@@ -102,6 +120,9 @@ def _pinned_number(sampled: Sampled, node: cst.BaseExpression) -> str:
         not isinstance(parent, (cst.BinaryOperation, cst.UnaryOperation)) or sampled.kind(parent) != "int"
     )
     if not is_whole and not isinstance(node, (cst.Attribute, cst.Call)):
+        return ""
+    # One that stayed the same while sizes changed equals one of them by chance.
+    if len({number for number, _ in seen}) == 1 and any(scope != seen[0][1] for _, scope in seen):
         return ""
     return formulas.in_scope(seen, lambda name: ".shape[" in name)
 

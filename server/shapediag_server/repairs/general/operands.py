@@ -12,6 +12,8 @@ from shapediag_server.editing.source import argument, method, names_in, only, wa
 from shapediag_server.repairs.general.spellings import rewritten
 from shapediag_server.repairs.general.values import Sampled
 
+# torch compiles at most 8 graphs for a function.
+_MOST_VALUES = 8
 _ARITHMETIC = (cst.BinaryOperation, cst.Comparison, cst.ComparisonTarget)
 
 
@@ -31,6 +33,18 @@ def edits(sampled: Sampled) -> Iterator[Edit]:
         yield from _with_flags(sampled, call)
 
 
+def copies(sampled: Sampled) -> Iterator[Edit]:
+    """Of the statement's value. Compiled code may lay it out otherwise than eager mode, or take it for a view."""
+    source, statement = sampled.spot.source, only(sampled.spot.statement)
+    for node in (
+        each for each in _operands(sampled) if source.parent(each) is statement and sampled.rank(each)
+    ):
+        for template in (
+            ("X.contiguous()", "X.clone()") if method(node) not in ("contiguous", "clone") else ()
+        ):
+            yield rewritten(sampled, node, template, {"X": Part(source.code(node), node)})
+
+
 def _operands(sampled: Sampled) -> list[cst.BaseExpression]:
     """What is passed, indexed with, computed with, assigned or returned."""
     source, users = sampled.spot.source, (cst.Arg, cst.Index, cst.Slice, cst.Element, cst.Assign, cst.Return)
@@ -47,23 +61,29 @@ def _operands(sampled: Sampled) -> list[cst.BaseExpression]:
 def _forms(sampled: Sampled, node: cst.BaseExpression) -> Iterator[str]:
     source, seen = sampled.spot.source, [value for value, _ in sampled.seen(node)]
     parent, kind = source.parent(node), sampled.kind(node)
-    is_result = parent is only(sampled.spot.statement)
-    if kind == "tensor" and sampled.rank(node) and method(node) not in ("contiguous", "clone"):
-        if not all(value.is_contiguous for value in seen) or is_result:
-            yield "X.contiguous()"
-        if is_result:
-            yield "X.clone()"
+    if kind == "tensor" and not all(value.is_contiguous for value in seen):
+        yield "X.contiguous()"
     if (
         kind == "bool"
         and isinstance(parent, cst.Arg)
         and isinstance(source.resolved(node), (cst.Comparison, cst.BooleanOperation))
     ):
         yield from ("bool(X)", "True if X else False")
+    if kind == "int" and isinstance(parent, (cst.Arg, cst.Index)) and (count := _few_values(sampled, node)):
+        yield " else ".join([*(f"{each} if X == {each}" for each in range(count - 1)), str(count - 1)])
     # Only where a tensor takes it, which a size would not.
     if kind in ("int", "float") and names_in(node) and _meets_tensor(sampled, node):
         yield "torch.full((), X)"
     if kind == "int" and isinstance(parent, cst.Assign) and names_in(node) and not any(walk(node, cst.Call)):
         yield "torch.scalar_tensor(X, dtype=torch.float64)"
+
+
+def _few_values(sampled: Sampled, node: cst.BaseExpression) -> int:
+    """How many a remainder can have, if a graph for each is affordable. Else 0."""
+    match sampled.spot.source.resolved(node):
+        case cst.BinaryOperation(operator=cst.Modulo(), right=cst.Integer() as divisor):
+            return divisor.evaluated_value if 1 < divisor.evaluated_value <= _MOST_VALUES else 0
+    return 0
 
 
 def _meets_tensor(sampled: Sampled, node: cst.BaseExpression) -> bool:

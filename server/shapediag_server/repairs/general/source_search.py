@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 
 import libcst as cst
 
@@ -31,8 +30,10 @@ def edits(
             *(each.edits(sampled) for each in (spellings, slices, fitted, operands, statements)),
             caches.edits(sampled.spot),
         )
-        found = [replace(edit, is_spelling=True) for family in families for edit in guarded(family)]
+        found = [edit for family in families for edit in guarded(family)]
         yield from sorted(found, key=lambda edit: _length(files, edit))
+    for sampled in inside:
+        yield from guarded(operands.copies(sampled))
 
 
 def _length(files: Files, edit: Edit) -> int:

@@ -52,6 +52,11 @@ TABLE = (
     _row(
         "torch.linspace(A, B, steps=N, **K)", "A + (B - A) * torch.arange(N, **K) / torch.sym_max(N - 1, 1)"
     ),
+    _row(
+        "torch.arange(A, B, S, **K)",
+        "A + S * torch.arange(torch.ceil((B - A) / S).long().item(), **K)",
+        S="scalar",
+    ),
     _row("torch.eye(N, **K)", "torch.ones(N, **K).diag_embed()"),
     *(_row(f"torch.{name}_like(X, **K)", f"X.new_{name}(X.shape, **K)") for name in _LIKE),
     *(_row(f"X.new_{name}(X.shape, **K)", f"torch.{name}_like(X, **K)") for name in _LIKE),
@@ -88,7 +93,7 @@ TABLE = (
     ),
     # Operators, as indexing or arithmetic.
     _row("X.roll(S, dims=D)", f"X.index_select(D, ({_ARANGE.format('X.shape[D]')} - S) % X.shape[D])"),
-    _row("X.flip(dims=D)", f"X.index_select(D, {_ARANGE.format('X.shape[D] - 1, -1, -1')})", D="int"),
+    _row("X.flip(D)", f"X.index_select(D, {_ARANGE.format('X.shape[D] - 1, -1, -1')})", D="int"),
     _row(
         "X.repeat_interleave(N, dim=D)",
         f"X.index_select(D, {_ARANGE.format('X.shape[D] * N')} // N)",

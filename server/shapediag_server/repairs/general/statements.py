@@ -11,6 +11,8 @@ from shapediag_server.editing.drafts import Edit
 from shapediag_server.editing.source import argument, method, only, positional, receiver
 from shapediag_server.repairs.general.values import Sampled
 
+_BY_INDEX = "write to it through index tensors, and not slices"
+
 
 def edits(sampled: Sampled) -> Iterator[Edit]:
     spot = sampled.spot
@@ -31,6 +33,8 @@ def _forms(sampled: Sampled) -> Iterator[tuple[str, str]]:
                     f"{tensor} = torch.where({mask}, {tensor} {sign} {atom(value)}, {tensor})",
                     "compute it with torch.where",
                 )
+            if indexed := _with_index_tensors(sampled, target):
+                yield f"{indexed} {sign}= {code(value)}", _BY_INDEX
             yield (
                 f"{code(target)} = {code(target)} {sign} {atom(value)}",
                 "compute a new value, and then assign it",
@@ -79,6 +83,8 @@ def _assignments(
             yield f"{tensor}.masked_fill_({mask}, {new})", words
         yield f"{tensor} = torch.where({mask}, {whole}, {tensor})", words
         yield f"{tensor}.masked_scatter_({mask}, {new})", words
+    if indexed := _with_index_tensors(sampled, target):
+        yield f"{indexed} = {new}", _BY_INDEX
     parts = [each.slice for each in target.slice]
     cuts = [at for at, each in enumerate(parts) if source.code(each).strip() != ":"]
     if len(cuts) == 1 and isinstance(cut := parts[cuts[0]], cst.Slice) and sampled.rank(value):
@@ -90,6 +96,22 @@ def _assignments(
         if not cut.step:
             yield f"{tensor}.narrow({at}, {start}, {length}).copy_({new})", "write to it through narrow"
         yield f"{tensor}.index_copy_({at}, {index}, {new})", "write to it with index_copy_"
+
+
+def _with_index_tensors(sampled: Sampled, target: cst.BaseExpression) -> str:
+    """For x[a:b, :c], whose slices are next to each other and have ends. Empty for any other target."""
+    source, parts = sampled.spot.source, [each.slice for each in getattr(target, "slice", ())]
+    cuts = [at for at, each in enumerate(parts) if isinstance(each, cst.Slice) and each.upper]
+    if not isinstance(target, cst.Subscript) or not cuts or cuts[-1] - cuts[0] >= len(cuts):
+        return ""
+    tensor, texts = source.atom(target.value), [source.code(each).strip() for each in parts]
+    for at in cuts:
+        cut = parts[at]
+        bounds = [source.code(each) if each else "0" for each in (cut.lower, cut.upper, cut.step)]
+        given = bounds if cut.step else bounds[:2] if cut.lower else bounds[1:2]
+        texts[at] = f"torch.arange({', '.join(given)}, device={tensor}.device)"
+        texts[at] += f"[:{', None' * (cuts[-1] - at)}]" * (at != cuts[-1])
+    return f"{tensor}[{', '.join(texts)}]"
 
 
 def _calls(sampled: Sampled, call: cst.Call) -> Iterator[tuple[str, str]]:
