@@ -6,6 +6,7 @@ import ast
 import contextlib
 import itertools
 import json
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -99,6 +100,22 @@ class Export:
         same_position = {key: each for key, each in wanted.items() if each.dimension == key[1]}
         for chosen in filter(None, (same_position, wanted)):
             yield from self.redeclared(chosen)
+
+    def with_shared(self) -> Iterator[Edit]:
+        """One Dim for the sizes of different inputs that are equal in the example, and have a Dim each."""
+        plain = [
+            key
+            for key, each in self.declared.items()
+            if each.how == "Dim" and (each.multiple, each.offset) == (1, 0)
+        ]
+        wanted = {}
+        for key in plain:
+            equal = [each for each in plain if (self.sizes[each], each[1]) == (self.sizes[key], key[1])]
+            first = min(equal, key=lambda each: self.declared[each].max or math.inf)
+            if self.declared[first].name != self.declared[key].name:
+                wanted[key] = self.as_declared(first)
+        if wanted:
+            yield from self.redeclared(wanted)
 
     def with_varying(self) -> Iterator[Edit]:
         """Declare the sizes that the program's calls vary. Those that were always equal share a Dim."""

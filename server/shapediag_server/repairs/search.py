@@ -29,6 +29,7 @@ _MOST_SIDESTEPS = 2
 _MOST_WORK, _WORK_AFTER_SAFE, _WORK_AFTER_UNSAFE = 40, 8, 16
 # A screening counts by its time, and as no less than this.
 _LEAST_WORK = 0.1
+_WORK_OF_VERDICT = 2
 
 
 @dataclass(frozen=True)
@@ -62,18 +63,18 @@ class State:
 
     @property
     def loss(self) -> tuple[float, ...]:
-        """Orders the unsafe ones. The share of calls that is lost counts for more than warnings do."""
+        """Orders the unsafe ones. A further edit is worth making only for a good share of the calls that are lost."""
         found, cost = self.verification or out.Verification(), self.cost
         share = found.calls_lost / max(found.calls_lost + found.calls_agreed, 1)
         known = sum(bool(each.edit.loss) for each in self.steps)
         return (
             cost.failed,
             cost.abandoned,
-            round(share, 2),
+            round(share, 1),
             known,
+            len(self.steps),
             cost.problems,
             cost.graphs,
-            cost.graph_breaks,
         )
 
 
@@ -237,6 +238,7 @@ class Search:
 
     def _verify(self, state: State, run: ProgramRun) -> out.Verification:
         self._runner.activity = "comparing with eager mode"
+        self._work += _WORK_OF_VERDICT
         earlier = [each.after for each in state.steps[:-1]]
         found = self._judge.verify(run, gains.repair_targets(self.start.run), earlier)
         if found.verdict == "verified" and (

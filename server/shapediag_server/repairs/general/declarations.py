@@ -54,6 +54,7 @@ def _of_declaration(run: RunRecord, export: Export, diagnosis: Diagnosis) -> Ite
     yield from fitting(export.with_varying())
     if diagnosis.kind == "constraint_violation":
         yield from fitting(export.with_partners())
+        yield from fitting(export.with_shared())
         named = {key: export.loosened(key) for key, each in export.declared.items() if each.name}
         if named and diagnosis.mechanism not in _PINS:
             yield from fitting(export.redeclared(named))
