@@ -44,7 +44,7 @@ def screening_seconds(script):
     with trials_of(script, fix=job_pb2.FixTask(max_trials=EDITS)) as (_, run):
         screens, seconds = Screens(run), []
         assert screens.unchanged
-        for _, edit in Candidates("", general_only=True).of(run, screens, has_fix=False):
+        for _, edit in Candidates("", general_only=True).others(run, screens, has_fix=False):
             began = time.perf_counter()
             with contextlib.suppress(Differs):
                 if found := screens.screen(run.files.but(edit.files)):

@@ -110,7 +110,7 @@ def test_the_general_search_finds_a_spelling_that_keeps_the_range(exported):
             return found and not gains.repair_targets(found)
 
     candidates = Candidates("", general_only=True)
-    first = next(edit for _, edit in candidates.of(screens.run, screens, has_fix=False) if passes(edit))
+    first = next(edit for _, edit in candidates.others(screens.run, screens, has_fix=False) if passes(edit))
 
     assert "index_select(0, torch.arange(torch.sym_min(x.shape[0], 6)" in first.words
     assert not candidates.faults

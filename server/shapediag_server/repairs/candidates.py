@@ -56,24 +56,25 @@ class Candidates:
         self._root, self._general_only = root, general_only
         self.faults: list[str] = []
 
-    def of(self, run: RunRecord, screens: Screens, has_fix: bool) -> Iterator[tuple[Diagnosis, Edit]]:
-        """The likely ones for every finding, then the general search, then those that are known to lose inputs."""
-        found, lossy = targets(run), []
+    def likely(self, run: RunRecord) -> Iterator[tuple[Diagnosis, Edit]]:
+        """Those that the findings point to, and that are not known to lose inputs."""
+        return (each for each in self._pointed_to(run) if not each[1].loss)
 
-        def groups() -> Iterator[tuple[Diagnosis, Iterable[Edit]]]:
-            yield from ((each, group) for each in found for group in self._likely(run, each))
-            searched = [each for each in found if each.severity != "note" or each.mechanism not in _OF_CALLS]
-            # A fix is not worth improving by a whole run for each of so many edits.
-            for each in searched[:_MOST_SEARCHED] if searched and (not has_fix or screens.unchanged) else ():
-                yield from ((each, group) for group in self._general(run, screens, each))
+    def others(self, run: RunRecord, screens: Screens, has_fix: bool) -> Iterator[tuple[Diagnosis, Edit]]:
+        """The general search, then the edits that are known to lose inputs."""
+        searched = [
+            each for each in targets(run) if each.severity != "note" or each.mechanism not in _OF_CALLS
+        ]
+        # A fix is not worth improving by a whole run for each of so many edits.
+        for diagnosis in searched[:_MOST_SEARCHED] if searched and (not has_fix or screens.unchanged) else ():
+            for group in self._general(run, screens, diagnosis):
+                yield from ((diagnosis, edit) for edit in self._guarded(run, group))
+        yield from (each for each in self._pointed_to(run) if each[1].loss)
 
-        for diagnosis, group in groups():
-            for edit in self._guarded(run, group):
-                if edit.loss:
-                    lossy.append((diagnosis, edit))
-                else:
-                    yield diagnosis, edit
-        yield from lossy
+    def _pointed_to(self, run: RunRecord) -> Iterator[tuple[Diagnosis, Edit]]:
+        for diagnosis in targets(run):
+            for group in self._likely(run, diagnosis):
+                yield from ((diagnosis, edit) for edit in self._guarded(run, group))
 
     def _likely(self, run: RunRecord, diagnosis: Diagnosis) -> list[Iterable[Edit]]:
         """The finding's own suggestions come first, but for those that ask for fewer sizes or many lines."""

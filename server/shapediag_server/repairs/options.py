@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 import libcst as cst
 
@@ -140,12 +140,11 @@ def assumption(spot: Spot, condition: str) -> Iterator[Edit]:
         yield draft.edit(f"assume that {condition}", loss=f"it refuses inputs unless {condition}")
 
 
-def of_library(run: RunRecord, places: Sequence[Place]) -> Iterator[Edit]:
-    """The options that a library's files on the chain read, given where the user configures the model."""
+def of_library(run: RunRecord, place: Place) -> Iterator[Edit]:
+    """The options that the library's file at that place reads, given where the user configures the model."""
     for library, keywords in _LIBRARY_OPTIONS.items():
-        files = {each.file for each in places if paths.installed_package(each.file) == library}
-        text = b"".join(run.files.read(each) or b"" for each in files)
-        for source in own_sources(run) if files else ():
+        text = run.files.read(place.file) or b""
+        for source in own_sources(run) if paths.installed_package(place.file) == library else ():
             calls = [
                 each
                 for each in walk(source.module, cst.Call)

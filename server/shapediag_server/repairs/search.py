@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from shapediag_proto.v1 import repair_pb2 as out
@@ -50,8 +50,8 @@ class State:
     steps: tuple[Step, ...] = ()
     sidesteps: int = 0
     verification: out.Verification | None = None
-    # Its screening showed fewer problems and no fewer graphs. It gets a whole run only if no further edit does better.
-    awaits_run: bool = False
+    # It has fewer problems and no fewer graphs. It is judged only if no further edit does better.
+    awaits_verdict: bool = False
 
     @property
     def is_screened(self) -> bool:
@@ -118,10 +118,22 @@ class Search:
         except Stopped as reason:
             self.stopped = str(reason)
 
-    def _explore(self, state: State) -> bool:
+    def _explore(self, state: State, only_likely: bool = False) -> bool:
         """Whether it came to a safe fix. That is then improved, and nothing beside it is tried."""
-        doubtful = []
-        for diagnosis, edit in self._candidates.of(state.run, state.screens, has_fix=bool(self.safe)):
+        doubtful: list[State] = []
+        if self._try_each(state, self._candidates.likely(state.run), doubtful):
+            return True
+        # Two likely edits are likelier than one of the general search.
+        if any(self._go_on(state, each, only_likely=True) for each in doubtful):
+            return True
+        if only_likely:
+            return False
+        others = self._candidates.others(state.run, state.screens, has_fix=bool(self.safe))
+        return self._try_each(state, others, doubtful) or any(self._go_on(state, each) for each in doubtful)
+
+    def _try_each(self, state: State, edits: Iterable[tuple[Diagnosis, Edit]], doubtful: list[State]) -> bool:
+        """It goes on at once from an edit that gains something, and adds those that only may to `doubtful`."""
+        for diagnosis, edit in edits:
             if (new := self._try(state, diagnosis, edit)) is None:
                 continue
             if new.sidesteps > state.sidesteps:
@@ -129,16 +141,20 @@ class Search:
                 self._release(new, unless=state)
             elif self._go_on(state, new):
                 return True
-        return any(self._go_on(state, each) for each in doubtful)
+        return False
 
-    def _go_on(self, state: State, new: State) -> bool:
+    def _go_on(self, state: State, new: State, only_likely: bool = False) -> bool:
         self._release(state, unless=new)
         is_safe = new is self.safe
-        found = self._explore(new) or is_safe
+        found = self._explore(new, only_likely) or is_safe
         if new is not self.safe:
             self._release(new, unless=state)
-        if not found and new.awaits_run and (confirmed := self._confirm(state, new.steps[-1])):
-            return confirmed.verification is not None and self._go_on(state, confirmed)
+        if (
+            not found
+            and new.awaits_verdict
+            and (judged := self._confirm(state, new.steps[-1], may_wait=False))
+        ):
+            return judged.verification is not None and self._go_on(state, judged)
         return found
 
     def _release(self, state: State, unless: State) -> None:
@@ -172,8 +188,8 @@ class Search:
         before = state.run if state.is_screened else unchanged
         new = State(screened, state.screens, (*state.steps, replace(step, after=screened)))
         reason = _why_not_fixed(before, screened) or _why_not_fixed(unchanged, screened)
-        if not reason and not gains.gain(unchanged, screened) and _costs_compiles(screened):
-            return replace(new, awaits_run=True)
+        if not reason and _needs_more(unchanged, screened):
+            return replace(new, awaits_verdict=True)
         if not reason or _may_accept_more(state, diagnosis, screened):
             return self._confirm(state, step)
         self._reject(state, step, "not_fixed", reason, only_screened=True)
@@ -199,7 +215,7 @@ class Search:
             self._work += min(max(share, _LEAST_WORK * (screens.count - count)), 1)
             self.screened += screens.count - count
 
-    def _confirm(self, state: State, step: Step) -> State | None:
+    def _confirm(self, state: State, step: Step, may_wait: bool = True) -> State | None:
         """Try the step with a whole run, and give that a verdict if it may be a fix."""
         self._work += 1
         run = self._run(state.run.files.but(step.edit.files), f"trying: {step.edit.words}")
@@ -207,6 +223,8 @@ class Search:
         verdict, reason, onward = "not_fixed", _why_not_fixed(last, run), None
         if run.obstacle:
             verdict, reason = "unknown", run.obstacle
+        elif may_wait and not reason and _needs_more(last, run):
+            return replace(new, awaits_verdict=True)
         elif not reason or _may_accept_more(state, step.diagnosis, run):
             new = replace(new, verification=(found := self._verify(new, run)))
             onward = new if found.verdict == "verified" and self._keep(new) else None
@@ -317,8 +335,14 @@ def _why_not_fixed(before: RunRecord, after: RunRecord) -> str:
     return gains.why_not_fixed(before, after, gains.repair_targets(before))
 
 
-def _costs_compiles(run: RunRecord) -> bool:
-    return any(each.kind in ("recompile", "specialization") for each in gains.repair_targets(run))
+def _needs_more(before: RunRecord, after: RunRecord) -> bool:
+    """Of two causes of the same recompiles, repairing one saves no graph."""
+    recompiles = any(each.kind in ("recompile", "specialization") for each in gains.repair_targets(after))
+    return (
+        recompiles
+        and not gains.gain(before, after)
+        and not any(each.kind == "wrong_result" for each in before.problems)
+    )
 
 
 def _may_accept_more(state: State, diagnosis: Diagnosis, run: RunRecord) -> bool:

@@ -66,8 +66,9 @@ def likeliest(run: RunRecord, diagnosis: Diagnosis) -> Iterator[Edit]:
     sites = [each for each in run.sites.values() if not each.is_export]
     if not sites:
         return
-    if diagnosis.cause and diagnosis.cause.place and diagnosis.cause.place.library:
-        yield from fitting(options.of_library(run, chain.places_of(diagnosis)))
+    # Each takes a whole run, which a graph saved is not worth.
+    if diagnosis.cause and diagnosis.cause.place and (run.failed or diagnosis.kind not in _COSTS_COMPILES):
+        yield from fitting(options.of_library(run, diagnosis.cause.place))
     if diagnosis.kind in _COSTS_COMPILES and any(each.options.get("dynamic") == "False" for each in sites):
         yield from fitting(options.option(run, False, "dynamic", "True"))
     if diagnosis.kind in _COSTS_COMPILES and diagnosis.mechanism in ("automatic_dynamic", "static_size"):
