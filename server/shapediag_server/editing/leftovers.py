@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -13,11 +14,14 @@ from shapediag_server.editing.source import Source, method, names_in, only, sour
 # Calls that only give a value.
 _PURE = {"Dim", "len", "int", "float", "min", "max", "range", "list", "tuple", "size", "numel", "dim", "item"}
 _MOST_ROUNDS = 4
+_NAME = re.compile(rb"(?<![.\w])[A-Za-z_]\w*")
 
 
 def remove_leftovers(path: str, before: bytes | None, after: bytes, is_script: bool) -> bytes:
     """Another file may import any name of a module, so at the top level only a script loses variables."""
-    if (old := source_of(path, before)) is None or path.endswith("__init__.py"):
+    # Parsing takes seconds for a library's file, and few edits drop a name.
+    dropped = Counter(_NAME.findall(before or b"")) - Counter(_NAME.findall(after))
+    if not dropped or path.endswith("__init__.py") or (old := source_of(path, before)) is None:
         return after
     unused = {(scope, name) for scope, name, _ in _unused(old, is_script)}
     for _ in range(_MOST_ROUNDS):

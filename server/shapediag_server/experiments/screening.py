@@ -50,10 +50,14 @@ class Screens:
         """None if no screening shows the findings that the run itself has. Then none is believed."""
         while self._ways and not any(each.kind == "wrong_result" for each in self.run.problems):
             found = self._screen(self.run.files)
-            if found and _is_alike(found, self.run):
+            if found and _is_alike(found, self.run, self._lacks_backend):
                 return found
             del self._ways[0]
         return None
+
+    @property
+    def _lacks_backend(self) -> bool:
+        return self._ways[0].without_backend and len(self._ways) > 1
 
     def screen(self, files: Files) -> ScreenedRun | None:
         """None if it takes a whole run. The first edit may spare the screening of the unchanged program."""
@@ -122,10 +126,11 @@ class Screens:
             yield message
 
 
-def _is_alike(screened: RunRecord, run: RunRecord) -> bool:
-    """It has the same kinds of finding; or as many graphs, and the same kind of first finding."""
+def _is_alike(screened: RunRecord, run: RunRecord, lacks_backend: bool) -> bool:
+    """It has the same kinds of finding. As many graphs and the same first will do, if none can be the backend's."""
     ours, theirs = (
         [(each.kind, each.mechanism) for each in gains.repair_targets(one)] for one in (screened, run)
     )
     has_same_graphs = screened.observation.graphs == run.observation.graphs and ours[:1] == theirs[:1]
+    has_same_graphs &= run.failed or not lacks_backend
     return screened.failed == run.failed and (set(ours) == set(theirs) or has_same_graphs)

@@ -109,17 +109,13 @@ def _undeclared(program: Program, failure: Failure) -> Diagnosis | None:
         env, call, name = compiled.env, export_call(compiled), compiled.env.spell(source)
         for tensor, dimension, value in static_sizes(compiled):
             if f"{tensor}.shape[{dimension}]" == name and asserted.op == "Eq" and value in asserted.args:
-                note = (
-                    f"dynamic_shapes does not declare {name}"
-                    if env.births
-                    else "no dynamic_shapes is given here"
-                )
+                note = f"no dynamic_shapes makes {name} dynamic here, so it stays the example's {show(value)}"
                 return compose(
                     KIND,
                     "undeclared",
                     f"the exported program accepts only {show(asserted, env.spell)}",
                     parts.explaining(failure, compiled.id),
-                    Cause(call, f"{note}, so {name} stays the example's {show(value)}"),
+                    Cause(call, note),
                     Step(failure.call, "this call breaks it"),
                     Declaration("Dim.DYNAMIC", tensor, dimension, call),
                 )
