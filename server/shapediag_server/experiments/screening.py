@@ -131,6 +131,10 @@ def _is_alike(screened: RunRecord, run: RunRecord, lacks_backend: bool) -> bool:
     ours, theirs = (
         [(each.kind, each.mechanism) for each in gains.repair_targets(one)] for one in (screened, run)
     )
-    has_same_graphs = screened.observation.graphs == run.observation.graphs and ours[:1] == theirs[:1]
-    has_same_graphs &= run.failed or not lacks_backend
-    return screened.failed == run.failed and (set(ours) == set(theirs) or has_same_graphs)
+    # Other ranks have other data, and so other graphs.
+    has_ranks = len({call.process for call in run.observation.calls}) > 1
+    is_enough = (has_ranks or screened.observation.graphs == run.observation.graphs) and ours[:1] == theirs[
+        :1
+    ]
+    is_enough &= run.failed or has_ranks or not lacks_backend
+    return screened.failed == run.failed and (set(ours) == set(theirs) or is_enough)

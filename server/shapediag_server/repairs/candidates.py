@@ -16,7 +16,7 @@ from shapediag_server.analysis.findings.suggestions import (
 )
 from shapediag_server.editing.drafts import Edit
 from shapediag_server.editing.leftovers import remove_leftovers
-from shapediag_server.editing.spots import fitting
+from shapediag_server.editing.spots import Spot, fitting
 from shapediag_server.experiments import gains
 from shapediag_server.experiments.experiment import Stopped
 from shapediag_server.experiments.records import RunRecord
@@ -59,6 +59,18 @@ class Candidates:
     def likely(self, run: RunRecord) -> Iterator[tuple[Diagnosis, Edit]]:
         """Those that the findings point to, and that are not known to lose inputs."""
         return (each for each in self._pointed_to(run) if not each[1].loss)
+
+    def at_cause(self, run: RunRecord, screens: Screens) -> Iterator[tuple[Diagnosis, Edit]]:
+        """The general search at the one line of the user's that the first finding blames."""
+        for diagnosis in (
+            each for each in targets(run)[:1] if each.cause and each.mechanism not in _OF_CALLS
+        ):
+            place = chain.places_of(diagnosis)[0]
+            spot = chain.spot_at(run.files, place) if not place.library else None
+            if spot and screens.unchanged:
+                yield from (
+                    (diagnosis, edit) for edit in self._guarded(run, self._spellings(run, screens, [spot]))
+                )
 
     def others(self, run: RunRecord, screens: Screens, has_fix: bool) -> Iterator[tuple[Diagnosis, Edit]]:
         """The general search, then the edits that are known to lose inputs."""
@@ -113,16 +125,20 @@ class Candidates:
                 yield from fitting(repair.edits(spot))
 
     def _general(self, run: RunRecord, screens: Screens, diagnosis: Diagnosis) -> list[Iterable[Edit]]:
-        def in_source() -> Iterator[Edit]:
-            spots = chain.spots_of(run, diagnosis, self._root) if diagnosis.mechanism not in _OF_CALLS else []
-            if not self._may_edit_source(run, diagnosis):
-                spots = [each for each in spots if not paths.installed_package(each.source.path)]
-            yield from source_search.edits(
-                run.files, values.sample(screens, run.files, spots), self._guarded_family
-            )
+        spots = chain.spots_of(run, diagnosis, self._root) if diagnosis.mechanism not in _OF_CALLS else []
+        if not self._may_edit_source(run, diagnosis):
+            spots = [each for each in spots if not paths.installed_package(each.source.path)]
+        others = arguments.others(run, diagnosis), declarations.others(run)
+        return [
+            self._spellings(run, screens, spots),
+            *((replace(edit, is_guess=True) for edit in each) for each in others),
+        ]
 
-        groups = in_source(), arguments.others(run, diagnosis), declarations.others(run)
-        return [(replace(edit, is_guess=True) for edit in group) for group in groups]
+    def _spellings(self, run: RunRecord, screens: Screens, spots: list[Spot]) -> Iterator[Edit]:
+        for edit in source_search.edits(
+            run.files, values.sample(screens, run.files, spots), self._guarded_family
+        ):
+            yield replace(edit, is_guess=True)
 
     def _may_edit_source(self, run: RunRecord, diagnosis: Diagnosis) -> bool:
         """A graph saved is not worth patching a library's logic."""

@@ -123,7 +123,11 @@ class Search:
         doubtful: list[State] = []
         if self._try_each(state, self._candidates.likely(state.run), doubtful):
             return True
-        # Two likely edits are likelier than one of the general search.
+        if not only_likely and self._try_each(
+            state, self._candidates.at_cause(state.run, state.screens), doubtful
+        ):
+            return True
+        # Two likely edits are likelier than one from the rest of the general search.
         if any(self._go_on(state, each, only_likely=True) for each in doubtful):
             return True
         if only_likely:
