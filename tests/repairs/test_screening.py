@@ -149,3 +149,12 @@ def test_it_is_repaired(name, words):
 
     (fix,) = repair.fixes
     assert fix.safety == "safe" and words in fix.steps[0].change + fix.diff
+
+
+@pytest.mark.slow
+def test_what_the_first_call_writes_is_set_ahead_through_the_users_variable(tmp_path):
+    with screens_of(tmp_path, (TESTS / "repairs/programs/written_in_wrapper.py").read_text()) as (_, screens):
+        edits = [edit for _, edit in Candidates("", general_only=False).likely(screens.run)]
+
+    texts = [text.decode() for edit in edits for text in edit.files.values()]
+    assert any("head = Head()\nhead.config.kind = 'double'\n" in text for text in texts)

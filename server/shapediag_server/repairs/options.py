@@ -167,15 +167,16 @@ def written_ahead(run: RunRecord, site: experiment_pb2.ObservedSite, guards: Ite
     """Where the model is made, give it what its first call would write, and those guards would then see change."""
     read = {name for guard in guards for name in re.findall(r"\w+", guard)}
     wanted = {name: value for name, value in site.written.items() if name.rpartition(".")[2] in read}
-    for source in own_sources(run) if wanted else ():
-        for assign in walk(source.module, cst.Assign):
-            if any(
-                site.function in source.qualified(each).split(".") for each in walk(assign.value, cst.Call)
-            ):
-                statement, model = source.statement(assign), source.code(assign.targets[0].target)
-                lines = [
-                    model + re.sub(r"\.(\d+)\b", r"[\1]", name) + f" = {value}"
-                    for name, value in wanted.items()
-                ]
-                words = f"set {listed(lines)} ahead, as the first call would"
-                yield Draft(source).append(statement, "\n".join(lines)).edit(words)
+    for variable in dict.fromkeys(name.partition(".")[0] for name in wanted):
+        lines = [
+            re.sub(r"\.(\d+)\b", r"[\1]", name) + f" = {value}"
+            for name, value in wanted.items()
+            if name.startswith(f"{variable}.")
+        ]
+        for source in own_sources(run):
+            assigned = [
+                each for each in walk(source.module, cst.AssignTarget) if source.code(each.target) == variable
+            ]
+            for target in assigned[-1:]:
+                draft = Draft(source).append(source.statement(target), "\n".join(lines))
+                yield draft.edit(f"set {listed(lines)} ahead, as the first call would")

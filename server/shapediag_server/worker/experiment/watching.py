@@ -35,6 +35,7 @@ from shapediag_server.worker.experiment.results import portable, portable_or_fol
 from shapediag_server.worker.experiment.rounding import Nudged, swapped
 from shapediag_server.worker.experiment.sites import Effects, Kept, Making, Site, copy_options
 from shapediag_server.worker.experiment.state import State
+from shapediag_server.worker.experiment.variables import by_variable
 
 # A few more are kept if each is twice as large as any before it.
 _KEPT_FOR_EACH_SITE, _KEPT_IF_LARGER = 16, 24
@@ -307,7 +308,7 @@ class Watcher:
                 for name, old in state.constants.items()
                 if name[:1] == "." and held.get(name, old) != old
             )
-            site.row.written.update({name: repr(held[name]) for name in written})
+            site.row.written.update(by_variable(site.holder, {name: repr(held[name]) for name in written}))
         if effects:
             results = effects.results(output, self.order.caches)
             results.inputs = inputs
