@@ -22,9 +22,7 @@ def edits(
     `guarded` ends one family of edits where making them fails.
     """
     inside = [each for each in chain if each.samples]
-    for sampled in inside or (
-        each for each in chain if each.spot.source.above(each.spot.node, cst.FunctionDef)
-    ):
+    for sampled in inside or filter(_may_be_compiled, chain):
         families = (
             numbers.symbolic(sampled.spot),
             *(each.edits(sampled) for each in (spellings, slices, fitted, operands, statements)),
@@ -34,6 +32,11 @@ def edits(
         yield from sorted(found, key=lambda edit: _length(files, edit))
     for sampled in inside:
         yield from guarded(operands.copies(sampled))
+
+
+def _may_be_compiled(sampled: Sampled) -> bool:
+    spot = sampled.spot
+    return bool(spot.source.above(spot.node, cst.FunctionDef) or spot.nearby(cst.Lambda))
 
 
 def _length(files: Files, edit: Edit) -> int:
