@@ -56,21 +56,22 @@ class Candidates:
         self._root, self._general_only = root, general_only
         self.faults: list[str] = []
 
-    def likely(self, run: RunRecord) -> Iterator[tuple[Diagnosis, Edit]]:
-        """Those that the findings point to, and that are not known to lose inputs."""
-        return (each for each in self._pointed_to(run) if not each[1].loss)
+    def likely(self, run: RunRecord, screens: Screens | None = None) -> Iterator[tuple[Diagnosis, Edit]]:
+        """Those that the findings point to, and that are not known to lose inputs.
 
-    def at_cause(self, run: RunRecord, screens: Screens) -> Iterator[tuple[Diagnosis, Edit]]:
-        """The general search at the one line of the user's that the first finding blames."""
-        for diagnosis in (
-            each for each in targets(run)[:1] if each.cause and each.mechanism not in _OF_CALLS
-        ):
-            place = chain.places_of(diagnosis)[0]
-            spot = chain.spot_at(run.files, place) if not place.library else None
-            if spot and screens.unchanged:
-                yield from (
-                    (diagnosis, edit) for edit in self._guarded(run, self._spellings(run, screens, [spot]))
-                )
+        With `screens`, the first finding's are followed by the general search at its cause, since the other
+        findings may well follow from that one.
+        """
+        for position, diagnosis in enumerate(targets(run)):
+            yield from ((diagnosis, edit) for edit in self._pointed_to(run, diagnosis) if not edit.loss)
+            if screens and not position:
+                yield from ((diagnosis, edit) for edit in self._at_cause(run, screens, diagnosis))
+
+    def _at_cause(self, run: RunRecord, screens: Screens, diagnosis: Diagnosis) -> Iterator[Edit]:
+        place = diagnosis.cause.place if diagnosis.cause and diagnosis.mechanism not in _OF_CALLS else None
+        spot = chain.spot_at(run.files, place) if place and not place.library else None
+        if spot and screens.unchanged:
+            yield from self._guarded(run, self._spellings(run, screens, [spot]))
 
     def others(self, run: RunRecord, screens: Screens, has_fix: bool) -> Iterator[tuple[Diagnosis, Edit]]:
         """The general search, then the edits that are known to lose inputs."""
@@ -81,12 +82,12 @@ class Candidates:
         for diagnosis in searched[:_MOST_SEARCHED] if searched and (not has_fix or screens.unchanged) else ():
             for group in self._general(run, screens, diagnosis):
                 yield from ((diagnosis, edit) for edit in self._guarded(run, group))
-        yield from (each for each in self._pointed_to(run) if each[1].loss)
-
-    def _pointed_to(self, run: RunRecord) -> Iterator[tuple[Diagnosis, Edit]]:
         for diagnosis in targets(run):
-            for group in self._likely(run, diagnosis):
-                yield from ((diagnosis, edit) for edit in self._guarded(run, group))
+            yield from ((diagnosis, edit) for edit in self._pointed_to(run, diagnosis) if edit.loss)
+
+    def _pointed_to(self, run: RunRecord, diagnosis: Diagnosis) -> Iterator[Edit]:
+        for group in self._likely(run, diagnosis):
+            yield from self._guarded(run, group)
 
     def _likely(self, run: RunRecord, diagnosis: Diagnosis) -> list[Iterable[Edit]]:
         """The finding's own suggestions come first, but for those that ask for fewer sizes or many lines."""

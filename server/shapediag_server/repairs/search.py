@@ -121,11 +121,8 @@ class Search:
     def _explore(self, state: State, only_likely: bool = False) -> bool:
         """Whether it came to a safe fix. That is then improved, and nothing beside it is tried."""
         doubtful: list[State] = []
-        if self._try_each(state, self._candidates.likely(state.run), doubtful):
-            return True
-        if not only_likely and self._try_each(
-            state, self._candidates.at_cause(state.run, state.screens), doubtful
-        ):
+        likely = self._candidates.likely(state.run, None if only_likely else state.screens)
+        if self._try_each(state, likely, doubtful):
             return True
         # Two likely edits are likelier than one from the rest of the general search.
         if any(self._go_on(state, each, only_likely=True) for each in doubtful):
