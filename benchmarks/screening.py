@@ -13,7 +13,7 @@ from shapediag_server.experiments.screening import Differs, Screens
 from shapediag_server.repairs.candidates import Candidates
 from tests.repairs.trying import trials_of
 
-# Its statements have many spellings, and only the longest edit, which does without the cache, helps.
+# Its statements have many spellings, and only the longest edit, which does without unfold, helps.
 PROGRAM = """\
 import torch
 from torch import nn
@@ -22,15 +22,14 @@ class Mixer(nn.Module):
     def __init__(self):
         super().__init__()
         self.embed, self.mix = nn.Embedding(100, 16), nn.Linear(16, 16)
-        self.masks = {}
 
     def forward(self, ids):
-        x = self.embed(ids[:, 1:]).transpose(0, 1).reshape(-1, ids.shape[0], 16)[1:].transpose(0, 1)
-        heads = self.mix(x[:, :-1]).view(ids.shape[0], -1, 4, 4).transpose(1, 2)[:, :, 1:].roll(1, 2)
-        key = f"{heads[:, :, 1:].flatten(0, 1).shape[1] + 1} of {x[:, :-1].reshape(-1, 16)[:, :8].shape[1]}"
-        if key not in self.masks:
-            self.masks[key] = torch.ones(heads.shape[2], heads.shape[2]).tril()
-        return (heads @ heads.transpose(2, 3) * self.masks[key]).sum((1, 2, 3))
+        x = self.mix(self.embed(ids))
+        return (
+            (x[:, 1:] * x[:, :-1])[:, 1:] + (x[:, 2:] - x[:, :-2]).roll(1, 1) + x[:, 1:-1].flip(1)
+            + x[:, :1].expand_as(x[:, 2:]) * x[:, -1:].reshape(-1, 1, 16) + x[:1, 2:] + x[:, 2:, :1]
+            + x.unfold(1, ids.shape[1] - 2, 1).sum(1).transpose(1, 2)
+        )
 
 batches = [torch.randint(100, (3, length)) for length in (9, 12, 17)]
 model = torch.compile(Mixer(), backend="eager", dynamic=True)

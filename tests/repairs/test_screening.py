@@ -133,6 +133,7 @@ def test_a_handover_has_the_line_and_sizes_on_both_sides(exported):
         ("packed_rotary", "dynamic=True"),
         ("pair_attention_op", "new_empty"),
         ("token_reducer", "contiguous"),
+        ("force_field", "tracing_mode"),
         ("canvas_overlay", "index tensors"),
         ("leaky_recurrence", "scan"),
         ("patch_buckets", "torch.ceil"),
@@ -157,12 +158,3 @@ def test_what_the_first_call_writes_is_set_ahead_through_the_users_variable(tmp_
 
     texts = [text.decode() for edit in edits for text in edit.files.values()]
     assert any("head = Head()\nhead.config.kind = 'double'\n" in text for text in texts)
-
-
-@pytest.mark.slow
-def test_a_graph_of_make_fx_gets_its_edit_but_no_verdict():
-    """A known limit: the reference is the traced graph, which refuses the program's own call."""
-    repair = shapediag.fix(TESTS / "repairs/programs/force_field.py", max_trials=1)
-
-    assert not repair.fixes and "tracing_mode" in repair.tried[0].change
-    assert "fails in eager mode too" in repair.tried[0].reason

@@ -23,7 +23,8 @@ from shapediag_server.experiments.verdicts import Judge, unseen_change
 from shapediag_server.repairs import libraries, options
 from shapediag_server.repairs.candidates import Candidates
 from shapediag_server.repairs.handover import handover
-from shapediag_server.repairs.search import Search, State, Step
+from shapediag_server.repairs.search import Search
+from shapediag_server.repairs.states import State, Step
 from shapediag_server.torchtext import paths
 
 _MOST_TRIALS, _MOST_HANDOVERS = 200, 3

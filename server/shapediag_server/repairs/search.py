@@ -5,11 +5,10 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from shapediag_proto.v1 import repair_pb2 as out
-from shapediag_server.analysis.findings.catalog import UNEXPLAINED
-from shapediag_server.analysis.findings.diagnosis import SEVERITIES, Diagnosis
+from shapediag_server.analysis.findings.diagnosis import Diagnosis
 from shapediag_server.analysis.wording.phrases import counted
 from shapediag_server.editing.drafts import Edit
 from shapediag_server.experiments import gains
@@ -20,62 +19,15 @@ from shapediag_server.experiments.runner import Runner
 from shapediag_server.experiments.runs import ProgramRun
 from shapediag_server.experiments.screening import Differs, Screens
 from shapediag_server.experiments.verdicts import Judge
-from shapediag_server.repairs import paring
-from shapediag_server.repairs.candidates import Candidates, targets
+from shapediag_server.repairs import paring, states
+from shapediag_server.repairs.candidates import Candidates
+from shapediag_server.repairs.states import State, Step
 
-# How many edits in a row may change the findings and gain nothing.
-_MOST_SIDESTEPS = 2
 # The work that a search may do, in whole runs: in all, since its best safe fix, and since its best unsafe one.
 _MOST_WORK, _WORK_AFTER_SAFE, _WORK_AFTER_UNSAFE = 40, 8, 16
 # A screening counts by its time, and as no less than this.
 _LEAST_WORK = 0.1
 _WORK_OF_VERDICT = 2
-
-
-@dataclass(frozen=True)
-class Step:
-    diagnosis: Diagnosis
-    edit: Edit
-    before: RunRecord
-    after: RunRecord
-
-
-@dataclass(frozen=True)
-class State:
-    """The program after some edits."""
-
-    run: RunRecord
-    # Those of the last whole run on the way here, which is `run` unless that was only screened.
-    screens: Screens
-    steps: tuple[Step, ...] = ()
-    sidesteps: int = 0
-    verification: out.Verification | None = None
-    # It has fewer problems and no fewer graphs. It is judged only if no further edit does better.
-    awaits_verdict: bool = False
-
-    @property
-    def is_screened(self) -> bool:
-        return self.run is not self.screens.run
-
-    @property
-    def cost(self) -> gains.Cost:
-        return gains.cost(self.run)
-
-    @property
-    def loss(self) -> tuple[float, ...]:
-        """Orders the unsafe ones. A further edit is worth making only for a good share of the calls that are lost."""
-        found, cost = self.verification or out.Verification(), self.cost
-        share = found.calls_lost / max(found.calls_lost + found.calls_agreed, 1)
-        known = sum(bool(each.edit.loss) for each in self.steps)
-        return (
-            cost.failed,
-            cost.abandoned,
-            round(share, 1),
-            known,
-            len(self.steps),
-            cost.problems,
-            cost.graphs,
-        )
 
 
 class _Enough(Exception):
@@ -188,10 +140,10 @@ class Search:
             return self._confirm(state, step)
         before = state.run if state.is_screened else unchanged
         new = State(screened, state.screens, (*state.steps, replace(step, after=screened)))
-        reason = _why_not_fixed(before, screened) or _why_not_fixed(unchanged, screened)
-        if not reason and _needs_more(unchanged, screened):
+        reason = states.why_not_fixed(before, screened) or states.why_not_fixed(unchanged, screened)
+        if not reason and states.needs_more(unchanged, screened):
             return replace(new, awaits_verdict=True)
-        if not reason or _may_accept_more(state, diagnosis, screened):
+        if not reason or states.may_accept_more(state, diagnosis, screened):
             return self._confirm(state, step)
         self._reject(state, step, "not_fixed", reason, only_screened=True)
         return self._onward(replace(state, run=before), new, unchanged)
@@ -221,12 +173,12 @@ class Search:
         self._work += 1
         run = self._run(state.run.files.but(step.edit.files), f"trying: {step.edit.words}")
         new, last = State(run, Screens(run), (*state.steps, replace(step, after=run))), state.screens.run
-        verdict, reason, onward = "not_fixed", _why_not_fixed(last, run), None
+        verdict, reason, onward = "not_fixed", states.why_not_fixed(last, run), None
         if run.obstacle:
             verdict, reason = "unknown", run.obstacle
-        elif may_wait and not reason and _needs_more(last, run):
+        elif may_wait and not reason and states.needs_more(last, run):
             return replace(new, awaits_verdict=True)
-        elif not reason or _may_accept_more(state, step.diagnosis, run):
+        elif not reason or states.may_accept_more(state, step.diagnosis, run):
             new = replace(new, verification=(found := self._verify(new, run)))
             onward = new if found.verdict == "verified" and self._keep(new) else None
             if new is self.safe:
@@ -278,27 +230,10 @@ class Search:
         return new is self.lossy and (self._unsafe or (bool(new.run.problems) and not for_good))
 
     def _onward(self, state: State, new: State, first: RunRecord) -> State | None:
-        """An edit that repairs nothing by itself may still have cleared the way. `first` compares with both."""
-        old, run = targets(state.run), new.run
-        found = targets(run)
-        if gains.concealment(first, run) or (run.failed and not state.run.failed) or not found:
-            return None
-        if run.failed and found[0].kind in (*UNEXPLAINED, "shape_mismatch"):
-            return None
-        if {(each.id, each.title) for each in found} >= {(each.id, each.title) for each in old}:
-            return None
-        if run.failed and _is_elsewhere(found[0], new) and _line(found[0]) not in map(_line, old):
+        found = states.onward(state, new, first)
+        if found and states.fails_further_on(state, new):
             self.furthest = max(self.furthest, new, key=lambda each: len(each.steps))
-            return replace(new, sidesteps=0)
-        if not run.failed and new.cost.faults < state.cost.faults and new.cost.graphs <= state.cost.graphs:
-            return new
-        if new.steps[-1].edit.is_guess and not all(_is_elsewhere(each, new) for each in found):
-            return None
-        if state.sidesteps >= _MOST_SIDESTEPS or (
-            not run.failed and not state.run.failed and new.cost.faults > state.cost.faults
-        ):
-            return None
-        return replace(new, sidesteps=state.sidesteps + 1)
+        return found
 
     def _pare(self) -> None:
         """A later edit may have made an earlier one needless."""
@@ -310,7 +245,7 @@ class Search:
             if files is None or files.key in self._seen or self._screens_worse(best, files):
                 continue
             with contextlib.closing(self._run(files, f"trying without: {step.edit.words}")) as run:
-                less = State(run, Screens(run), _without(best.steps, position))
+                less = State(run, Screens(run), states.without(best.steps, position))
                 if less.cost > best.cost:
                     continue
                 less = replace(less, verification=(found := self._verify(less, run)))
@@ -330,45 +265,3 @@ class Search:
         except Differs:
             return True
         return less is not None and gains.cost(less) > gains.cost(screens.unchanged)
-
-
-def _why_not_fixed(before: RunRecord, after: RunRecord) -> str:
-    return gains.why_not_fixed(before, after, gains.repair_targets(before))
-
-
-def _needs_more(before: RunRecord, after: RunRecord) -> bool:
-    """Of two causes of the same recompiles, repairing one saves no graph."""
-    recompiles = any(each.kind in ("recompile", "specialization") for each in gains.repair_targets(after))
-    return (
-        recompiles
-        and not gains.gain(before, after)
-        and not any(each.kind == "wrong_result" for each in before.problems)
-    )
-
-
-def _may_accept_more(state: State, diagnosis: Diagnosis, run: RunRecord) -> bool:
-    """Behind a guard that narrows an export there is often a milder one, and only calls can tell."""
-    is_gone = all(_line(each) != _line(diagnosis) for each in run.problems)
-    return diagnosis.kind == "narrowed" and state.verification is not None and not run.failed and is_gone
-
-
-def _without(steps: tuple[Step, ...], position: int) -> tuple[Step, ...]:
-    """The next step now answers for the graver of their two findings."""
-    gone, heir = steps[position : position + 2]
-    graver = min(heir.diagnosis, gone.diagnosis, key=lambda each: SEVERITIES.index(each.severity))
-    return *steps[:position], replace(heir, diagnosis=graver), *steps[position + 2 :]
-
-
-def _is_elsewhere(error: Diagnosis, state: State) -> bool:
-    """Whether it is neither at a line that was blamed on the way, nor at one that the last edit wrote."""
-    if any(_line(each.diagnosis) == _line(error) for each in state.steps):
-        return False
-    place, last = error.cause and error.cause.place, state.steps[-1]
-    changes = last.after.files.changes_from(last.before.files)
-    return not place or not any(each.is_at(place.file) and each.wrote(place.line) for each in changes)
-
-
-def _line(diagnosis: Diagnosis) -> tuple[str, str]:
-    """By its text, since edits move lines."""
-    place = diagnosis.cause and diagnosis.cause.place
-    return (place.file, place.source) if place else ("", diagnosis.title)

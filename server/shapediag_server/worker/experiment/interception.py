@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from shapediag_server.worker.experiment import traced_functions
 from shapediag_server.worker.experiment.exports.aoti_packages import AotiPackages
 from shapediag_server.worker.experiment.exports.export_sites import is_torchs_own
 from shapediag_server.worker.experiment.exports.exported_programs import ExportedPrograms
@@ -24,6 +25,7 @@ def intercept(watcher: Watcher) -> None:
     OnnxExports(watcher, programs).intercept()
     AotiPackages(watcher, programs).intercept()
     if watcher.order.eager:
+        traced_functions.intercept(watcher)
         torch.compiler.set_stance("force_eager")
         torch.compiler.set_stance = _IgnoredStance
 
