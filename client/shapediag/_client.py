@@ -19,6 +19,7 @@ from shapediag_proto.v1 import (
     annotations_pb2,
     cover_pb2,
     diff_pb2,
+    export_pb2,
     profile_pb2,
     repair_pb2,
     report_pb2,
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from shapediag._covering import Calls, Ranges, Target
+    from shapediag._exporting import SizeRanges
 
 _CHUNK_BYTES = 1 << 20
 
@@ -116,6 +118,23 @@ class Client:
         """Compare a target's compiled or exported results with eager mode's, at its own calls and at other sizes."""
         (spec := make_spec(os.fspath(target), options)).check.SetInParent()
         return self._answer(spec, options).check
+
+    def export(
+        self,
+        target: str | os.PathLike[str],
+        path: str | os.PathLike[str],
+        *,
+        module: str | None = None,
+        ranges: SizeRanges = (),
+        static: Sequence[str] = (),
+        force: bool = False,
+        **options: Unpack[Options],
+    ) -> export_pb2.Export:
+        """Export the model that a target calls, to NAME.pt2 or NAME.onnx, with NAME_export.py beside it."""
+        from shapediag._exporting import ask_for_export, fetch_export
+
+        ask_for_export(spec := make_spec(os.fspath(target), options), path, module, ranges, static, force)
+        return fetch_export(self._backend, self._answer(spec, options), path, force)
 
     def cover(
         self, target: Target, ranges: Ranges = (), *, calls: Calls | None = None, **options: Unpack[Options]
@@ -292,6 +311,24 @@ def check(
     """Compare compiled or exported results with eager mode's, as `shapediag check` does."""
     with Client(server) as client:
         return client.check_results(target, **options)
+
+
+def export(
+    target: str | os.PathLike[str],
+    path: str | os.PathLike[str],
+    *,
+    module: str | None = None,
+    ranges: SizeRanges = (),
+    static: Sequence[str] = (),
+    force: bool = False,
+    server: str | None = None,
+    **options: Unpack[Options],
+) -> export_pb2.Export:
+    """Export with dynamic sizes, as `shapediag export` does. If the verdict is `failed`, nothing is written."""
+    with Client(server) as client:
+        return client.export(
+            target, path, module=module, ranges=ranges, static=static, force=force, **options
+        )
 
 
 def assert_agrees(

@@ -23,7 +23,7 @@ from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_server import analysis
 
 if TYPE_CHECKING:
-    from shapediag_proto.v1 import annotations_pb2
+    from shapediag_proto.v1 import annotations_pb2, export_pb2
     from shapediag_server.jobs.run import Run
     from shapediag_server.jobs.scheduler import Scheduler
     from shapediag_server.store import Store
@@ -129,7 +129,7 @@ class Engine:
         if not protections.best():
             runtime.notes.append(
                 f"experiments cannot be confined ({protections.why_none()}): "
-                "fix, verify and cover need --unconfined, and trace skips its follow-up"
+                "fix, verify, check, export and cover need --unconfined, and trace skips its follow-up"
             )
         return runtime
 
@@ -147,6 +147,11 @@ class Engine:
             from shapediag_server.coverage.tasks import CoverJob
 
             kind = CoverJob
+        elif request.HasField("export"):
+            from shapediag_server.exporting.tasks import ExportJob
+            from shapediag_server.store import exports
+
+            kind = functools.partial(ExportJob, folder=exports.new_folder(self._directory, job_id))
         elif request.WhichOneof("task"):
             from shapediag_server.repairs.tasks import RepairJob
 
@@ -168,6 +173,11 @@ class Engine:
 
     def cancel_job(self, request: pb.JobRef) -> pb.Job:
         return self._jobs().cancel(request.id)
+
+    def download_export(self, request: pb.JobRef) -> Iterator[export_pb2.FileChunk]:
+        from shapediag_server.store import exports
+
+        return exports.take(self._directory, request.id)
 
     def upload_trace(self, chunks: Iterator[pb.TraceChunk]) -> pb.TraceInfo:
         first = next(chunks, pb.TraceChunk())

@@ -32,7 +32,10 @@ JOBS = {
         "fix": Usage("Find a change, and check it against eager mode", "train.py --apply"),
         "verify": Usage("Judge a change of your own", "train.py --since HEAD"),
     },
-    "Check results and exports, or serve without recompiles": {
+    "Export, check results, or serve without recompiles": {
+        "export": Usage(
+            "Export the model that a script calls, with dynamic sizes", "predict.py -o model.pt2"
+        ),
         "check": Usage("Compare compiled results with eager mode, at many sizes", "python train.py"),
         "sizes": Usage("Say which sizes each graph accepts", "model.pt2 --try x=4x17"),
         "cover": Usage(
@@ -57,7 +60,7 @@ JOBS = {
     },
 }
 COMMANDS = {name: usage for commands in JOBS.values() for name, usage in commands.items()}
-_RUN_A_COMMAND = ("trace", "fix", "verify", "check")
+_RUN_A_COMMAND = ("trace", "fix", "verify", "check", "export")
 
 
 def example(name: str) -> str:

@@ -6,7 +6,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class JobSpec(_message.Message):
-    __slots__ = ("label", "script", "module", "attribute", "zoo", "args", "model", "timeout_seconds", "memory_limit_bytes", "python", "simulate", "working_directory", "import_paths", "files", "no_eager", "keep_going", "allow_network", "unconfined", "fix", "verify", "cover", "check")
+    __slots__ = ("label", "script", "module", "attribute", "zoo", "args", "model", "timeout_seconds", "memory_limit_bytes", "python", "simulate", "working_directory", "import_paths", "files", "no_eager", "keep_going", "allow_network", "unconfined", "fix", "verify", "cover", "check", "export")
     LABEL_FIELD_NUMBER: _ClassVar[int]
     SCRIPT_FIELD_NUMBER: _ClassVar[int]
     MODULE_FIELD_NUMBER: _ClassVar[int]
@@ -29,6 +29,7 @@ class JobSpec(_message.Message):
     VERIFY_FIELD_NUMBER: _ClassVar[int]
     COVER_FIELD_NUMBER: _ClassVar[int]
     CHECK_FIELD_NUMBER: _ClassVar[int]
+    EXPORT_FIELD_NUMBER: _ClassVar[int]
     label: str
     script: str
     module: str
@@ -51,7 +52,8 @@ class JobSpec(_message.Message):
     verify: VerifyTask
     cover: CoverTask
     check: CheckTask
-    def __init__(self, label: _Optional[str] = ..., script: _Optional[str] = ..., module: _Optional[str] = ..., attribute: _Optional[_Union[Attribute, _Mapping]] = ..., zoo: _Optional[_Union[ZooModel, _Mapping]] = ..., args: _Optional[_Iterable[str]] = ..., model: _Optional[_Union[ModelOptions, _Mapping]] = ..., timeout_seconds: _Optional[float] = ..., memory_limit_bytes: _Optional[int] = ..., python: _Optional[str] = ..., simulate: _Optional[str] = ..., working_directory: _Optional[str] = ..., import_paths: _Optional[_Iterable[str]] = ..., files: _Optional[_Iterable[_Union[BundleFile, _Mapping]]] = ..., no_eager: bool = ..., keep_going: bool = ..., allow_network: bool = ..., unconfined: bool = ..., fix: _Optional[_Union[FixTask, _Mapping]] = ..., verify: _Optional[_Union[VerifyTask, _Mapping]] = ..., cover: _Optional[_Union[CoverTask, _Mapping]] = ..., check: _Optional[_Union[CheckTask, _Mapping]] = ...) -> None: ...
+    export: ExportTask
+    def __init__(self, label: _Optional[str] = ..., script: _Optional[str] = ..., module: _Optional[str] = ..., attribute: _Optional[_Union[Attribute, _Mapping]] = ..., zoo: _Optional[_Union[ZooModel, _Mapping]] = ..., args: _Optional[_Iterable[str]] = ..., model: _Optional[_Union[ModelOptions, _Mapping]] = ..., timeout_seconds: _Optional[float] = ..., memory_limit_bytes: _Optional[int] = ..., python: _Optional[str] = ..., simulate: _Optional[str] = ..., working_directory: _Optional[str] = ..., import_paths: _Optional[_Iterable[str]] = ..., files: _Optional[_Iterable[_Union[BundleFile, _Mapping]]] = ..., no_eager: bool = ..., keep_going: bool = ..., allow_network: bool = ..., unconfined: bool = ..., fix: _Optional[_Union[FixTask, _Mapping]] = ..., verify: _Optional[_Union[VerifyTask, _Mapping]] = ..., cover: _Optional[_Union[CoverTask, _Mapping]] = ..., check: _Optional[_Union[CheckTask, _Mapping]] = ..., export: _Optional[_Union[ExportTask, _Mapping]] = ...) -> None: ...
 
 class FixTask(_message.Message):
     __slots__ = ("unsafe", "max_trials", "general_only")
@@ -72,6 +74,18 @@ class VerifyTask(_message.Message):
 class CheckTask(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
+
+class ExportTask(_message.Message):
+    __slots__ = ("output", "module", "ranges", "static")
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    MODULE_FIELD_NUMBER: _ClassVar[int]
+    RANGES_FIELD_NUMBER: _ClassVar[int]
+    STATIC_FIELD_NUMBER: _ClassVar[int]
+    output: str
+    module: str
+    ranges: _containers.RepeatedCompositeFieldContainer[Parameter]
+    static: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, output: _Optional[str] = ..., module: _Optional[str] = ..., ranges: _Optional[_Iterable[_Union[Parameter, _Mapping]]] = ..., static: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class CoverTask(_message.Message):
     __slots__ = ("parameters", "only_check", "calls")

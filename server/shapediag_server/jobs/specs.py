@@ -39,8 +39,21 @@ def check(spec: pb.JobSpec) -> None:
         raise Error("the path of a changed file must be absolute")
     if spec.HasField("cover"):
         _check_cover(spec)
+    if spec.HasField("export"):
+        _check_export(spec)
     if not 0 <= spec.timeout_seconds < math.inf:
         raise Error("--timeout must be a positive number of seconds")
+
+
+def _check_export(spec: pb.JobSpec) -> None:
+    output, model = spec.export.output, spec.model
+    if "\0" in output or output.startswith("/") or not output.endswith((".pt2", ".onnx")):
+        raise Error("the export needs a relative path that ends in .pt2 or .onnx")
+    if model.dynamic or model.backend or model.training or model.export or spec.simulate:
+        raise Error("export finds the dynamic sizes itself, for inference, and compiles nothing")
+    for each in spec.export.ranges:
+        if each.choices or each.step > 1 or not 0 <= each.low <= each.high:
+            raise Error(f"--range {each.name[:200]} must be LOW..HIGH, from 0 up and with no step")
 
 
 def _check_cover(spec: pb.JobSpec) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from shapediag_server import known_repairs
@@ -51,8 +51,9 @@ def targets(run: RunRecord) -> list[Diagnosis]:
 
 
 class Candidates:
-    def __init__(self, root: str, general_only: bool) -> None:
-        """The user's own files are all under `root`."""
+    def __init__(self, root: str, general_only: bool, fixed: Collection[str] = ()) -> None:
+        """The user's own files are all under `root`. Those that are `fixed` are not edited."""
+        self._fixed = fixed
         self._root, self._general_only = root, general_only
         self.faults: list[str] = []
 
@@ -151,7 +152,7 @@ class Candidates:
         return self._guarded_family(
             replace(edit, files={path: _tidied(run, path, content) for path, content in edit.files.items()})
             for edit in fitting(edits)
-            if all(chain.is_editable(each, self._root) for each in edit.files)
+            if all(chain.is_editable(each, self._root) and each not in self._fixed for each in edit.files)
         )
 
     def _guarded_family(self, edits: Iterable[Edit]) -> Iterator[Edit]:

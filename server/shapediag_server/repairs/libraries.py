@@ -50,7 +50,7 @@ def _module(changes: Sequence[Change]) -> str:
     return template.render(
         versions=json.dumps(dict(filter(None, map(_distribution, changes)))),
         changes={
-            name: [tuple(map(_literal, piece)) for piece in _pieces(each)] for name, each in modules.items()
+            name: [tuple(map(_literal, piece)) for piece in pieces(each)] for name, each in modules.items()
         },
     )
 
@@ -64,7 +64,7 @@ def _distribution(change: Change) -> tuple[str, str] | None:
     return None
 
 
-def _pieces(change: Change) -> Iterator[tuple[str, str]]:
+def pieces(change: Change) -> Iterator[tuple[str, str]]:
     """Each with as many of the lines above it as make it unique, once the pieces before it are replaced."""
     old, new = (
         decode_source(each or b"").splitlines(keepends=True) for each in (change.before, change.after)

@@ -61,13 +61,15 @@ def main(scratch_path: str, start_fd: str, preload: str) -> None:
     try:
         recording.start_when_torch_loads()
         if experiment:
-            experiment.begin()
+            experiment.begin(spec)
         if (scratch / launch.CHECKS).exists() and not (spec.script or spec.module):
             from shapediag_server.worker.sweep import check_model
 
             check_model(spec, scratch, recording)
         elif experiment and experiment.order.purpose == Order.COVER:
             experiment.serve_cover(spec)
+        elif experiment and experiment.order.purpose == Order.EXPORT and not (spec.script or spec.module):
+            experiment.call_model(spec)
         else:
             _run(spec, recording)
     except scripts.Refusal as refusal:

@@ -22,6 +22,7 @@ from shapediag_server.worker.scripts import Refusal, find_attribute
 
 if TYPE_CHECKING:
     from shapediag_proto.v1.job_pb2 import JobSpec
+    from shapediag_server.worker.experiment.exporting.module_calls import ModuleWatcher
     from shapediag_server.worker.experiment.replay import Replayer
     from shapediag_server.worker.experiment.screening.screener import Screener
     from shapediag_server.worker.experiment.watching import Watcher
@@ -36,8 +37,10 @@ class ExperimentProcess:
         self._channel = Channel(scratch, is_main)
         self._watcher: Watcher | None = None
         self._opened: OpenedFiles | None = None
+        self._modules: ModuleWatcher | None = None
 
-    def begin(self) -> None:
+    def begin(self, spec: JobSpec | None = None) -> None:
+        """Only the main process has the `spec`."""
         if self._is_main:
             self._apply_edits()
         for path, content in self.order.files.items():
@@ -47,6 +50,9 @@ class ExperimentProcess:
             self._make_repeatable()
             self._follow_changes()
             after_import("torch", self._watch)
+        elif self.order.purpose == Order.EXPORT and spec:
+            self._make_repeatable()
+            after_import("torch", functools.partial(self._watch_modules, spec))
 
     def continue_in_fork(self, recording: DeferredRecording) -> None:
         self._recording, self._is_main = recording, False
@@ -56,6 +62,8 @@ class ExperimentProcess:
             random.seed(0)
         if self._watcher:
             self._watcher.start(self._channel)
+        if self._modules:
+            self._modules.stop()
 
     def end(self, leaving: SystemExit | None = None) -> None:
         """The program's code in this process is over. It goes on to exit only if it will not be asked."""
@@ -63,6 +71,8 @@ class ExperimentProcess:
             self._channel.report(pb.Observation(exit_status=leaving.code % 256))
         if self.order.purpose == Order.FAILED_CALL and self._is_main:
             self._serve_retries()
+        elif self.order.purpose == Order.EXPORT and self._is_main:
+            self._serve_exports()
         elif self.order.purpose == Order.CALLS and (self._is_main or (self._watcher and self._watcher.end())):
             self._serve_calls()
 
@@ -104,6 +114,28 @@ class ExperimentProcess:
                 yield pb.ExperimentReply(screened=screener().answer(request.screen))
 
         self._channel.serve(answer)
+
+    def _watch_modules(self, spec: JobSpec) -> None:
+        from shapediag_server.worker.experiment.exporting.module_calls import ModuleWatcher
+
+        self._modules = ModuleWatcher(spec, self._serve_exports)
+
+    def call_model(self, spec: JobSpec) -> None:
+        """For `export` of a model target."""
+        found = find_attribute(spec.attribute, spec.args) if spec.HasField("attribute") else None
+        from shapediag_server.worker.experiment.exporting.model_targets import call_once
+
+        assert self._modules is not None
+        self._modules.source = call_once(spec, found)
+
+    def _serve_exports(self) -> NoReturn:
+        self._recording.stop()
+        # It loads torch, if the program has not.
+        from shapediag_server.worker.experiment.exporting.exporter import Exporter
+
+        assert self._modules is not None
+        exporter = Exporter(self._modules, self._scratch)
+        self._channel.serve(lambda request: [pb.ExperimentReply(export=exporter.answer(request.export))])
 
     def _serve_retries(self) -> NoReturn:
         self._recording.stop()

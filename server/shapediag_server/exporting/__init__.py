@@ -1,0 +1,1 @@
+"""`export`: from the calls of a module in eager mode to a checked, dynamic export."""

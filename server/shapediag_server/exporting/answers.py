@@ -1,0 +1,119 @@
+"""What `export` says of the parts that it has exported."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from shapediag_proto.tracefile import Trace
+from shapediag_proto.v1 import export_pb2 as out
+from shapediag_proto.v1 import exporting_pb2 as pb
+from shapediag_proto.v1 import report_pb2
+from shapediag_server import analysis
+from shapediag_server.analysis.findings.messages import finding
+from shapediag_server.analysis.findings.pipeline import findings
+from shapediag_server.analysis.wording.phrases import counted, listed
+from shapediag_server.exporting import declarations
+from shapediag_server.exporting.literals import source
+from shapediag_server.exporting.plans import Part
+
+Reply = pb.ExportReply
+_MOST_NARROWINGS = 3
+
+
+def problems_in(trace: str) -> list[report_pb2.Finding]:
+    found = analysis.Program.of(Trace.open(trace)).view(findings).diagnoses
+    return [finding(each) for each in found if each.severity != "note" or each.kind == "specialization"]
+
+
+def exported(parts: Sequence[Part], is_onnx: bool) -> out.Export:
+    answer = out.Export(calls=map(_call, parts))
+    answer.verdict = "narrowed" if any(each.narrowings for each in answer.calls) else "exported"
+    for part in (part for part, call in zip(parts, answer.calls, strict=True) if call.narrowings):
+        answer.findings.extend(each for each in problems_in(part.programs[0].trace) if each.HasField("cause"))
+    every = [
+        (point, reply) for own in parts for part in (own, *own.also) for point, reply in part.compared.items()
+    ]
+    right = [point for point, reply in every if reply.status == Reply.PASSED]
+    own, data = sum(each.is_own for each in right), sum(bool(each.data) for each in right)
+    answer.calls_agreed = len(right)
+    counts = {
+        f"{own} of the program's own": own,
+        f"{len(right) - own - data} at sizes that it never used": len(right) - own - data,
+        f"{data} with other data": data,
+    }
+    answer.checked.append(
+        f"the saved file, loaded afresh{' in ONNX Runtime' * is_onnx}: {listed(text for text, count in counts.items() if count)}"
+    )
+    if untried := [reply.detail for _, reply in every if reply.status in (Reply.UNTRIED, Reply.REFUSED)]:
+        answer.notes.append(f"{counted(len(untried), 'call')} could not be compared: {untried[0]}")
+    if own_operators := sorted(
+        {name for part in parts for each in part.programs for name in each.traced.own_operators}
+    ):
+        answer.notes.append(
+            f"it calls the custom operators of {listed(own_operators)}, which must be defined before it is loaded"
+        )
+    return answer
+
+
+def _call(part: Part) -> out.ExportedCall:
+    space, right = part.space, [each for each, reply in part.compared.items() if reply.status == Reply.PASSED]
+    found = out.ExportedCall(module=space.form.module, inputs=_inputs(part), programs=len(part.programs))
+    for other in part.also:
+        found.also.append(
+            ", ".join(
+                f"{name}={_brief(each)}" for name, each in declarations.other_arguments(part, other).items()
+            )
+        )
+    for name, each in space.variables.items():
+        compared = [dict(point.values)[name] for point in right]
+        found.sizes.add(
+            name=name,
+            min=each.low,
+            max=each.high,
+            step=each.step,
+            least_compared=min(compared),
+            largest_compared=max(compared),
+        )
+    refused = [
+        (point, reply)
+        for point, reply in part.compared.items()
+        if reply.status in (Reply.UNSERVED, Reply.RAISED)
+    ]
+    by_reason = {reply.detail: point for point, reply in sorted(refused, key=lambda each: each[0].is_own)}
+    for reason, point in list(by_reason.items())[:_MOST_NARROWINGS]:
+        found.narrowings.add(reason=reason, sizes=dict(point.values))
+    return found
+
+
+def _inputs(part: Part) -> Iterator[str]:
+    """The same tensor of every layer stands once, and so do the parts of one object that are alike."""
+    space, shapes = part.space, dict[tuple[str, str], list[str]]()
+    for leaf in space.form.leaves:
+        if declarations.constant_of(space, leaf) is None:
+            sizes = [
+                f"({each})" if " " in str(each) else str(each) for each in declarations.shape_of(space, leaf)
+            ]
+            shape = "any float" if leaf.dtype == "float" else " x ".join(sizes) or "a scalar"
+            root = re.match(r"\w*", leaf.name)
+            shapes.setdefault((root[0] if root and "." in leaf.name else leaf.name, shape), []).append(
+                leaf.name
+            )
+    for (root, shape), names in shapes.items():
+        yield f"{names[0]}: {shape}" if len(names) == 1 else f"{len(names)} tensors in {root}: {shape}"
+    constants = declarations.filled(
+        space.form, lambda leaf: ... if (value := declarations.constant_of(space, leaf)) is None else value
+    )
+    if fixed := [
+        f"{name}={source(each)}" for name, each in constants.items() if isinstance(each, (str, int, float))
+    ]:
+        yield ", ".join(fixed)
+
+
+def _brief(value: Any) -> str:
+    return (
+        f"an empty {value['__class__'].partition(':')[2]}"
+        if isinstance(value, dict) and "__class__" in value
+        else source(value)
+    )

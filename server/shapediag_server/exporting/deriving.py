@@ -1,0 +1,113 @@
+"""From the program's calls of one form to a space: its named sizes, their relations and their limits."""
+
+from __future__ import annotations
+
+import difflib
+import itertools
+import re
+from collections.abc import Collection, Sequence
+
+from shapediag_proto.v1 import exporting_pb2 as pb
+from shapediag_server.exporting.limits import find_limits
+from shapediag_server.exporting.moves import MoveFinder
+from shapediag_server.exporting.naming import name_for
+from shapediag_server.exporting.session import Session
+from shapediag_server.exporting.spaces import Linear, Sizes, Space, Variable, other_call, sizes_of
+
+
+def derive(session: Session, position: int, calls: Sequence[int], may_be_absent: Collection[str]) -> Space:
+    """It holds at least one of those calls. A size that only leaves that `may_be_absent` have is tried at 0 too."""
+    form = session.calls.forms[position]
+    order = {each.name: at for at, each in enumerate(form.leaves)}
+    seen = {
+        at: dict(sorted(sizes_of(form.calls[at]).items(), key=lambda each: (order[each[0][0]], each[0][1])))
+        for at in calls
+    }
+    base = min(calls, key=lambda at: (sum(size < 2 for size in seen[at].values()), sum(seen[at].values())))
+
+    def accepts(sizes: Sizes) -> bool:
+        return (
+            session.probe(other_call(position, form, base, sizes), strictly=True).status
+            == pb.ExportReply.PASSED
+        )
+
+    ints = [each.name for each in form.leaves if each.dtype == "int"]
+    finder = MoveFinder([seen[base], *(seen[at] for at in calls if at != base)], ints, accepts)
+    moves = sorted(
+        finder.moves(),
+        key=lambda each: min(
+            (order[unit[0][0]], unit[0][1])
+            for unit in each[1]
+            if each[1][unit] == each[1][each[0]] and finder.base[unit[0]] == finder.base[each[0][0]]
+        ),
+    )
+    free = {key for _, move in moves for unit in move for key in unit}
+    variables, factors = dict[str, Variable](), {key: list[tuple[str, int]]() for key in finder.base}
+    for root, move in moves:
+        name = name_for(root[0], [key for unit in move for key in unit], form, free, variables)
+        variables[name] = Variable(root[0], finder.base[root[0]] // move[root])
+        for key, factor in ((key, factor) for unit, factor in move.items() for key in unit):
+            factors[key].append((name, factor))
+    sizes = {
+        key: Linear(
+            tuple(own), finder.base[key] - sum(factor * variables[name].example for name, factor in own)
+        )
+        for key, own in factors.items()
+    }
+    floats = {
+        name: value
+        for name, value in form.calls[base].floats.items()
+        if all(form.calls[at].floats[name] == value for at in calls)
+    }
+    space = Space(position, form, base, sizes, variables, floats)
+    _tie_masks(space, session)
+    find_limits(space, session, may_be_absent)
+    return space
+
+
+def _tie_masks(space: Space, session: Session) -> None:
+    """Eager mode often cuts or pads a mask that does not fit. It gets the size that the program always gave it."""
+    masks = {
+        each.name
+        for each in space.form.leaves
+        if each.dtype == "torch.bool" or re.search("mask", each.name, re.I)
+    }
+
+    def is_of_masks(name: str) -> bool:
+        return all(key[0] in masks for key, each in space.sizes.items() if name in dict(each.factors))
+
+    for name in list(filter(is_of_masks, space.variables)):
+        own, mask = [dict(each.values) for each in space.own], space.variables[name].root
+        others = [
+            each
+            for each in space.variables
+            if not is_of_masks(each) and bool(space.variables[each].root[1]) == bool(mask[1])
+        ]
+        for count in (1, 2):
+            sums = [
+                some
+                for some in itertools.combinations(others, count)
+                if all(each[name] == sum(map(each.__getitem__, some)) for each in own)
+            ]
+            likeness = {
+                some: (
+                    space.variables[some[0]].root[1] == mask[1],
+                    difflib.SequenceMatcher(None, space.variables[some[0]].root[0], mask[0]).ratio(),
+                )
+                for some in sums
+            }
+            best = [some for some in sums if likeness[some] == max(likeness.values())]
+            if len(best) == 1 and _substitute(space, session, name, best[0]):
+                break
+
+
+def _substitute(space: Space, session: Session, name: str, terms: Sequence[str]) -> bool:
+    example = space.example | {name: sum(space.variables[each].example for each in terms)}
+    if session.probe(space.message(space.point(example))).status != pb.ExportReply.PASSED:
+        return False
+    for key, size in space.sizes.items():
+        if factor := (factors := dict(size.factors)).pop(name, 0):
+            factors |= {each: factors.get(each, 0) + factor for each in terms}
+            space.sizes[key] = Linear(tuple(factors.items()), size.constant)
+    del space.variables[name]
+    return True

@@ -1,0 +1,108 @@
+"""The calls at which an export is compared with eager mode."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from shapediag_proto.v1 import exporting_pb2 as pb
+from shapediag_server.exporting.session import Session
+from shapediag_server.exporting.spaces import Point, Space
+
+# Beside multiples of vector widths and of common blocks.
+_SIZES = (1, 2, 3, 4, 7, 16, 17, 33, 64, 65, 129, 257, 513, 1025, 2049)
+_MASKS = ("padded", "left_padded", "full")
+# About how long the eager calls for one size may take, once the first few have been made.
+_SECONDS, _FIRST = 3, 6
+
+
+def plan(space: Space, session: Session) -> list[Point]:
+    """The program's own calls within the ranges, and others that eager mode accepts."""
+    found = {each[1:2] + each[3:] + (each.call,): each for each in space.own if _is_allowed(space, each)}
+    tables = session.calls.tables
+    for points in (
+        _together(space),
+        _with_data(space),
+        *(_alone(space, name, tables) for name in space.variables),
+    ):
+        spent = 0.0
+        for count, point in enumerate(each for each in dict.fromkeys(points) if _is_allowed(space, each)):
+            if count >= _FIRST and spent > _SECONDS:
+                break
+            reply = session.probe(space.message(point))
+            spent += reply.seconds
+            if reply.status == pb.ExportReply.PASSED:
+                found.setdefault(point[1:2] + point[3:] + (point.call,), point)
+    return list(found.values())
+
+
+def _is_allowed(space: Space, point: Point) -> bool:
+    return all(space.variables[name].allows(value) for name, value in point.values)
+
+
+def _alone(space: Space, name: str, tables: Sequence[int]) -> Iterator[Point]:
+    own = space.variables[name]
+    size, low, largest = (
+        own.example,
+        own.near(max(own.low, 1)),
+        min(own.largest_tried, own.high or own.largest_tried),
+    )
+    least = {other: max(each.low, 1) for other, each in space.variables.items()}
+    # Where two sizes share a limit, each reaches its end only with the other at its least.
+    yield from (
+        space.point(others | {name: largest})
+        for others in (
+            least,
+            {
+                other: min(space.variables[other].near(each + 1), space.example[other])
+                for other, each in least.items()
+            },
+        )
+    )
+    nearby = (
+        size + 1,
+        low,
+        size - own.step,
+        2 * size + 1,
+        low + 1,
+        size + 2 * own.step,
+        size + 3 * own.step,
+        2 * size,
+        3 * size // 2,
+        size // 2,
+    )
+    for value in (*nearby, *_SIZES, *(each + more for each in tables[-3:] for more in (0, 1))):
+        if 0 < own.near(value) <= max(largest, size + own.step):
+            yield space.point({name: own.near(value)})
+
+
+def _together(space: Space) -> Iterator[Point]:
+    variables = space.variables
+    yield space.point({})
+    yield space.point({name: max(each.low, 1) for name, each in variables.items()})
+    for times, more in ((1, 1), (2, 0), (2, 3)):
+        yield space.point(
+            {
+                name: each.near(times * each.example + more * at)
+                for at, (name, each) in enumerate(variables.items(), 1)
+            }
+        )
+    for one, other in itertools.islice(itertools.permutations(variables, 2), 12):
+        yield space.point(
+            {one: variables[other].example} if variables[one].root[1] and variables[other].root[1] else {}
+        )
+        yield space.point({one: 1, other: 1})
+
+
+def _with_data(space: Space) -> Iterator[Point]:
+    larger = {name: each.near(each.example + 4) for name, each in space.variables.items()}
+    masks = [
+        each.name for each in space.form.leaves if each.dtype == "torch.bool" or "mask" in each.name.lower()
+    ]
+    for values in ({}, larger):
+        yield from (space.point(values, way, mask) for mask in masks[:2] for way in _MASKS)
+        yield from (space.point(values, way) for way in ("other", "large") if not masks)
+    varying = [
+        each.name for each in space.form.leaves if each.dtype == "float" and each.name not in space.floats
+    ]
+    yield from (space.point({}, way, name) for name in varying for way in ("half", "tenth"))

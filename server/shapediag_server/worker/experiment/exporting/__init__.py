@@ -1,0 +1,1 @@
+"""The side of `export` that runs beside the user's model."""

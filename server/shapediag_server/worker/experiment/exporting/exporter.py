@@ -1,0 +1,254 @@
+"""Answers the requests of `export`. It exports and loads by running the script that the user will get."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from shapediag_proto.v1 import experiment_pb2
+from shapediag_proto.v1 import exporting_pb2 as pb
+from shapediag_server.probe import Recorder
+from shapediag_server.worker.experiment import compare, device_errors, rounding
+from shapediag_server.worker.experiment.arguments import Arguments
+from shapediag_server.worker.experiment.calls import Call, Raised, is_nobodys_fault
+from shapediag_server.worker.experiment.exporting import describing
+from shapediag_server.worker.experiment.exporting.conditions import conditions_of
+from shapediag_server.worker.experiment.exporting.module_calls import Form, ModuleWatcher, is_variable
+from shapediag_server.worker.experiment.exporting.runtime.plain import from_plain, leaves, map_leaves, unbind
+from shapediag_server.worker.experiment.exporting.runtime.programs import holds
+from shapediag_server.worker.experiment.inputs import varied
+from shapediag_server.worker.experiment.random_state import RandomState
+from shapediag_server.worker.experiment.results import Results, headline
+from shapediag_server.worker.experiment.sites import Kept, Site
+from shapediag_server.worker.experiment.state import State
+from shapediag_server.worker.scripts import Refusal, without_our_frames
+
+Reply = pb.ExportReply
+_TORCHS_OPERATORS = ("aten", "prims", "higher_order", "quantized", "quantized_decomposed", "export")
+
+
+class Exporter:
+    def __init__(self, watcher: ModuleWatcher, scratch: Path) -> None:
+        watcher.stop()
+        self._scratch = scratch
+        self._traced: dict[str, Any] = {}
+        # The path of the file that is loaded, what `load` gave, and the state of its programs.
+        self._loaded: tuple[str, Any, State] | None = None
+        warnings.simplefilter("ignore")
+        logging.disable(logging.CRITICAL)
+        try:
+            self._model, self._forms = describing.choose(watcher)
+            self._described = describing.describe(watcher, self._model, self._forms)
+            self._state = State({"": self._model}).keep_values()
+        except Refusal as refusal:
+            self._described = pb.ModuleCalls(error=str(refusal))
+
+    def answer(self, request: pb.ExportRequest) -> pb.ExportReply:
+        began = time.monotonic()
+        try:
+            reply: pb.ExportReply = getattr(self, f"_{request.WhichOneof('action')}")(request)
+        except Exception as error:
+            status = Reply.UNTRIED if is_nobodys_fault(error) else Reply.RAISED
+            reply = Reply(status=status, detail=headline(error), is_broken=device_errors.ends_cuda(error))
+        reply.seconds = reply.seconds or time.monotonic() - began
+        return reply
+
+    def _describe(self, request: pb.ExportRequest) -> pb.ExportReply:
+        return Reply(described=self._described)
+
+    def _plain(self, call: pb.OtherCall) -> dict[str, Any]:
+        form = self._forms[call.form]
+        plain = describing.passed(form, form.calls[call.call].copied())
+        variant = experiment_pb2.Variant(data=call.data, data_leaf=call.data_leaf)
+        variant.resized.extend(
+            experiment_pb2.Leaf(name=name, sizes=each.sizes) for name, each in call.sizes.items()
+        )
+        old = {
+            name: each.detach() if torch.is_tensor(each) else each
+            for name, each in leaves(plain)
+            if is_variable(name, each)
+        }
+        new = {
+            name: each.to(old[name].device) if torch.is_tensor(each) else each
+            for name, each in varied(old, variant).items()
+        }
+        for name in old.keys() - new.keys():
+            # Complex numbers.
+            new[name] = old[name].new_ones(tuple(call.sizes[name].sizes)) if name in call.sizes else old[name]
+        found: dict[str, Any] = map_leaves(new.get, plain)
+        return found
+
+    def _arguments(self, call: pb.OtherCall) -> Arguments:
+        """A call of the program's own is not rebuilt from plain data, so that a loss in that shows."""
+        form = self._forms[call.form]
+        if not (call.sizes or call.data):
+            return form.calls[call.call].copied()
+        positional = tuple(self._described.forms[call.form].positional)
+        return Arguments.of(form.module.forward, *unbind(from_plain(self._plain(call), {}), positional))
+
+    def _probe(self, request: pb.ExportRequest) -> pb.ExportReply:
+        form, arguments, attention = (
+            self._forms[request.call.form],
+            self._arguments(request.call),
+            torch.nn.attention,
+        )
+        # The other kernels read out of bounds where sizes disagree, and raise nothing.
+        strictly = (
+            attention.sdpa_kernel(attention.SDPBackend.MATH) if request.probe else contextlib.nullcontext()
+        )
+        try:
+            with _modes(form).entered(), strictly:
+                began = time.monotonic()
+                form.module(*arguments.args, **arguments.kwargs)
+                device_errors.synchronize()
+                return Reply(seconds=time.monotonic() - began)
+        except Exception as error:
+            status = Reply.UNTRIED if is_nobodys_fault(error) else Reply.REFUSED
+            return Reply(status=status, detail=headline(error), is_broken=device_errors.ends_cuda(error))
+        finally:
+            with contextlib.suppress(RuntimeError):
+                self._state.restore()
+
+    def _save_inputs(self, request: pb.ExportRequest) -> pb.ExportReply:
+        torch.save(
+            {name: each for name, each in leaves(self._plain(request.call)) if is_variable(name, each)},
+            request.path,
+        )
+        return Reply()
+
+    def _script(self, request: pb.ExportRequest) -> dict[str, Any]:
+        """It counts as one of our files, so that no finding names it."""
+        exec(
+            compile(request.script, str(Path(__file__).with_name("script")), "exec"),
+            variables := {"__name__": "export_script"},
+        )
+        return variables
+
+    def _programs(self, script: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
+        """The arguments of the script's `trace`, for each program."""
+        if "calls" not in script:
+            yield (self._model,)
+        for call in script["calls"]() if "calls" in script else ():
+            yield from ((self._model, call, program) for program in call.programs)
+
+    def _trace(self, request: pb.ExportRequest) -> pb.ExportReply:
+        script, recorder, raised = self._script(request), Recorder(request.trace.trace), None
+        recorder.start()
+        try:
+            traced = script["trace"](*list(self._programs(script))[request.trace.program])
+        except Exception as error:
+            raised = without_our_frames(error)
+            raise
+        finally:
+            recorder.stop(raised)
+            self._state.restore()
+        self._traced[request.keys[request.trace.program]] = traced
+        program, reply = traced[0] if isinstance(traced, tuple) else traced, Reply()
+        reply.conditions[:], reply.pinned[:] = conditions_of(program, request.trace)
+        for point in request.trace.points:
+            reply.failed_conditions.append(
+                next((each for each in reply.conditions if not holds(each, dict(point.factors))), "")
+            )
+        graphs = (
+            each.graph for each in program.graph_module.modules() if isinstance(each, torch.fx.GraphModule)
+        )
+        libraries = {getattr(node.target, "namespace", "aten") for graph in graphs for node in graph.nodes}
+        for name in sorted(libraries - set(_TORCHS_OPERATORS)):
+            (reply.operator_modules if name in sys.modules else reply.own_operators).append(name)
+        return reply
+
+    def _save(self, request: pb.ExportRequest) -> pb.ExportReply:
+        script = self._script(request)
+        for key, arguments in zip(request.keys, self._programs(script), strict=True):
+            if key not in self._traced:
+                self._traced[key] = script["trace"](*arguments)
+        self._state.restore()
+        traced = [self._traced[key] for key in request.keys]
+        if "calls" in script:
+            script["save"](script["calls"](), traced, request.path)
+        else:
+            torch.export.save(traced[0], request.path)
+        return Reply()
+
+    def _load(self, request: pb.ExportRequest) -> tuple[Any, State]:
+        if self._loaded is None or self._loaded[0] != request.path:
+            self._loaded, modules = None, list[Any]()
+            real = torch.export.ExportedProgram.module
+            torch.export.ExportedProgram.module = lambda *args, **kwargs: (
+                modules.append(real(*args, **kwargs)) or modules[-1]
+            )  # type: ignore[func-returns-value]
+            try:
+                loaded = self._script(request)["load"](request.path)
+            finally:
+                torch.export.ExportedProgram.module = real
+            self._loaded = request.path, loaded, State({"": modules}).keep_values()
+        return self._loaded[1:]
+
+    def _compare(self, request: pb.ExportRequest) -> pb.ExportReply:
+        (function, state), form = self._load(request), self._forms[request.call.form]
+        for name in filter(None, self._described.forms[request.call.form].module.split(".")):
+            function = getattr(function, name)
+        site = Site(
+            experiment_pb2.ObservedSite(is_export=True), form.module.forward, form.module, latest=self._state
+        )
+        arguments = self._arguments(request.call)
+        kept = Kept(
+            site,
+            experiment_pb2.ObservedCall(),
+            arguments,
+            _modes(form),
+            [],
+            self._state,
+            True,
+            RandomState.now(),
+        )
+        call = Call(kept, {}, self._scratch, ())
+        # A second call shows whether what the module keeps from the first is kept by the export too.
+        times = 1 if request.call.sizes or request.call.data else 2
+
+        def run(callee: Any, how: rounding.Rounding | None = None) -> Results:
+            def repeated(*args: Any, **kwargs: Any) -> Any:
+                for earlier in _converted(arguments, how or rounding.Rounding(), times - 1):
+                    callee(*earlier.args, **earlier.kwargs)
+                return callee(*args, **kwargs)
+
+            state.restore()
+            found = call.run(repeated, how)
+            found.watched = list(arguments.named)
+            found.mutated = {
+                name: each for name, each in found.mutated.items() if name not in self._state.tensors
+            }
+            return found
+
+        try:
+            eager = run(form.module)
+        except Raised as raised:
+            return Reply(status=Reply.REFUSED, detail=str(raised))
+        try:
+            detail = rounding.compiled_difference(eager, run(function), lambda how: run(form.module, how))
+        except Raised as raised:
+            is_unserved = type(raised.__cause__).__name__ == "NotExported" or "Guard failed" in str(raised)
+            return Reply(status=Reply.UNSERVED if is_unserved else Reply.RAISED, detail=str(raised))
+        except rounding.Unsteady:
+            return Reply(status=Reply.UNTRIED, detail="eager mode gives two results for it")
+        if detail and (request.call.sizes or request.call.data) and compare.has_nan(eager):
+            return Reply(status=Reply.UNTRIED, detail="eager mode has no real result for it")
+        return Reply(status=Reply.DIFFERS if detail else Reply.PASSED, detail=detail)
+
+
+def _converted(arguments: Arguments, how: rounding.Rounding, count: int) -> list[Arguments]:
+    tensors = {name: how.convert(each) for name, each in arguments.leaves().items() if torch.is_tensor(each)}
+    return [arguments.copied(tensors) for _ in range(count)]
+
+
+def _modes(form: Form) -> Any:
+    return replace(form.modes, gradients=False, inference=False)
