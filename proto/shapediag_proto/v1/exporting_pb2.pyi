@@ -64,14 +64,16 @@ class CallForm(_message.Message):
     def __init__(self, module: _Optional[str] = ..., signature: _Optional[str] = ..., positional: _Optional[_Iterable[str]] = ..., arguments: _Optional[str] = ..., defaults: _Optional[str] = ..., leaves: _Optional[_Iterable[_Union[FormLeaf, _Mapping]]] = ..., calls: _Optional[_Iterable[_Union[FormCall, _Mapping]]] = ..., needs_no_wrapper: bool = ..., imports: _Optional[_Iterable[str]] = ..., autocast: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class FormLeaf(_message.Message):
-    __slots__ = ("name", "dtype", "device")
+    __slots__ = ("name", "dtype", "device", "is_unread")
     NAME_FIELD_NUMBER: _ClassVar[int]
     DTYPE_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
+    IS_UNREAD_FIELD_NUMBER: _ClassVar[int]
     name: str
     dtype: str
     device: str
-    def __init__(self, name: _Optional[str] = ..., dtype: _Optional[str] = ..., device: _Optional[str] = ...) -> None: ...
+    is_unread: bool
+    def __init__(self, name: _Optional[str] = ..., dtype: _Optional[str] = ..., device: _Optional[str] = ..., is_unread: bool = ...) -> None: ...
 
 class FormCall(_message.Message):
     __slots__ = ("sizes", "floats")
@@ -140,7 +142,7 @@ class LinearSize(_message.Message):
 class ExportRequest(_message.Message):
     __slots__ = ("script", "keys", "path", "call", "describe", "probe", "trace", "save", "compare", "save_inputs")
     class Trace(_message.Message):
-        __slots__ = ("program", "trace", "sizes", "ranges", "points")
+        __slots__ = ("trace", "sizes", "ranges", "points")
         class RangesEntry(_message.Message):
             __slots__ = ("key", "value")
             KEY_FIELD_NUMBER: _ClassVar[int]
@@ -148,17 +150,15 @@ class ExportRequest(_message.Message):
             key: str
             value: LeafSizes
             def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[LeafSizes, _Mapping]] = ...) -> None: ...
-        PROGRAM_FIELD_NUMBER: _ClassVar[int]
         TRACE_FIELD_NUMBER: _ClassVar[int]
         SIZES_FIELD_NUMBER: _ClassVar[int]
         RANGES_FIELD_NUMBER: _ClassVar[int]
         POINTS_FIELD_NUMBER: _ClassVar[int]
-        program: int
         trace: str
         sizes: _containers.RepeatedCompositeFieldContainer[LinearSize]
         ranges: _containers.MessageMap[str, LeafSizes]
         points: _containers.RepeatedCompositeFieldContainer[LinearSize]
-        def __init__(self, program: _Optional[int] = ..., trace: _Optional[str] = ..., sizes: _Optional[_Iterable[_Union[LinearSize, _Mapping]]] = ..., ranges: _Optional[_Mapping[str, LeafSizes]] = ..., points: _Optional[_Iterable[_Union[LinearSize, _Mapping]]] = ...) -> None: ...
+        def __init__(self, trace: _Optional[str] = ..., sizes: _Optional[_Iterable[_Union[LinearSize, _Mapping]]] = ..., ranges: _Optional[_Mapping[str, LeafSizes]] = ..., points: _Optional[_Iterable[_Union[LinearSize, _Mapping]]] = ...) -> None: ...
     SCRIPT_FIELD_NUMBER: _ClassVar[int]
     KEYS_FIELD_NUMBER: _ClassVar[int]
     PATH_FIELD_NUMBER: _ClassVar[int]

@@ -96,8 +96,8 @@ def _inputs(part: Part) -> Iterator[str]:
                 f"({each})" if " " in str(each) else str(each) for each in declarations.shape_of(space, leaf)
             ]
             shape = "any float" if leaf.dtype == "float" else " x ".join(sizes) or "a scalar"
-            root = re.match(r"\w*", leaf.name)
-            shapes.setdefault((root[0] if root and "." in leaf.name else leaf.name, shape), []).append(
+            start = re.match(r"\w*", leaf.name)
+            shapes.setdefault((start[0] if start and "." in leaf.name else leaf.name, shape), []).append(
                 leaf.name
             )
     for (root, shape), names in shapes.items():

@@ -4,18 +4,44 @@ from __future__ import annotations
 
 import difflib
 import itertools
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from shapediag_proto.v1 import exporting_pb2 as pb
 from shapediag_server.exporting.limits import find_limits
-from shapediag_server.exporting.moves import MoveFinder
+from shapediag_server.exporting.moves import Move, MoveFinder, Unit
 from shapediag_server.exporting.naming import name_for
 from shapediag_server.exporting.session import Session
-from shapediag_server.exporting.spaces import Linear, Sizes, Space, Variable, other_call, sizes_of
+from shapediag_server.exporting.spaces import (
+    Dimension,
+    Linear,
+    Sizes,
+    Space,
+    Variable,
+    is_mask,
+    other_call,
+    sizes_of,
+)
+
+_MOST_SPACES = 8
 
 
-def derive(session: Session, position: int, calls: Sequence[int], may_be_absent: Collection[str]) -> Space:
+def spaces_of(session: Session) -> Iterator[Space]:
+    """A form has more than one if the program's calls differ in sizes that cannot be moved."""
+    forms = session.calls.forms
+    for position, form in enumerate(forms):
+        names = [{leaf.name for leaf in each.leaves} for each in forms if each.module == form.module]
+        left = list(range(len(form.calls)))
+        for _ in range(_MOST_SPACES):
+            yield (space := _derive(session, position, left, set.union(*names) - set.intersection(*names)))
+            if not (left := sorted({*left} - {space.base, *(each.call for each in space.own)})):
+                break
+        else:
+            session.calls.notes.append(
+                f"{len(left)} of the program's calls have sizes that no program was made for"
+            )
+
+
+def _derive(session: Session, position: int, calls: Sequence[int], may_be_absent: Collection[str]) -> Space:
     """It holds at least one of those calls. A size that only leaves that `may_be_absent` have is tried at 0 too."""
     form = session.calls.forms[position]
     order = {each.name: at for at, each in enumerate(form.leaves)}
@@ -31,20 +57,24 @@ def derive(session: Session, position: int, calls: Sequence[int], may_be_absent:
             == pb.ExportReply.PASSED
         )
 
-    ints = [each.name for each in form.leaves if each.dtype == "int"]
-    finder = MoveFinder([seen[base], *(seen[at] for at in calls if at != base)], ints, accepts)
-    moves = sorted(
-        finder.moves(),
-        key=lambda each: min(
-            (order[unit[0][0]], unit[0][1])
-            for unit in each[1]
-            if each[1][unit] == each[1][each[0]] and finder.base[unit[0]] == finder.base[each[0][0]]
-        ),
-    )
+    finder = MoveFinder([seen[base], *(seen[at] for at in calls if at != base)], form.leaves, accepts)
+    masks = {each.name for each in form.leaves if is_mask(each)}
+
+    def first_of(root: Unit, move: Move) -> Dimension:
+        """The size after which it is named."""
+        equal = (
+            unit[0]
+            for unit in move
+            if move[unit] == move[root] and finder.base[unit[0]] == finder.base[root[0]]
+        )
+        return min(equal, key=lambda key: (key[0] in masks, order[key[0]], key[1]))
+
+    moves = sorted(finder.moves(), key=lambda each: (order[first_of(*each)[0]], first_of(*each)[1]))
+    moves.sort(key=lambda each: all(unit[0][1] for unit in each[1]))
     free = {key for _, move in moves for unit in move for key in unit}
     variables, factors = dict[str, Variable](), {key: list[tuple[str, int]]() for key in finder.base}
     for root, move in moves:
-        name = name_for(root[0], [key for unit in move for key in unit], form, free, variables)
+        name = name_for(first_of(root, move), [key for unit in move for key in unit], form, free, variables)
         variables[name] = Variable(root[0], finder.base[root[0]] // move[root])
         for key, factor in ((key, factor) for unit, factor in move.items() for key in unit):
             factors[key].append((name, factor))
@@ -67,11 +97,7 @@ def derive(session: Session, position: int, calls: Sequence[int], may_be_absent:
 
 def _tie_masks(space: Space, session: Session) -> None:
     """Eager mode often cuts or pads a mask that does not fit. It gets the size that the program always gave it."""
-    masks = {
-        each.name
-        for each in space.form.leaves
-        if each.dtype == "torch.bool" or re.search("mask", each.name, re.I)
-    }
+    masks = {each.name for each in space.form.leaves if is_mask(each)}
 
     def is_of_masks(name: str) -> bool:
         return all(key[0] in masks for key, each in space.sizes.items() if name in dict(each.factors))

@@ -12,7 +12,7 @@ from shapediag_server.exporting.spaces import Space, Values
 Reply = pb.ExportReply
 # Sizes are doubled until a call takes this long, or this many times the example's; or up to the largest.
 _SECONDS, _TIMES_THE_EXAMPLE = 0.15, 3
-_LARGEST, _LARGEST_BATCH, _MOST_ELEMENTS = 4100, 130, 1 << 25
+_LARGEST, _LARGEST_BATCH, _MOST_ELEMENTS = 2048, 64, 1 << 24
 # What a call at the end of a position table may be expected to take.
 _TABLE_SECONDS = 20
 
@@ -96,7 +96,7 @@ class _Limits:
                 first
                 if self._holds({**others, name: first})
                 else _edge(lambda value: self._holds({**others, name: value}), own.example, first, own.step)
-            )  # noqa: B023
+            )
             if others is self._least:
                 own.low, self._least = low, self._least | {name: low}
             own.low = min(own.low, low)
@@ -106,8 +106,15 @@ class _Limits:
             own.low, self._least = 0, self._least | {name: 0}
 
     def find_high(self, name: str) -> None:
+        """The least values of the others may themselves be what ends it."""
+        own, example = self._space.variables[name], self._space.example
+        self._find_high(name, self._least if self._holds(self._least | {name: own.example}) else example)
+        if own.high and self._holds({name: own.high + own.step}):
+            own.high = None
+            self._find_high(name, example)
+
+    def _find_high(self, name: str, others: Values) -> None:
         space, own = self._space, self._space.variables[name]
-        others = self._least if self._holds(self._least | {name: own.example}) else space.example
         good, bad, seconds = own.example, 0, max(_SECONDS, _TIMES_THE_EXAMPLE * self._probe({}).seconds)
         is_batch = own.root[1] == 0 and (own.root[0], 1) in space.sizes
 
@@ -134,7 +141,7 @@ class _Limits:
                 table >= good
                 and self._probe({**others, name: good}).seconds * (table / good) ** 1.5 < _TABLE_SECONDS
             )
-            if not bad and is_near and table <= 4 * _LARGEST:
+            if not bad and is_near and table <= 8 * _LARGEST:
                 attempt(own.near(table + 1))
         if not bad:
             return

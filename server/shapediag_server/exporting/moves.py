@@ -9,7 +9,8 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
-from shapediag_server.exporting.spaces import Dimension, Sizes
+from shapediag_proto.v1 import exporting_pb2 as pb
+from shapediag_server.exporting.spaces import Dimension, Sizes, is_mask
 
 # Sizes that are never parted: one axis of the same tensor in each layer of a cache.
 Unit = tuple[Dimension, ...]
@@ -23,10 +24,14 @@ _SECONDS_FOR_GUESSES = 30
 
 class MoveFinder:
     def __init__(
-        self, seen: Sequence[Sizes], ints: Collection[str], accepts: Callable[[Sizes], bool]
+        self, seen: Sequence[Sizes], leaves: Sequence[pb.FormLeaf], accepts: Callable[[Sizes], bool]
     ) -> None:
         """`seen` are the sizes of the program's own calls, and others are made from the first."""
-        self.base, self._ints, self._accepts = dict(seen[0]), ints, accepts
+        self._ints = {each.name for each in leaves if each.dtype == "int"}
+        self._unread = {each.name for each in leaves if each.is_unread}
+        # Their sizes go along with others where they can, since eager mode often does not insist on them.
+        self._passive = self._unread | {each.name for each in leaves if is_mask(each)}
+        self.base, self._accepts = dict(seen[0]), accepts
         groups = defaultdict(list)
         for key in self.base:
             groups[_pattern(key[0], self.base), key[1], tuple(each[key] for each in seen)].append(key)
@@ -41,13 +46,21 @@ class MoveFinder:
         """Each with a unit that no other has. `base` is then a call that eager mode accepts."""
         found: list[tuple[Unit, Move]] = []
         roots = [each for each in self._seen if self._varies(each) or each[0][0] not in self._ints]
-        for root in sorted(
-            roots, key=lambda each: (each[0][1] > 0, not self._varies(each), self._size(each))
-        ):
+        roots.sort(
+            key=lambda each: (
+                self._is_passive([each]),
+                each[0][1] > 0,
+                not self._varies(each),
+                self._size(each),
+            )
+        )
+        for root in (each for each in roots if self._varies(each) or each[0][0] not in self._unread):
             if root not in self._moving and (move := self._first_move(root)):
                 for part in self._split(move):
                     if new := [each for each in part if each not in self._moving]:
-                        own = min(new, key=lambda each: (part[each], self._size(each)))
+                        own = min(
+                            new, key=lambda each: (part[each], self._size(each), self._is_passive([each]))
+                        )
                         found.append((own, part))
                         self._taken.update(each for each in new if self._seen[each] == self._seen[own])
                         self._moving.update(part)
@@ -55,6 +68,9 @@ class MoveFinder:
 
     def _size(self, unit: Unit) -> int:
         return self.base[unit[0]]
+
+    def _is_passive(self, units: Iterable[Unit]) -> bool:
+        return all(each[0][0] in self._passive for each in units)
 
     def _varies(self, unit: Unit) -> bool:
         return len(set(self._seen[unit])) > 1
@@ -112,8 +128,8 @@ class MoveFinder:
         ]
         equal = [each for each in free if self._seen[each] == self._seen[root]]
         groups = [*self._alike(root, equal), [root]]
-        # A size of 1 can move alone wherever the others broadcast.
-        yield from ((dict.fromkeys(each, 1), False) for each in (groups if size < 2 else [[root], *groups]))
+        # Together first, since a size can often move alone where the others broadcast or are cut to fit.
+        yield from ((dict.fromkeys(each, 1), False) for each in groups)
         scaled = self._in_proportion(root)
         for group in self._alike(root, scaled):
             yield _primitive({each: scaled[each] for each in group}), False
@@ -185,6 +201,8 @@ class MoveFinder:
             one, other = (
                 {each: move[each] for each in units if (each in subset) == side} for side in (True, False)
             )
+            if self._is_passive(one) or self._is_passive(other):
+                continue
             if (self._holds(one, step) or self._holds(other, step)) and self._step(one) and self._step(other):
                 return [*self._split(_primitive(one)), *self._split(_primitive(other))]
         return [move]

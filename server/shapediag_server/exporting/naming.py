@@ -62,20 +62,9 @@ def name_for(
         role = "batch" if is_first else _role(leaf, axis, len(shape), free)
         is_held = role == "length" and ("." in leaf or "][" in leaf) and len(shape) > 2
         choices = [*[role] * (not is_held), f"{owner}_{role}", "_".join([*words, role])]
-    numbered = (f"{choices[-1]}_{count}" for count in itertools.count(2))
-    return (
-        next(
-            each
-            for each in itertools.chain(choices, numbered)
-            if each.isidentifier() and not keyword.iskeyword(each) and each not in (*taken, *_RESERVED)
-        )
-        if choices[-1].isidentifier()
-        else name_for_unnamed(taken)
-    )
-
-
-def name_for_unnamed(taken: Collection[str]) -> str:
-    return next(name for count in itertools.count(1) if (name := f"size_{count}") not in taken)
+    choices = [each for each in choices if each.isidentifier() and not keyword.iskeyword(each)]
+    numbered = (f"size_{count}" for count in itertools.count(1))
+    return next(each for each in itertools.chain(choices, numbered) if each not in (*taken, *_RESERVED))
 
 
 def _role(leaf: str, axis: int, rank: int, free: Collection[Dimension]) -> str:

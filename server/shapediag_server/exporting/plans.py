@@ -23,6 +23,10 @@ class Program:
     trace: str = ""
 
     @property
+    def exists(self) -> bool:
+        return self.traced.status == pb.ExportReply.PASSED
+
+    @property
     def requires(self) -> list[str]:
         return [*(f"{name} >= 2" for name in self.not_one), *self.conditions]
 

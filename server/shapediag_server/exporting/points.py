@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 
 from shapediag_proto.v1 import exporting_pb2 as pb
 from shapediag_server.exporting.session import Session
-from shapediag_server.exporting.spaces import Point, Space
+from shapediag_server.exporting.spaces import Point, Space, is_mask
 
 # Beside multiples of vector widths and of common blocks.
-_SIZES = (1, 2, 3, 4, 7, 16, 17, 33, 64, 65, 129, 257, 513, 1025, 2049)
+_SIZES = (1, 2, 3, 16, 17, 33, 65, 129, 513)
 _MASKS = ("padded", "left_padded", "full")
 # About how long the eager calls for one size may take, once the first few have been made.
-_SECONDS, _FIRST = 3, 6
+_SECONDS, _FIRST = 1.5, 6
 
 
 def plan(space: Space, session: Session) -> list[Point]:
@@ -49,16 +49,10 @@ def _alone(space: Space, name: str, tables: Sequence[int]) -> Iterator[Point]:
     )
     least = {other: max(each.low, 1) for other, each in space.variables.items()}
     # Where two sizes share a limit, each reaches its end only with the other at its least.
-    yield from (
-        space.point(others | {name: largest})
-        for others in (
-            least,
-            {
-                other: min(space.variables[other].near(each + 1), space.example[other])
-                for other, each in least.items()
-            },
-        )
-    )
+    yield space.point({other: each.low for other, each in space.variables.items()} | {name: largest})
+    yield space.point(least | {name: largest})
+    if own.high:
+        yield space.point({name: own.high})
     nearby = (
         size + 1,
         low,
@@ -80,6 +74,8 @@ def _together(space: Space) -> Iterator[Point]:
     variables = space.variables
     yield space.point({})
     yield space.point({name: max(each.low, 1) for name, each in variables.items()})
+    for name in (name for name, each in variables.items() if not each.low):
+        yield from (space.point({**others, name: 0}) for others in ({}, dict.fromkeys(variables, 1)))
     for times, more in ((1, 1), (2, 0), (2, 3)):
         yield space.point(
             {
@@ -96,9 +92,7 @@ def _together(space: Space) -> Iterator[Point]:
 
 def _with_data(space: Space) -> Iterator[Point]:
     larger = {name: each.near(each.example + 4) for name, each in space.variables.items()}
-    masks = [
-        each.name for each in space.form.leaves if each.dtype == "torch.bool" or "mask" in each.name.lower()
-    ]
+    masks = [each.name for each in space.form.leaves if is_mask(each)]
     for values in ({}, larger):
         yield from (space.point(values, way, mask) for mask in masks[:2] for way in _MASKS)
         yield from (space.point(values, way) for way in ("other", "large") if not masks)

@@ -47,12 +47,7 @@ class Script:
 
     def is_plain(self, parts: Sequence[Part]) -> bool:
         """Whether the module itself is exported, with no wrapper and no choice of program."""
-        if (
-            self.is_onnx
-            or self.is_wrapped
-            or len(self.calls.forms) > 1
-            or [len(each.programs) for each in parts] != [1]
-        ):
+        if self.is_onnx or self.is_wrapped or [len(each.programs) for each in parts] != [1]:
             return False
         space, form = parts[0].space, parts[0].space.form
         numbers = (each for each in form.leaves if not each.dtype.startswith("torch."))
@@ -71,6 +66,7 @@ class Script:
                 (
                     self.is_plain(parts),
                     part.space.position,
+                    part.space.base,
                     part.space.sizes,
                     part.space.floats,
                     each.example,

@@ -18,6 +18,10 @@ def sizes_of(call: pb.FormCall) -> dict[Dimension, int]:
     return {(name, axis): size for name, each in call.sizes.items() for axis, size in enumerate(each.sizes)}
 
 
+def is_mask(leaf: pb.FormLeaf) -> bool:
+    return leaf.dtype == "torch.bool" or ("mask" in leaf.name.lower() and leaf.dtype.startswith("torch."))
+
+
 class Linear(NamedTuple):
     factors: tuple[tuple[str, int], ...]
     constant: int
@@ -67,6 +71,11 @@ class Point(NamedTuple):
     is_own: bool = False
     data: str = ""
     data_leaf: str = ""
+
+    @property
+    def ones(self) -> int:
+        """How many of its values torch would specialize."""
+        return sum(value < 2 for _, value in self.values)
 
 
 @dataclass

@@ -5,8 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,19 +16,17 @@ from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_server.experiments.experiment import Stopped
 from shapediag_server.experiments.launcher import Launcher
 from shapediag_server.experiments.tasks import ExperimentJob
-from shapediag_server.exporting import answers, choices, deriving, points, repairing
-from shapediag_server.exporting.plans import Part
+from shapediag_server.exporting import answers, choices, deriving, repairing
 from shapediag_server.exporting.script import Script, script_name
-from shapediag_server.exporting.search import NeedsRepair, NoProgram, Search
+from shapediag_server.exporting.search import NoProgram, Search
 from shapediag_server.exporting.session import Failed, Session
 from shapediag_server.exporting.spaces import Space
+from shapediag_server.exporting.tracing import NeedsRepair
 from shapediag_server.jobs import bundle
 from shapediag_server.jobs.process import WorkerProcess
 
 if TYPE_CHECKING:
     from shapediag_server.jobs.run import State
-
-_MOST_SPACES = 24
 
 
 class ExportJob(ExperimentJob):
@@ -64,15 +61,9 @@ class ExportJob(ExperimentJob):
     def _export(self) -> None:
         session = Session(self._experiments, self.trace)
         self._model, self._activity = session.calls.model, "finding which sizes are free"
-        spaces = [
-            space
-            for at, form in enumerate(session.calls.forms)
-            for space in self._spaces(session, at, range(len(form.calls)))
-        ]
+        spaces = list(deriving.spaces_of(session))
         choices.narrow(spaces, self.spec.export, session)
-        # Those with most tensors come first, since their programs may serve the others.
-        spaces.sort(key=lambda each: -len(each.form.leaves))
-        script, steps = Script(self.spec, session.calls), list[str]()
+        script, steps = Script(self.spec, session.calls, is_wrapped=len(spaces) > 1), list[str]()
         try:
             search = self._search(spaces, session, session, script, may_repair=True)
         except NeedsRepair as need:
@@ -88,51 +79,24 @@ class ExportJob(ExperimentJob):
             search = self._search(spaces, exporter, session, script, may_repair=False)
         self._deliver(search, steps)
 
-    def _spaces(self, session: Session, position: int, calls: Sequence[int]) -> Iterator[Space]:
-        """More than one if the program's calls differ in sizes that cannot be moved."""
-        forms, left = session.calls.forms, list(calls)
-        names = [
-            {leaf.name for leaf in each.leaves} for each in forms if each.module == forms[position].module
-        ]
-        for _ in range(_MOST_SPACES):
-            yield (
-                space := deriving.derive(
-                    session, position, left, set.union(*names) - set.intersection(*names)
-                )
-            )
-            if not (
-                left := [
-                    each
-                    for each in left
-                    if each != space.base and each not in (point.call for point in space.own)
-                ]
-            ):
-                return
-
     def _search(
         self, spaces: Sequence[Space], exporter: Session, checker: Session, script: Script, may_repair: bool
     ) -> Search:
         folder = self._experiments.folder / ("first" if may_repair else "second")
+        folder.mkdir()
         search = Search(
             exporter, checker, script, folder, lambda text: setattr(self, "_activity", text), may_repair
         )
-        waiting = list(spaces)
-        while waiting:
-            space = waiting.pop(0)
-            try:
-                search.add(Part(space, points.plan(space, checker)))
-            except NoProgram as failure:
-                if not (apart := _by_floats(space)):
-                    if failure.trace:
-                        shutil.copyfile(failure.trace, self.trace)
-                        self.answer.export.findings.extend(answers.problems_in(failure.trace))
-                    raise
-                waiting[:0] = apart
-        search.finish()
+        try:
+            search.run(spaces)
+        except NoProgram as failure:
+            if failure.trace:
+                shutil.copyfile(failure.trace, self.trace)
+                self.answer.export.findings.extend(answers.problems_in(failure.trace))
+            raise
         return search
 
     def _deliver(self, search: Search, steps: Sequence[str]) -> None:
-        assert search.saved is not None
         answer, calls, saved = self.answer.export, search.script.calls, search.saved
         answer.MergeFrom(answers.exported(search.parts, search.script.is_onnx))
         answer.MergeFrom(out.Export(model=self._model, edits=steps, notes=calls.notes))
@@ -154,16 +118,3 @@ class ExportJob(ExperimentJob):
 
     def _doing(self) -> tuple[int, str]:
         return self._experiments.started, self._activity + self._experiments.refused
-
-
-def _by_floats(space: Space) -> list[Space]:
-    """One space for each value that its floats had, if they were inputs and had several."""
-    values = [dict(space.form.calls[each.call].floats) for each in space.own]
-    bases = {
-        tuple(sorted(floats.items())): point.call for floats, point in zip(values, space.own, strict=True)
-    }
-    return (
-        [replace(space, base=base, floats=dict(floats)) for floats, base in bases.items()]
-        if len(bases) > 1
-        else []
-    )

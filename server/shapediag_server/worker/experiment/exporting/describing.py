@@ -83,8 +83,8 @@ def _listed(forms: list[Form]) -> str:
 
 def describe(watcher: ModuleWatcher, model: Any, forms: list[Form]) -> pb.ModuleCalls:
     """It leaves the model in the mode in which it was called."""
-    for module, training in (each for form in reversed(forms) for each in form.training):
-        module.training = training
+    for module, was_training in (each for form in reversed(forms) for each in form.training):
+        module.training = was_training
     paths, kind = {id(each): path for path, each in model.named_modules()}, type(model)
     training = [path for path, each in model.named_modules() if each.training]
     found = pb.ModuleCalls(
@@ -172,9 +172,9 @@ def _form(form: Form, path: str) -> pb.CallForm:
 
 def _note_result(form: Form, found: pb.CallForm) -> None:
     arguments, state = form.calls[0].copied(), State({"": form.module}).keep_values()
-    before = _identities(passed(form, arguments))
+    before, reads = _identities(passed(form, arguments)), _Reads()
     try:
-        with form.modes.entered(), torch.inference_mode(False), torch.no_grad():
+        with form.modes.entered(), torch.inference_mode(False), torch.no_grad(), reads:
             output = form.module(*arguments.args, **arguments.kwargs)
     except Exception as error:
         raise Refusal(
@@ -186,6 +186,8 @@ def _note_result(form: Form, found: pb.CallForm) -> None:
         to_plain(output, "its output")
     except (TypeError, RecursionError) as error:
         raise Refusal(f"cannot export {type(form.module).__name__}: {error}") from None
+    for leaf in found.leaves:
+        leaf.is_unread = leaf.dtype.startswith("torch.") and before[leaf.name] not in reads.seen
     flat, structure = pytree.tree_flatten(output)
     kinds = set(_node_types(structure)) - {list, tuple, dict, None}
     names = [
@@ -201,6 +203,18 @@ def _note_result(form: Form, found: pb.CallForm) -> None:
         and not form.modes.autocasts
         and before == _identities(passed(form, arguments))
     )
+
+
+class _Reads(torch.overrides.TorchFunctionMode):
+    def __init__(self) -> None:
+        super().__init__()
+        self.seen: set[int] = set()
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = function(*args, **(kwargs or {}))
+        if not isinstance(result, (torch.Size, torch.dtype, torch.device, int)):
+            self.seen.update(map(id, pytree.tree_leaves((args, kwargs))))
+        return result
 
 
 def _identities(plain: dict[str, Any]) -> dict[str, Any]:

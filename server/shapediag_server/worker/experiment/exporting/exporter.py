@@ -41,8 +41,8 @@ class Exporter:
         watcher.stop()
         self._scratch = scratch
         self._traced: dict[str, Any] = {}
-        # The path of the file that is loaded, what `load` gave, and the state of its programs.
-        self._loaded: tuple[str, Any, State] | None = None
+        # The file that is loaded with its script, what `load` gave, and the state of its programs.
+        self._loaded: tuple[object, Any, State] | None = None
         warnings.simplefilter("ignore")
         logging.disable(logging.CRITICAL)
         try:
@@ -144,14 +144,14 @@ class Exporter:
         script, recorder, raised = self._script(request), Recorder(request.trace.trace), None
         recorder.start()
         try:
-            traced = script["trace"](*list(self._programs(script))[request.trace.program])
+            traced = script["trace"](*next(self._programs(script)))
         except Exception as error:
             raised = without_our_frames(error)
             raise
         finally:
             recorder.stop(raised)
             self._state.restore()
-        self._traced[request.keys[request.trace.program]] = traced
+        self._traced[request.keys[0]] = traced
         program, reply = traced[0] if isinstance(traced, tuple) else traced, Reply()
         reply.conditions[:], reply.pinned[:] = conditions_of(program, request.trace)
         for point in request.trace.points:
@@ -180,17 +180,11 @@ class Exporter:
         return Reply()
 
     def _load(self, request: pb.ExportRequest) -> tuple[Any, State]:
-        if self._loaded is None or self._loaded[0] != request.path:
-            self._loaded, modules = None, list[Any]()
-            real = torch.export.ExportedProgram.module
-            torch.export.ExportedProgram.module = lambda *args, **kwargs: (
-                modules.append(real(*args, **kwargs)) or modules[-1]
-            )  # type: ignore[func-returns-value]
-            try:
+        if self._loaded is None or self._loaded[0] != (request.path, request.script):
+            self._loaded = None
+            with _kept_modules() as modules:
                 loaded = self._script(request)["load"](request.path)
-            finally:
-                torch.export.ExportedProgram.module = real
-            self._loaded = request.path, loaded, State({"": modules}).keep_values()
+            self._loaded = (request.path, request.script), loaded, State({"": modules}).keep_values()
         return self._loaded[1:]
 
     def _compare(self, request: pb.ExportRequest) -> pb.ExportReply:
@@ -234,7 +228,9 @@ class Exporter:
         except Raised as raised:
             return Reply(status=Reply.REFUSED, detail=str(raised))
         try:
-            detail = rounding.compiled_difference(eager, run(function), lambda how: run(form.module, how))
+            if compare.is_identical(eager, exported := run(function)):
+                return Reply()
+            detail = rounding.compiled_difference(eager, exported, lambda how: run(form.module, how))
         except Raised as raised:
             is_unserved = type(raised.__cause__).__name__ == "NotExported" or "Guard failed" in str(raised)
             return Reply(status=Reply.UNSERVED if is_unserved else Reply.RAISED, detail=str(raised))
@@ -243,6 +239,22 @@ class Exporter:
         if detail and (request.call.sizes or request.call.data) and compare.has_nan(eager):
             return Reply(status=Reply.UNTRIED, detail="eager mode has no real result for it")
         return Reply(status=Reply.DIFFERS if detail else Reply.PASSED, detail=detail)
+
+
+@contextlib.contextmanager
+def _kept_modules() -> Iterator[list[Any]]:
+    """The modules that are made of exported programs meanwhile."""
+    real, made = torch.export.ExportedProgram.module, []
+
+    def module(*args: Any, **kwargs: Any) -> Any:
+        made.append(real(*args, **kwargs))
+        return made[-1]
+
+    torch.export.ExportedProgram.module = module
+    try:
+        yield made
+    finally:
+        torch.export.ExportedProgram.module = real
 
 
 def _converted(arguments: Arguments, how: rounding.Rounding, count: int) -> list[Arguments]:

@@ -24,7 +24,8 @@ VALUES = (torch.Tensor, torch.SymInt, torch.SymFloat, torch.SymBool)
 
 def to_plain(value: Any, name: str, known: dict[int, str] | None = None) -> Any:
     """As lists, tuples and dicts. An object is a dict with its "__class__"; one that is `known` is its name."""
-    kind, parts = type(value), None
+    kind: Any = type(value)
+    parts: Any = None
     if known and id(value) in known:
         return {"__argument__": known[id(value)]}
     if kind in (list, tuple):
@@ -51,7 +52,8 @@ def to_plain(value: Any, name: str, known: dict[int, str] | None = None) -> Any:
         )
     elif not callable(value) and (kind is types.SimpleNamespace or kind.__new__ is object.__new__):
         slots = [slot for base in kind.__mro__ for slot in getattr(base, "__slots__", ()) if slot[:2] != "__"]
-        parts = getattr(value, "__dict__", {}) | {slot: getattr(value, slot) for slot in slots}
+        if slots or hasattr(value, "__dict__"):
+            parts = getattr(value, "__dict__", {}) | {slot: getattr(value, slot) for slot in slots}
     if parts is None:
         raise TypeError(f"{name} is a {kind.__module__}.{kind.__qualname__}, which cannot be flattened")
     plain = {key: to_plain(each, f"{name}.{key}", known) for key, each in parts.items()}
@@ -125,7 +127,7 @@ def leaves(plain: Any, name: str = "") -> Iterator[tuple[str, Any]]:
 def bind(signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
     """Every argument by name, with the defaults."""
     (bound := signature.bind(*args, **kwargs)).apply_defaults()
-    named = {}
+    named: dict[str, Any] = {}
     for name, value in bound.arguments.items():
         named |= value if signature.parameters[name].kind == inspect.Parameter.VAR_KEYWORD else {name: value}
     return {name: value for name, value in named.items() if value is not ...}

@@ -170,6 +170,13 @@ def trace(
         exported = torch.export.export(
             Wrapper(model, call, program, returned), given, dynamic_shapes=tuple(shapes)
         )
+    traced = [node.meta["val"] for node in exported.graph.find_nodes(op="placeholder")][::-1]
+    for value, declared in zip(traced, reversed(inputs.values()), strict=False):
+        for size, dim in zip(getattr(value, "shape", ()), declared.sizes, strict=False):
+            # torch takes each size for 2 or more, and so a sum of two for 4 or more. `requires` has the real bounds.
+            if isinstance(size, torch.SymInt) and (hasattr(dim, "root") or not dim.min):
+                allowed = exported.range_constraints[size.node.expr]
+                exported.range_constraints[size.node.expr] = type(allowed)(0, allowed.upper)
     return exported, returned
 
 

@@ -1,0 +1,129 @@
+"""Exports programs for the calls of one part, and learns from their conditions which calls they serve."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from shapediag_proto.v1 import exporting_pb2 as pb
+from shapediag_server.exporting import declarations
+from shapediag_server.exporting.plans import Part, Program
+from shapediag_server.exporting.script import Script
+from shapediag_server.exporting.session import Session
+from shapediag_server.exporting.spaces import Point
+
+# For one part: in all, and before only the program's own calls get another.
+_MOST_PROGRAMS, _MOST_FOR_OTHER_CALLS = 8, 4
+_MOST_FAILURES = 2
+
+
+class NeedsRepair(Exception):
+    """No option of torch's gives that part one program for the sizes that matter."""
+
+    def __init__(self, part: Part, program: Program) -> None:
+        super().__init__()
+        self.part, self.program = part, program
+
+
+class Tracer:
+    def __init__(self, session: Session, script: Script, folder: Path, may_repair: bool) -> None:
+        self._session, self._script, self._folder, self._may_repair = session, script, folder, may_repair
+        self._numbers = itertools.count()
+
+    def firsts(self, part: Part) -> Iterator[Program]:
+        """Candidates for its first program, the widest first. Some may have failed."""
+        example, traced = part.space.example, list[Program]()
+        for size_oblivious in (False, True):
+            traced.append(self._trace(part, Program(example, (), size_oblivious)))
+            if not any(_loss(part, traced[-1])):
+                break
+        traced.sort(key=lambda each: _loss(part, each))
+        if self._may_repair and _loss(part, traced[0])[0]:
+            raise NeedsRepair(part, Program(example, (), traced[0].size_oblivious))
+        yield from traced
+        if len(traced) == 1:
+            yield self._trace(part, Program(example, (), True))
+        names = list(example)
+        # The narrowest is tried before the others, since an error that is not about sizes would end them all.
+        static = self._trace(part, self._pinning(part, Program(example), names)) if names else None
+        if static and static.exists:
+            for some in dict.fromkeys([*((name,) for name in reversed(names)), tuple(names[1:])]):
+                if 0 < len(some) < len(names):
+                    yield self._trace(part, self._pinning(part, Program(example), some))
+            yield static
+
+    def extend(self, part: Part) -> None:
+        """The calls that no program serves are the examples of more programs."""
+        first, given_up = part.programs[0], set[Point]()
+
+        def is_worth_one(point: Point) -> bool:
+            fits = all(dict(point.values)[name] == first.example[name] for name in first.static)
+            return point.is_own or (
+                len(part.programs) < _MOST_FOR_OTHER_CALLS and fits and _matters(part, point)
+            )
+
+        while len(part.programs) < _MOST_PROGRAMS and len(given_up) < _MOST_FAILURES:
+            left = [each for each in part.points if not part.program_for(each) and each not in given_up]
+            if (
+                point := min(
+                    filter(is_worth_one, left), key=lambda each: (each.ones, not each.is_own), default=None
+                )
+            ) is None:
+                return
+            example = dict(point.values)
+            static = tuple(name for name, value in example.items() if value < 2 or name in first.static)
+            program = self._trace(part, Program(example, static, first.size_oblivious), keeps_example=True)
+            if program.exists and not program.refusal(point) and (point.is_own or program.static == static):
+                part.programs.append(program)
+            else:
+                given_up.add(point)
+
+    def _pinning(self, part: Part, program: Program, names: Sequence[str]) -> Program:
+        """With those sizes static, as the program's own calls had them."""
+        own = [each for each in part.points if each.is_own]
+        values = (
+            dict(min(own, key=lambda each: each.call != part.space.base).values) if own else program.example
+        )
+        example = program.example | {name: values[name] for name in names}
+        return Program(example, (*program.static, *names), program.size_oblivious)
+
+    def _trace(self, part: Part, program: Program, keeps_example: bool = False) -> Program:
+        """A size that the code pins becomes static."""
+        space, alone = part.space, [replace(part, programs=[program], also=[])]
+        program.trace = str(self._folder / f"trace-{next(self._numbers)}")
+        script = replace(self._script, is_wrapped=self._script.is_wrapped or keeps_example)
+        request = pb.ExportRequest(script=script.text(alone, may_pin=True), keys=script.keys(alone))
+        request.trace.trace, fixed = program.trace, {name: program.example[name] for name in program.static}
+        for leaf in space.form.leaves:
+            shape = [each.given(fixed) for each in declarations.shape_of(space, leaf)]
+            for size in shape if leaf.dtype != "int" or shape[0].factors else ():
+                request.trace.sizes.add(factors=dict(size.factors), constant=size.constant)
+        for name, each in space.variables.items():
+            if name not in fixed:
+                request.trace.ranges[name].sizes.extend([each.low, *filter(None, [each.high])])
+        request.trace.points.extend(pb.LinearSize(factors=dict(each.values)) for each in part.points)
+        program.traced = reply = self._session.ask(request)
+        if reply.pinned:
+            narrower = self._pinning(part, program, reply.pinned)
+            narrower.example = program.example if keeps_example else narrower.example
+            (again := self._trace(part, narrower, keeps_example)).trace = program.trace
+            return again
+        program.conditions = list(reply.conditions)
+        program.failed = dict(zip(part.points, reply.failed_conditions, strict=False))
+        return program
+
+
+def _matters(part: Part, point: Point) -> bool:
+    """No size is below all that the program used, unless it is 0 or 1."""
+    own = [dict(each.values) for each in part.points if each.is_own] or [part.space.example]
+    return all(value < 2 or value >= min(each[name] for each in own) for name, value in point.values)
+
+
+def _loss(part: Part, program: Program) -> tuple[int, int]:
+    """How many calls that matter it refuses: those with no size of 1, and all."""
+    if not program.exists:
+        return len(part.points) + 1, 0
+    refused = [each for each in part.points if program.refusal(each) and _matters(part, each)]
+    return sum(not each.ones for each in refused), len(refused)
