@@ -119,7 +119,9 @@ def test_the_state_of_an_lstm_has_its_batch_second(tmp_path):
 @slow
 @pytest.mark.parametrize("output", ["out.pt2", "out.onnx"])
 def test_each_side_of_a_branch_gets_a_program(tmp_path, output):
-    model = module_of(lambda self, x: self.mix(x).cumsum(1) if x.shape[1] > 16 else -self.mix(x), mix=nn.Linear(3, 3))
+    model = module_of(
+        lambda self, x: self.mix(x).cumsum(1) if x.shape[1] > 16 else -self.mix(x), mix=nn.Linear(3, 3)
+    )
 
     answer, loaded, _ = exported(lambda: model(rand(2, 5, 3)), tmp_path, output)
 
@@ -265,6 +267,16 @@ def test_sizes_can_be_narrowed_and_fixed(tmp_path):
     for sizes in ((3, 9, 3), (2, 21, 3)):
         with pytest.raises((AssertionError, RuntimeError)):
             loaded(rand(sizes))
+
+
+def test_a_call_that_raises_is_not_one_to_export(tmp_path):
+    model = nn.Linear(3, 3)
+
+    def program():
+        pytest.raises(RuntimeError, model, rand(2, 5))
+        model(rand(2, 3))
+
+    assert inputs(exported(program, tmp_path)[0]) == ["input: batch x 3"]
 
 
 def test_a_loss_is_no_candidate_and_a_submodule_can_be_chosen(tmp_path):

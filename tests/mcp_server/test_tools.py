@@ -63,7 +63,7 @@ def test_bad_input_is_a_result_that_names_the_cause(tmp_path):
 
     names, results = talk(conversation)
 
-    assert names >= {"trace", "why", "check", "fix", "verify"}
+    assert names >= {"trace", "why", "check", "export", "fix", "verify"}
     for words, result in results.items():
         assert (
             result.is_error and words in result.content[0].text and "Traceback" not in result.content[0].text

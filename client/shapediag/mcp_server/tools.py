@@ -31,7 +31,7 @@ Timeout = Annotated[float | None, Field(description="Stop after this many second
 Call = Context[Any, Any]
 _READS = ToolAnnotations(read_only_hint=True)
 # These would take back what a tool's annotations say, or its answer's form.
-_REFUSED = ("--unconfined", "--allow-network", "--apply", "--output", "-o", "--format")
+_REFUSED = ("--unconfined", "--allow-network", "--apply", "--force", "--output", "-o", "--format")
 
 server: MCPServer[Any] = MCPServer("shapediag", instructions=_INSTRUCTIONS, log_level="WARNING")
 
@@ -84,6 +84,27 @@ async def explain(
 async def check(target: Target, context: Call, directory: Directory = "", timeout: Timeout = None) -> str:
     """Say whether compiled or exported code gives eager mode's results, at other sizes too. It runs confined."""
     return shortened(await run(_words("check", target, timeout), directory, context))
+
+
+@server.tool(structured_output=False)
+async def export(
+    target: Target,
+    output: Annotated[str, Field(description="The file to write: NAME.pt2 or NAME.onnx.")],
+    context: Call,
+    module: Annotated[
+        str, Field(description="A class, a variable or a submodule, if it calls several.")
+    ] = "",
+    force: Annotated[bool, Field(description="Replace files that exist.")] = False,
+    directory: Directory = "",
+    timeout: Timeout = None,
+) -> str:
+    """Export the model that a script calls in eager mode, with dynamic sizes, and check the saved file.
+
+    It runs confined, and writes only the export and NAME_export.py. The target may hold --range NAME=LOW..HIGH and
+    --static NAME.
+    """
+    options = [f"--output={output}", *[f"--module={module}"] * bool(module), *["--force"] * force]
+    return shortened(await run(_words("export", target, timeout, *options), directory, context))
 
 
 @server.tool(structured_output=False)

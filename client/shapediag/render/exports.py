@@ -61,7 +61,7 @@ def _call(text: Text, model: str, call: out.ExportedCall) -> None:
         steps = f", in steps of {size.step}" * (size.step > 1)
         add_line(
             text,
-            f"  {size.name}: eager mode accepts {span}{steps}; compared from {size.least_compared} to {size.largest_compared}",
+            f"  {size.name}: {span}{steps}; compared from {size.least_compared} to {size.largest_compared}",
         )
     for narrowing in call.narrowings:
         sizes = ", ".join(f"{each.name}={narrowing.sizes[each.name]}" for each in call.sizes)

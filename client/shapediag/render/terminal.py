@@ -260,6 +260,11 @@ def report_text(report: out.Report, *, verbose: bool = False) -> Text:
         summary += f", {counted(breaks, 'graph break')}" if breaks else ""
     if report.compiles and report.outcome == "ok" and not report.compared_results:
         add_line(text, ("no results were compared; `shapediag check` compares them with eager mode", "dim"))
+    if not report.compiles and report.outcome == "ok":
+        add_line(
+            text,
+            ("to export a model that it calls in eager mode: shapediag export TARGET -o NAME.pt2", "dim"),
+        )
     add_line(text, ("; ".join([summary, *verdict(report)]), "bold"))
     text.rstrip()
     return text

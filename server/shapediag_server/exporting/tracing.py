@@ -16,7 +16,7 @@ from shapediag_server.exporting.spaces import Point
 
 # For one part: in all, and before only the program's own calls get another.
 _MOST_PROGRAMS, _MOST_FOR_OTHER_CALLS = 8, 4
-_MOST_FAILURES = 2
+_MOST_FAILURES, _LEAST_SIDE = 2, 16
 
 
 class NeedsRepair(Exception):
@@ -75,7 +75,12 @@ class Tracer:
             example = dict(point.values)
             static = tuple(name for name, value in example.items() if value < 2 or name in first.static)
             program = self._trace(part, Program(example, static, first.size_oblivious), keeps_example=True)
-            if program.exists and not program.refusal(point) and (point.is_own or program.static == static):
+            serves = [each for each in left if program.exists and not program.refusal(each)]
+            # One that serves only its own example would be followed by ever more.
+            is_general = program.static == static and (
+                point.ones or len({each.values for each in serves}) > 1
+            )
+            if point in serves and (point.is_own or is_general):
                 part.programs.append(program)
             else:
                 given_up.add(point)
@@ -116,9 +121,20 @@ class Tracer:
 
 
 def _matters(part: Part, point: Point) -> bool:
-    """No size is below all that the program used, unless it is 0 or 1."""
+    """No size is below all that the program used, unless it is 0 or 1 and no side of an image."""
     own = [dict(each.values) for each in part.points if each.is_own] or [part.space.example]
-    return all(value < 2 or value >= min(each[name] for each in own) for name, value in point.values)
+
+    def counts(name: str, value: int) -> bool:
+        (leaf, axis), least = part.space.variables[name].root, min(each[name] for each in own)
+        is_side = (
+            axis > 0
+            and (leaf, 3) in part.space.sizes
+            and least > _LEAST_SIDE
+            and part.space.variables[name].low > 0
+        )
+        return value >= least or (value < 2 and not is_side)
+
+    return all(counts(*each) for each in point.values)
 
 
 def _loss(part: Part, program: Program) -> tuple[int, int]:

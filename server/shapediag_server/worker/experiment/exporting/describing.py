@@ -29,7 +29,11 @@ _MOST_LISTED, _LONGEST_TABLE = 8, 1 << 16
 
 def choose(watcher: ModuleWatcher) -> tuple[Any, list[Form]]:
     """The module, and the forms of its calls and of its submodules'. Those in eval mode, if there are any."""
-    called = [next(iter(forms.values())) for forms in watcher.forms.values() if forms]
+    kept = {
+        key: [each for each in forms.values() if each.calls or each.error]
+        for key, forms in watcher.forms.items()
+    }
+    called = [forms[0] for forms in kept.values() if forms]
     if not called:
         raise Refusal("it calls no torch.nn.Module in its main process, so there is nothing to export")
     inner = {id(each) for form in called for each in form.module.modules() if each is not form.module}
@@ -48,7 +52,7 @@ def choose(watcher: ModuleWatcher) -> tuple[Any, list[Form]]:
     if len(chosen) > 1:
         raise Refusal(f"it calls several modules; choose one with --module: {_listed(chosen)}")
     model = chosen[0].module
-    forms = [form for each in model.modules() for form in watcher.forms.get(id(each), {}).values()]
+    forms = [form for each in model.modules() for form in kept.get(id(each), ())]
     is_training = all(form.training[0][1] for form in forms if form.module is model)
     forms = [form for form in forms if is_training or not form.training[0][1]]
     # A submodule counts if a method of the model calls it, as generate() does an encoder.

@@ -76,11 +76,16 @@ class ModuleWatcher:
         above: list[Any] = vars(self._thread).setdefault("above", [])
         if self.wanted and (not above or type(module).__name__ == self.wanted):
             self.named |= {id(each): each for each in self._with_name(module)}
-        if not above or (id(module) in self.named and module not in above):
-            self._note(module, args, kwargs)
+        is_watched = not above or (id(module) in self.named and module not in above)
+        kept = self._note(module, args, kwargs) if is_watched else None
         above.append(module)
         try:
             return real(module, *args, **kwargs)
+        except Exception:
+            # The program may catch it and go on.
+            if kept:
+                del kept.calls[-1], kept.values[-1]
+            raise
         finally:
             above.pop()
 
@@ -97,20 +102,23 @@ class ModuleWatcher:
                 yield _unwrapped(_unwrapped(owner).get_submodule(path))
                 return
 
-    def _note(self, module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def _note(self, module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Form | None:
+        """The form in which the call was kept, if it was."""
         has_room = len(self.forms) < _MOST_MODULES * (1 + any(True for _ in module.parameters()))
         if id(module) not in self.forms and not has_room and id(module) not in self.named:
-            return
+            return None
         self.counts[id(module)] += 1
-        is_news = self._keep(module, args, kwargs) or (module.training and torch.is_grad_enabled())
+        kept = self._keep(module, args, kwargs)
+        is_news = kept or (module.training and torch.is_grad_enabled())
         self._quiet, self._last_news = (
             (0, time.monotonic()) if is_news else (self._quiet + 1, self._last_news)
         )
         if self._quiet > _QUIET_CALLS and time.monotonic() > self._last_news + _QUIET_SECONDS:
             self.was_stopped = True
             self._pause()
+        return kept
 
-    def _keep(self, module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    def _keep(self, module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Form | None:
         forms, modes, error = self.forms.setdefault(id(module), {}), Modes.now(), ""
         signature = next(iter(forms.values())).signature if forms else _signature(module)
         try:
@@ -121,7 +129,7 @@ class ModuleWatcher:
         key = repr(sorted(structure.items())), error, module.training, modes.autocasts
         if key not in forms and sum(each[2] == module.training for each in forms) >= _MOST_FORMS:  # type: ignore[index]
             self.has_more_forms = True
-            return False
+            return None
         if key not in forms:
             training = [(each, each.training) for each in module.modules()]
             forms[key] = Form(module, signature, modes, training, _calling_module(), error=error)
@@ -139,13 +147,13 @@ class ModuleWatcher:
             or values in form.values
             or len(form.calls) >= (most if self._kept_bytes < _MOST_KEPT_BYTES else 1)
         ):
-            return False
+            return None
         with torch.inference_mode(False):
             form.calls.append(Arguments.of(module.forward, args, kwargs).copied())
         form.values.append(values)
         form.varying.add(varying)
         self._kept_bytes += sum(each.nbytes for each in given.values() if is_plain(each))
-        return True
+        return form
 
 
 def plain_arguments(signature: inspect.Signature, args: Any, kwargs: Any) -> dict[str, Any]:
