@@ -244,6 +244,16 @@ def test_a_buffer_that_changes_goes_on_changing(tmp_path):
 
 
 @slow
+def test_attention_with_a_masked_row_is_right_in_onnx(tmp_path):
+    model = module_of(lambda self, x, mask: nn.functional.scaled_dot_product_attention(x, x, x, mask))
+    x, mask = rand(2, 2, 5, 4), torch.ones(5, 5).tril(-1).bool()
+
+    _, loaded, _ = exported(lambda: model(x, mask), tmp_path, "out.onnx")
+
+    assert_close(loaded(x, mask), model(x, mask))
+
+
+@slow
 def test_autocast_is_kept(tmp_path):
     model = module_of(lambda self, x: self.mix(x), mix=nn.Linear(3, 3))
     call = torch.autocast("cpu", torch.bfloat16)(lambda x: model(x))

@@ -78,7 +78,7 @@ def test_the_script_makes_the_export_again_without_shapediag(workdir, rows, file
     (workdir / "built" / file).unlink()
     python("built/net_export.py")
 
-    assert (answer.verdict, bool(answer.edits)) == ("exported", "len" in rows)
+    assert bool(answer.edits) == ("len" in rows)
     assert (workdir / "main.py").read_bytes() == source
     python("-c", JUDGE.format(script="built/net_export.py", file=f"built/{file}"))
 

@@ -17,6 +17,7 @@ from shapediag_server.analysis.wording.phrases import counted, listed
 from shapediag_server.exporting import declarations
 from shapediag_server.exporting.literals import source
 from shapediag_server.exporting.plans import Part
+from shapediag_server.exporting.spaces import Point
 
 Reply = pb.ExportReply
 _MOST_NARROWINGS = 3
@@ -81,7 +82,13 @@ def _call(part: Part) -> out.ExportedCall:
         for point, reply in part.compared.items()
         if reply.status in (Reply.UNSERVED, Reply.RAISED)
     ]
-    by_reason = {reply.detail: point for point, reply in sorted(refused, key=lambda each: each[0].is_own)}
+    # The program's own call, or else the one most like the example.
+    refused.sort(
+        key=lambda each: (not each[0].is_own, len(set(each[0].values) - space.example.items()), each[0].ones)
+    )
+    by_reason: dict[str, Point] = {}
+    for point, reply in refused:
+        by_reason.setdefault(reply.detail, point)
     for reason, point in list(by_reason.items())[:_MOST_NARROWINGS]:
         found.narrowings.add(reason=reason, sizes=dict(point.values))
     return found

@@ -121,6 +121,10 @@ class Search:
             self._tracer.extend(part)
             return False
         if reason := _why_wrong(part):
+            if any(reply.status == Reply.DIFFERS for point, reply in part.compared.items() if point.is_own):
+                # That is seldom about sizes, so one try with static ones settles it.
+                is_static = len(part.programs[0].static) == len(part.space.variables)
+                self._candidates[part] = iter([] if is_static else [self._tracer.static(part)])
             self._reject(part, reason)
             return False
         for other in part.also:

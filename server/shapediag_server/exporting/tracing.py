@@ -41,18 +41,22 @@ class Tracer:
                 break
         traced.sort(key=lambda each: _loss(part, each))
         if self._may_repair and _loss(part, traced[0])[0]:
-            raise NeedsRepair(part, Program(example, (), traced[0].size_oblivious))
+            raise NeedsRepair(
+                part, self._pinning(part, Program(example, (), traced[0].size_oblivious), _by_accident(part))
+            )
         yield from traced
         if len(traced) == 1:
             yield self._trace(part, Program(example, (), True))
         names = list(example)
         # The narrowest is tried before the others, since an error that is not about sizes would end them all.
-        static = self._trace(part, self._pinning(part, Program(example), names)) if names else None
-        if static and static.exists:
+        if names and (static := self.static(part)).exists:
             for some in dict.fromkeys([*((name,) for name in reversed(names)), tuple(names[1:])]):
                 if 0 < len(some) < len(names):
                     yield self._trace(part, self._pinning(part, Program(example), some))
             yield static
+
+    def static(self, part: Part) -> Program:
+        return self._trace(part, self._pinning(part, Program(part.space.example), list(part.space.variables)))
 
     def extend(self, part: Part) -> None:
         """The calls that no program serves are the examples of more programs."""
@@ -120,6 +124,16 @@ class Tracer:
         return program
 
 
+def _by_accident(part: Part) -> list[str]:
+    """Sizes that never varied and that go only in multiples of themselves, as before a reshape with -1."""
+    own = [dict(each.values) for each in part.points if each.is_own]
+    return [
+        name
+        for name, each in part.space.variables.items()
+        if each.step > 1 and {values[name] for values in own} == {each.step}
+    ]
+
+
 def _matters(part: Part, point: Point) -> bool:
     """No size is below all that the program used, unless it is 0 or 1 and no side of an image."""
     own = [dict(each.values) for each in part.points if each.is_own] or [part.space.example]
@@ -132,6 +146,8 @@ def _matters(part: Part, point: Point) -> bool:
             and least > _LEAST_SIDE
             and part.space.variables[name].low > 0
         )
+        if name in _by_accident(part):
+            return value == part.space.example[name]
         return value >= least or (value < 2 and not is_side)
 
     return all(counts(*each) for each in point.values)

@@ -22,6 +22,7 @@ def files_of(calls: list[Call], path: str) -> list[tuple[str, dict[str, Any]]]:
 def save(calls: list[Call], traced: list[tuple[Any, dict[str, Any]]], path: str) -> None:
     for (file, inputs), (program, returned) in zip(files_of(calls, path), traced, strict=True):
         names = list(map(identifier, inputs))
+        zero_masked_rows(program)
         converted = torch.onnx.export(
             program, input_names=names, output_names=returned["names"], verbose=False
         )
@@ -33,6 +34,31 @@ def save(calls: list[Call], traced: list[tuple[Any, dict[str, Any]]], path: str)
                 )
         converted.model.metadata_props["returned"] = repr(returned)
         converted.save(file)
+
+
+def zero_masked_rows(program: Any) -> None:
+    """Attention gives zeros for a row that is masked throughout, as with padding on the left. ONNX does not."""
+    aten, graph = torch.ops.aten, program.graph
+    for node in graph.find_nodes(op="call_function", target=aten.scaled_dot_product_attention.default):
+        if (mask := node.args[3] if len(node.args) > 3 else node.kwargs.get("attn_mask")) is None:
+            continue
+        users, add = list(node.users), functools.partial(add_node, node)
+        with graph.inserting_before(node.next):
+            seen = mask if mask.meta["val"].dtype == torch.bool else add(aten.ne.Scalar, mask, -torch.inf)
+            unseen = add(aten.logical_not.default, add(aten.any.dim, seen, -1, True))
+            zeroed = add(aten.masked_fill.Scalar, node, unseen, 0)
+        for user in users:
+            user.replace_input_with(node, zeroed)
+        for spec in program.graph_signature.output_specs:
+            spec.arg.name = zeroed.name if spec.arg.name == node.name else spec.arg.name
+    program.graph_module.recompile()
+
+
+def add_node(like: Any, function: Any, *args: Any) -> Any:
+    made = like.graph.call_function(function, args)
+    with like.meta["val"].fake_mode:
+        made.meta = like.meta | {"val": function(*torch.fx.map_arg(args, lambda each: each.meta["val"]))}
+    return made
 
 
 def open_programs(calls: list[Call], path: str) -> list[tuple[Any, dict[str, Any]]]:
