@@ -73,6 +73,18 @@ def test_a_multiple_with_an_offset_is_found_from_one_call(tmp_path):
 
 
 @slow
+def test_sizes_that_come_apart_only_through_a_reshape_stay_together(tmp_path):
+    model = module_of(
+        lambda self, x, memory: self.mix(x) @ memory.reshape(x.shape[0], -1, 4).mT, mix=nn.Linear(4, 4)
+    )
+
+    _, loaded, _ = exported(lambda: model(rand(2, 5, 4), rand(2, 30, 4)), tmp_path)
+
+    x, memory = rand(17, 5, 4), rand(17, 30, 4)
+    assert_close(loaded(x, memory), model(x, memory))
+
+
+@slow
 def test_a_position_table_ends_the_range(tmp_path):
     model = module_of(
         lambda self, x: x + self.positions(torch.arange(x.shape[1])), positions=nn.Embedding(300, 4)

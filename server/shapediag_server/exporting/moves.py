@@ -194,6 +194,8 @@ class MoveFinder:
     def _split(self, move: Move) -> list[Move]:
         """Sizes that were equal by chance come apart."""
         units, step = list(move), self._step(move)
+        # A reshape with -1 lets a size move alone by some steps, and not by all.
+        steps = [each * step for each in (1, 2, 3, 5) if len(move) > 1 and self._holds(move, each * step)]
         subsets: Iterable[tuple[Unit, ...]] = (
             each for count in range(1, len(units) // 2 + 1) for each in itertools.combinations(units, count)
         )
@@ -203,7 +205,7 @@ class MoveFinder:
             )
             if self._is_passive(one) or self._is_passive(other):
                 continue
-            if (self._holds(one, step) or self._holds(other, step)) and self._step(one) and self._step(other):
+            if steps and all(self._holds(part, each) for each in steps for part in (one, other)):
                 return [*self._split(_primitive(one)), *self._split(_primitive(other))]
         return [move]
 

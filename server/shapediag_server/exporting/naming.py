@@ -51,17 +51,18 @@ def name_for(
     leaf, axis = root
     dtypes, shape = {each.name: each.dtype for each in form.leaves}, form.calls[0].sizes[leaf].sizes
     words = re.findall(r"[A-Za-z][A-Za-z0-9]*|\d+", leaf)
-    owner = next(
-        (each for each in words if each.lower() not in _NO_MEANING and not each.isdigit()),
-        words[0] if words else "",
-    )
+    owners = [each for each in words if each.lower() not in _NO_MEANING and not each.isdigit()] or words[:1]
     if dtypes[leaf] == "int":
         choices = ["_".join(words[-2:])]
     else:
         is_first = any(each[1] == 0 and len(form.calls[0].sizes[each[0]].sizes) > 1 for each in along)
         role = "batch" if is_first else _role(leaf, axis, len(shape), free)
         is_held = role == "length" and ("." in leaf or "][" in leaf) and len(shape) > 2
-        choices = [*[role] * (not is_held), f"{owner}_{role}", "_".join([*words, role])]
+        choices = [
+            *[role] * (not is_held),
+            *(f"{each}_{role}" for each in owners[:2]),
+            "_".join([*words, role]),
+        ]
     choices = [each for each in choices if each.isidentifier() and not keyword.iskeyword(each)]
     numbered = (f"size_{count}" for count in itertools.count(1))
     return next(each for each in itertools.chain(choices, numbered) if each not in (*taken, *_RESERVED))
