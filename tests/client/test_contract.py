@@ -67,7 +67,7 @@ def test_the_trace_says_what_job_was_run_in_the_clients_own_paths(client, workdi
     client.trace(str(workdir / "project/main.py"), args=["--size", "4"], output="job.sdtrace")
 
     job = Trace.open("job.sdtrace").header.job
-    assert (job.script, job.args) == (str(workdir / "project/main.py"), ["--size", "4"])
+    assert (job.script, job.args, bool(job.args_digest)) == (str(workdir / "project/main.py"), [], True)
     assert (job.working_directory, job.python, job.files) == (str(workdir), "", [])
 
 

@@ -269,7 +269,7 @@ def with_job(trace, target, **options):
 @pytest.mark.parametrize(
     ("target", "options", "words"),
     [
-        ("-m pkg.train", {"args": ["--name", "a b", "$x"]}, ["-m", "pkg.train", "--", "--name", "a b", "$x"]),
+        ("-m pkg.train", {"args": ["--name", "a b", "$x"]}, ["-m", "pkg.train", "--", "ARGS"]),
         (
             "timm:resnet18",
             {"inputs": ["x=2x3:int64", "4"], "dynamic": [0, -1], "export": True, "timeout": 5},

@@ -35,13 +35,13 @@ def print_json(document: Mapping[str, object]) -> None:
     print(json.dumps({"schema": 1, **document}, indent=2))
 
 
-def print_result(result: Result, output_format: Format, verbose: bool) -> None:
+def print_result(result: Result, output_format: Format, verbose: bool, args: Sequence[str] = ()) -> None:
     if output_format is Format.json:
         print(result.to_json())
     else:
         from shapediag.render.terminal import report_text
 
-        print_text(report_text(result.report if verbose else result._brief, verbose=verbose))
+        print_text(report_text(result.report if verbose else result._brief, verbose=verbose, args=args))
 
 
 def print_paths(result: Result, output_format: Format) -> None:

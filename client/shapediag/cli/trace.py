@@ -74,7 +74,7 @@ def command(
         ):
             result = job.wait(monitor if verbose else folder)
             folder.fold(result)
-    _output.print_result(result, output_format, verbose)
+    _output.print_result(result, output_format, verbose, options["args"])
     _output.print_paths(result, output_format)
     if signals:
         raise typer.Exit(128 + signals[0])

@@ -21,8 +21,13 @@ FIX = "shapediag.fix"
 
 
 def search_spec(documents: Documents, trace: Shown) -> job_pb2.JobSpec | None:
-    """The job that the trace recorded. One from elsewhere may name a script of ours, and no other command."""
+    """The job that the trace recorded. One from elsewhere may name a script of ours, and no other command.
+
+    None if the program had arguments that the trace does not hold.
+    """
     job, folder = trace.job, trace.report.working_directory
+    if job.args_digest:
+        return None
     if job.label and "\0" not in folder and real(folder) == real(Path.cwd()):
         spec = job_pb2.JobSpec()
         spec.CopyFrom(job)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
@@ -218,12 +219,14 @@ def verdict(report: out.Report) -> list[str]:
     return [each for each in parts if each]
 
 
-def report_text(report: out.Report, *, verbose: bool = False) -> Text:
+def report_text(report: out.Report, *, verbose: bool = False, args: Sequence[str] = ()) -> Text:
+    """`args` are the program's, which no report holds."""
     text = findings_text(report.findings, verbose=verbose)
     if text:
         text.append("\n\n")
     if report.fix_command:
-        add_line(text, ("to try the help", "bold green"), f": {report.fix_command}")
+        command = report.fix_command.removesuffix("ARGS") + shlex.join(args) if args else report.fix_command
+        add_line(text, ("to try the help", "bold green"), f": {command}")
     for compiled in report.compiles if verbose else ():
         _compile(text, compiled)
         add_line(text)

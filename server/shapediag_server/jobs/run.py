@@ -32,7 +32,7 @@ class Run:
         """A `local` job runs on the caller's own files; any other on those in its spec."""
         self.id, self.spec, self.trace, self.local = job_id, spec, trace, local
         # For the trace. The spec itself comes to hold this machine's paths and limits.
-        self._requested = specs.without_files(spec)
+        self._requested = specs.as_recorded(spec)
         self.events = EventLog(lossless=local)
         # Replaced and never changed, so that any thread can read it.
         self.job = pb.Job(id=job_id, state=pb.Job.QUEUED, label=spec.label)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import zlib
 
 from shapediag_proto.errors import Error
 from shapediag_proto.parameters import check_parameters
@@ -82,13 +83,19 @@ def default_label(spec: pb.JobSpec) -> str:
     return spec.script or f"-m {spec.module}"
 
 
-def without_files(spec: pb.JobSpec) -> pb.JobSpec:
+def as_recorded(spec: pb.JobSpec) -> pb.JobSpec:
+    """What a trace says of its job."""
     kept = {
         field.name: value
         for field, value in spec.ListFields()
-        if field.name not in ("files", "fix", "verify")
+        if field.name not in ("files", "fix", "verify", "args", "args_digest")
     }
-    return pb.JobSpec(**kept)
+    return pb.JobSpec(**kept, args_digest=args_digest(spec))
+
+
+def args_digest(spec: pb.JobSpec) -> int:
+    """Also of the job in a trace, which may be old enough to hold the arguments themselves."""
+    return 1 + zlib.crc32("\0".join(spec.args).encode()) % 0xFFFF if spec.args else spec.args_digest
 
 
 def apply_limits(spec: pb.JobSpec, limits: pb.Limits) -> None:

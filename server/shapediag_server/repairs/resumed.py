@@ -13,6 +13,7 @@ from shapediag_server.analysis import Program
 from shapediag_server.analysis.wording.phrases import counted
 from shapediag_server.experiments import confining, gains
 from shapediag_server.experiments.runs import ProgramRun
+from shapediag_server.jobs.specs import args_digest
 from shapediag_server.store import Store
 from shapediag_server.torchtext import paths
 
@@ -51,9 +52,9 @@ def _same_program(run: ProgramRun, store: Store, root: str) -> Iterator[Program]
             program = Program.of(Trace.open(store.path(info.id)))
             old = program.main.header.job
             files = (file for process in program.processes for file in process.record.files)
-            if (old.working_directory, old.args, old.model) == (
+            if (old.working_directory, args_digest(old), old.model) == (
                 job.working_directory,
-                job.args,
+                job.args_digest,
                 job.model,
             ) and all(
                 file.sha256 == hashlib.sha256(run.files.read(root + file.path) or b"").hexdigest()

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import base64
+import functools
 import hashlib
 import operator
+import re
 from collections.abc import Iterator, Sequence
 from importlib import resources
 
@@ -21,6 +23,8 @@ from shapediag_proto.parameters import format_request
 from shapediag_proto.v1 import annotations_pb2, cover_pb2, profile_pb2, repair_pb2, report_pb2, sizes_pb2
 
 _DIFF_CLASSES = {"+": "added", "-": "removed", "@": "dim", "\\": "dim"}
+# The folders of an absolute path, and not those of a URL or the operands of a division.
+_FOLDERS = re.compile(r"(?<![^\s'\"`=(\[{,])/(?:[^\s/'\"`<>]+/)+(?=[\w.])")
 
 
 def report_page(
@@ -37,6 +41,7 @@ def report_page(
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=functools.partial(_without_folders, report.working_directory),
     )
     templates.globals |= {
         "listing": Listing(report, annotations),
@@ -69,6 +74,17 @@ def report_page(
     policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:"
     return templates.get_template("page.html").render(
         report=report, sizes=sizes, profile=profile, style=style, script=script, policy=policy
+    )
+
+
+def _without_folders(working_directory: str, value: object) -> object:
+    """Every text of the page passes through this, since an error's message may name a file too."""
+    if type(value) is not str:
+        return value
+    if len(own := working_directory.rstrip("/")) > 1:
+        value = re.sub(rf"(?<![\w.]){re.escape(own)}/", "", value)
+    return _FOLDERS.sub(
+        lambda found: "".join(re.split(r"/(?:site|dist)-packages/", found[0])[1:][-1:]), value
     )
 
 

@@ -17,7 +17,10 @@ def fix_command(header: trace_pb2.Header, diagnoses: Iterable[Diagnosis]) -> str
     if not job.label or job.HasField("cover") or next(repairs, None) is None:
         return ""
     target = ["-m", job.module] if job.module else [job.label]
-    return shlex.join(["shapediag", "fix", *target, *_options(job), *(["--", *job.args] if job.args else [])])
+    # The program's arguments may hold secrets, and a report is for sharing.
+    return shlex.join(["shapediag", "fix", *target, *_options(job)]) + " -- ARGS" * bool(
+        job.args or job.args_digest
+    )
 
 
 def _options(job: job_pb2.JobSpec) -> list[str]:
