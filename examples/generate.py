@@ -4,10 +4,16 @@ import torch
 from transformers import LlamaConfig, LlamaForCausalLM
 
 torch.manual_seed(0)
-sizes = dict(
-    hidden_size=32, intermediate_size=64, num_hidden_layers=2, num_attention_heads=4, num_key_value_heads=2
+config = LlamaConfig(
+    vocab_size=128,
+    hidden_size=32,
+    intermediate_size=64,
+    num_hidden_layers=2,
+    num_attention_heads=4,
+    num_key_value_heads=2,
+    pad_token_id=0,
 )
-model = LlamaForCausalLM(LlamaConfig(vocab_size=128, pad_token_id=0, **sizes)).eval()
+model = LlamaForCausalLM(config).eval()
 
 
 def generate(batch, length, tokens=4):

@@ -42,7 +42,7 @@ def exported(program, folder, output="out.pt2", **task):
             session = _Here(spec, program, folder)
             choices.narrow(spaces := list(deriving.spaces_of(session)), spec.export, session)
             script = Script(spec, session.calls, is_wrapped=len(spaces) > 1)
-            (search := Search(session, session, script, folder, lambda _: None, may_repair=False)).run(spaces)
+            (search := Search(session, session, script, folder, lambda _: None)).run(spaces)
     finally:
         logging.disable(logging.NOTSET)
         torch.compiler.set_stance("default")

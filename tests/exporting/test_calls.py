@@ -266,6 +266,64 @@ def test_attention_with_a_masked_row_is_right_in_onnx(tmp_path):
 
 
 @slow
+@pytest.mark.parametrize("call", [lambda f, given: f(given), lambda f, given: f(None, **given)])
+def test_another_order_is_refused_where_it_matters(tmp_path, call):
+    model = module_of(lambda self, parts, **more: torch.cat([*(parts or more).values()]))
+    u, v = rand(3), rand(5)
+
+    _, loaded, _ = exported(lambda: call(model, {"u": u, "v": v}), tmp_path)
+
+    assert_close(call(loaded, {"u": v, "v": u}), torch.cat([v, u]))
+    with pytest.raises(ValueError, match=r"\['v', 'u'\]"):
+        call(loaded, {"v": v, "u": u})
+
+
+def test_another_dtype_is_refused(tmp_path):
+    model = module_of(lambda self, x: x / 255 if x.dtype == torch.uint8 else x * 1.0)
+
+    _, loaded, _ = exported(lambda: model(rand(3)), tmp_path)
+
+    with pytest.raises(ValueError, match="float32"):
+        loaded(torch.ones(3, dtype=torch.uint8))
+
+
+@slow
+def test_a_rare_size_that_a_guard_refuses_is_found(tmp_path):
+    model = module_of(lambda self, x: x * 2 if x.shape[0] != 750 else -x)
+
+    answer, _, _ = exported(lambda: model(rand(3)), tmp_path)
+
+    assert (answer.verdict, dict(answer.calls[0].narrowings[0].sizes)) == ("narrowed", {"length": 750})
+
+
+@slow
+@pytest.mark.parametrize("output", ["out.pt2", "out.onnx"])
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
+def test_an_rnn_takes_any_length(tmp_path, kind, output):
+    model = kind(3, 4, batch_first=True).eval()
+
+    _, loaded, _ = exported(lambda: model(rand(2, 7, 3)), tmp_path, output)
+
+    assert_close(loaded(x := rand(1, 30, 3)), model(x))
+
+
+@slow
+@torch.no_grad()
+def test_an_encoder_gives_zeros_at_padding_as_its_fast_path_does(tmp_path):
+    model = nn.TransformerEncoder(
+        nn.TransformerEncoderLayer(8, 2, 16, batch_first=True), 2, nn.LayerNorm(8)
+    ).eval()
+
+    def call(function, batch, length):
+        padding = torch.arange(length) >= length - torch.arange(batch)[:, None]
+        return function(torch.ones(batch, length, 8).cumsum(2).sin(), src_key_padding_mask=padding)
+
+    _, loaded, _ = exported(lambda: call(model, 2, 6), tmp_path)
+
+    assert_close(call(loaded, 5, 19), call(model, 5, 19))
+
+
+@slow
 def test_autocast_is_kept(tmp_path):
     model = module_of(lambda self, x: self.mix(x), mix=nn.Linear(3, 3))
     call = torch.autocast("cpu", torch.bfloat16)(lambda x: model(x))
@@ -295,7 +353,8 @@ def test_a_call_that_raises_is_not_one_to_export(tmp_path):
     model = nn.Linear(3, 3)
 
     def program():
-        pytest.raises(RuntimeError, model, rand(2, 5))
+        with pytest.raises(RuntimeError):
+            model(rand(2, 5))
         model(rand(2, 3))
 
     assert inputs(exported(program, tmp_path)[0]) == ["input: batch x 3"]

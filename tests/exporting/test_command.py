@@ -79,7 +79,7 @@ def test_the_script_makes_the_export_again_without_shapediag(workdir, rows, file
     python("built/net_export.py")
 
     assert bool(answer.edits) == ("len" in rows)
-    assert (workdir / "main.py").read_bytes() == source
+    assert (workdir / "main.py").read_bytes() == source and not (workdir / "result.txt").exists()
     python("-c", JUDGE.format(script="built/net_export.py", file=f"built/{file}"))
 
 

@@ -17,6 +17,8 @@ def export_text(answer: out.Export) -> Text:
         if answer.findings:
             text.append(findings_text(answer.findings[:1], verbose=False) + "\n\n")
         add_line(text, ("failed", "bold red"), f": {answer.reason}")
+        for each in answer.notes:
+            add_line(text, ("note", "bold"), f": {each}")
         add_line(text, "nothing was written")
         text.rstrip()
         return text
@@ -56,12 +58,13 @@ def _call(text: Text, model: str, call: out.ExportedCall) -> None:
         add_line(text, f"  and {len(call.inputs) - _MOST_INPUTS} more")
     for each in call.also:
         add_line(text, f"  or with {each}")
+    whose = "eager mode accepts " * bool(call.narrowings)
     for size in call.sizes:
         span = f"{size.min} to {size.max}" if size.HasField("max") else f"{size.min} or more"
         steps = f", in steps of {size.step}" * (size.step > 1)
         add_line(
             text,
-            f"  {size.name}: {span}{steps}; compared from {size.least_compared} to {size.largest_compared}",
+            f"  {size.name}: {whose}{span}{steps}; compared from {size.least_compared} to {size.largest_compared}",
         )
     for narrowing in call.narrowings:
         sizes = ", ".join(f"{each.name}={narrowing.sizes[each.name]}" for each in call.sizes)

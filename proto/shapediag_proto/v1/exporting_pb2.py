@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"shapediag_proto/v1/exporting.proto\x12\x0cshapediag.v1\"\xde\x01\n\x0bModuleCalls\x12\r\n\x05\x65rror\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0f\n\x07ordinal\x18\x03 \x01(\r\x12\x0f\n\x07imports\x18\x04 \x03(\t\x12\x0e\n\x06making\x18\x05 \x03(\t\x12%\n\x05\x66orms\x18\x06 \x03(\x0b\x32\x16.shapediag.v1.CallForm\x12\x10\n\x08training\x18\x07 \x03(\t\x12\x0e\n\x06tables\x18\x08 \x03(\x04\x12\x15\n\rstopped_after\x18\t \x01(\r\x12\x10\n\x08is_large\x18\n \x01(\x08\x12\r\n\x05notes\x18\x0b \x03(\t\"\xc9\x02\n\x08\x43\x61llForm\x12\x0e\n\x06module\x18\x01 \x01(\t\x12\x11\n\tsignature\x18\x02 \x01(\t\x12\x12\n\npositional\x18\x03 \x03(\t\x12\x11\n\targuments\x18\x04 \x01(\t\x12\x10\n\x08\x64\x65\x66\x61ults\x18\x05 \x01(\t\x12&\n\x06leaves\x18\x06 \x03(\x0b\x32\x16.shapediag.v1.FormLeaf\x12%\n\x05\x63\x61lls\x18\x07 \x03(\x0b\x32\x16.shapediag.v1.FormCall\x12\x18\n\x10needs_no_wrapper\x18\x08 \x01(\x08\x12\x0f\n\x07imports\x18\t \x03(\t\x12\x36\n\x08\x61utocast\x18\n \x03(\x0b\x32$.shapediag.v1.CallForm.AutocastEntry\x1a/\n\rAutocastEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"J\n\x08\x46ormLeaf\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x64type\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x03 \x01(\t\x12\x11\n\tis_unread\x18\x04 \x01(\x08\"\xe6\x01\n\x08\x46ormCall\x12\x30\n\x05sizes\x18\x01 \x03(\x0b\x32!.shapediag.v1.FormCall.SizesEntry\x12\x32\n\x06\x66loats\x18\x02 \x03(\x0b\x32\".shapediag.v1.FormCall.FloatsEntry\x1a\x45\n\nSizesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.shapediag.v1.LeafSizes:\x02\x38\x01\x1a-\n\x0b\x46loatsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x1a\n\tLeafSizes\x12\r\n\x05sizes\x18\x01 \x03(\x12\"\xc2\x01\n\tOtherCall\x12\x0c\n\x04\x66orm\x18\x01 \x01(\r\x12\x0c\n\x04\x63\x61ll\x18\x02 \x01(\r\x12\x31\n\x05sizes\x18\x03 \x03(\x0b\x32\".shapediag.v1.OtherCall.SizesEntry\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\t\x12\x11\n\tdata_leaf\x18\x05 \x01(\t\x1a\x45\n\nSizesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.shapediag.v1.LeafSizes:\x02\x38\x01\"\x86\x01\n\nLinearSize\x12\x36\n\x07\x66\x61\x63tors\x18\x01 \x03(\x0b\x32%.shapediag.v1.LinearSize.FactorsEntry\x12\x10\n\x08\x63onstant\x18\x02 \x01(\x12\x1a.\n\x0c\x46\x61\x63torsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x12:\x02\x38\x01\"\xf2\x03\n\rExportRequest\x12\x0e\n\x06script\x18\x01 \x01(\t\x12\x0c\n\x04keys\x18\x02 \x03(\t\x12\x0c\n\x04path\x18\x03 \x01(\t\x12%\n\x04\x63\x61ll\x18\x04 \x01(\x0b\x32\x17.shapediag.v1.OtherCall\x12\x12\n\x08\x64\x65scribe\x18\x05 \x01(\x08H\x00\x12\x0f\n\x05probe\x18\x06 \x01(\x08H\x00\x12\x32\n\x05trace\x18\x07 \x01(\x0b\x32!.shapediag.v1.ExportRequest.TraceH\x00\x12\x0e\n\x04save\x18\x08 \x01(\x08H\x00\x12\x11\n\x07\x63ompare\x18\t \x01(\x08H\x00\x12\x15\n\x0bsave_inputs\x18\n \x01(\x08H\x00\x1a\xf0\x01\n\x05Trace\x12\r\n\x05trace\x18\x03 \x01(\t\x12\'\n\x05sizes\x18\x04 \x03(\x0b\x32\x18.shapediag.v1.LinearSize\x12=\n\x06ranges\x18\x05 \x03(\x0b\x32-.shapediag.v1.ExportRequest.Trace.RangesEntry\x12(\n\x06points\x18\x06 \x03(\x0b\x32\x18.shapediag.v1.LinearSize\x1a\x46\n\x0bRangesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.shapediag.v1.LeafSizes:\x02\x38\x01\x42\x08\n\x06\x61\x63tion\"\xe8\x02\n\x0b\x45xportReply\x12\x30\n\x06status\x18\x01 \x01(\x0e\x32 .shapediag.v1.ExportReply.Status\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\x12\x11\n\tis_broken\x18\x04 \x01(\x08\x12,\n\tdescribed\x18\x05 \x01(\x0b\x32\x19.shapediag.v1.ModuleCalls\x12\x12\n\nconditions\x18\x06 \x03(\t\x12\x0e\n\x06pinned\x18\x07 \x03(\t\x12\x19\n\x11\x66\x61iled_conditions\x18\x08 \x03(\t\x12\x18\n\x10operator_modules\x18\t \x03(\t\x12\x15\n\rown_operators\x18\n \x03(\t\"U\n\x06Status\x12\n\n\x06PASSED\x10\x00\x12\x0b\n\x07REFUSED\x10\x01\x12\n\n\x06RAISED\x10\x02\x12\x0b\n\x07\x44IFFERS\x10\x03\x12\x0b\n\x07UNTRIED\x10\x04\x12\x0c\n\x08UNSERVED\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"shapediag_proto/v1/exporting.proto\x12\x0cshapediag.v1\"\xa1\x02\n\x0bModuleCalls\x12\r\n\x05\x65rror\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0f\n\x07ordinal\x18\x03 \x01(\r\x12\x0f\n\x07imports\x18\x04 \x03(\t\x12\x0e\n\x06making\x18\x05 \x03(\t\x12%\n\x05\x66orms\x18\x06 \x03(\x0b\x32\x16.shapediag.v1.CallForm\x12\x10\n\x08training\x18\x07 \x03(\t\x12\x0e\n\x06tables\x18\x08 \x03(\x04\x12\x15\n\rstopped_after\x18\t \x01(\r\x12\x10\n\x08is_large\x18\n \x01(\x08\x12\r\n\x05notes\x18\x0b \x03(\t\x12\x0f\n\x07has_rnn\x18\x0c \x01(\x08\x12\x15\n\rfast_encoders\x18\r \x03(\t\x12\x19\n\x11is_ready_at_first\x18\x0e \x01(\x08\"\xdd\x02\n\x08\x43\x61llForm\x12\x0e\n\x06module\x18\x01 \x01(\t\x12\x11\n\tsignature\x18\x02 \x01(\t\x12\x12\n\npositional\x18\x03 \x03(\t\x12\x11\n\targuments\x18\x04 \x01(\t\x12\x10\n\x08\x64\x65\x66\x61ults\x18\x05 \x01(\t\x12&\n\x06leaves\x18\x06 \x03(\x0b\x32\x16.shapediag.v1.FormLeaf\x12%\n\x05\x63\x61lls\x18\x07 \x03(\x0b\x32\x16.shapediag.v1.FormCall\x12\x18\n\x10needs_no_wrapper\x18\x08 \x01(\x08\x12\x0f\n\x07imports\x18\t \x03(\t\x12\x36\n\x08\x61utocast\x18\n \x03(\x0b\x32$.shapediag.v1.CallForm.AutocastEntry\x12\x12\n\nis_ordered\x18\x0b \x01(\x08\x1a/\n\rAutocastEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"J\n\x08\x46ormLeaf\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x64type\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x03 \x01(\t\x12\x11\n\tis_unread\x18\x04 \x01(\x08\"\xe6\x01\n\x08\x46ormCall\x12\x30\n\x05sizes\x18\x01 \x03(\x0b\x32!.shapediag.v1.FormCall.SizesEntry\x12\x32\n\x06\x66loats\x18\x02 \x03(\x0b\x32\".shapediag.v1.FormCall.FloatsEntry\x1a\x45\n\nSizesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.shapediag.v1.LeafSizes:\x02\x38\x01\x1a-\n\x0b\x46loatsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x1a\n\tLeafSizes\x12\r\n\x05sizes\x18\x01 \x03(\x12\"\xc2\x01\n\tOtherCall\x12\x0c\n\x04\x66orm\x18\x01 \x01(\r\x12\x0c\n\x04\x63\x61ll\x18\x02 \x01(\r\x12\x31\n\x05sizes\x18\x03 \x03(\x0b\x32\".shapediag.v1.OtherCall.SizesEntry\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\t\x12\x11\n\tdata_leaf\x18\x05 \x01(\t\x1a\x45\n\nSizesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.shapediag.v1.LeafSizes:\x02\x38\x01\"\x86\x01\n\nLinearSize\x12\x36\n\x07\x66\x61\x63tors\x18\x01 \x03(\x0b\x32%.shapediag.v1.LinearSize.FactorsEntry\x12\x10\n\x08\x63onstant\x18\x02 \x01(\x12\x1a.\n\x0c\x46\x61\x63torsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x12:\x02\x38\x01\"q\n\nNamedSizes\x12\x34\n\x06values\x18\x01 \x03(\x0b\x32$.shapediag.v1.NamedSizes.ValuesEntry\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x12:\x02\x38\x01\"\xda\x05\n\rExportRequest\x12\x0e\n\x06script\x18\x01 \x01(\t\x12\x0c\n\x04keys\x18\x02 \x03(\t\x12\x0c\n\x04path\x18\x03 \x01(\t\x12%\n\x04\x63\x61ll\x18\x04 \x01(\x0b\x32\x17.shapediag.v1.OtherCall\x12\x12\n\x08\x64\x65scribe\x18\x05 \x01(\x08H\x00\x12\x0f\n\x05probe\x18\x06 \x01(\x08H\x00\x12\x32\n\x05trace\x18\x07 \x01(\x0b\x32!.shapediag.v1.ExportRequest.TraceH\x00\x12\x0e\n\x04save\x18\x08 \x01(\x08H\x00\x12\x11\n\x07\x63ompare\x18\t \x01(\x08H\x00\x12\x15\n\x0bsave_inputs\x18\n \x01(\x08H\x00\x12<\n\nconditions\x18\x0b \x01(\x0b\x32&.shapediag.v1.ExportRequest.ConditionsH\x00\x1a\xd3\x02\n\x05Trace\x12\r\n\x05trace\x18\x03 \x01(\t\x12\'\n\x05sizes\x18\x04 \x03(\x0b\x32\x18.shapediag.v1.LinearSize\x12=\n\x06ranges\x18\x05 \x03(\x0b\x32-.shapediag.v1.ExportRequest.Trace.RangesEntry\x12\x41\n\x08\x65xamples\x18\x06 \x03(\x0b\x32/.shapediag.v1.ExportRequest.Trace.ExamplesEntry\x1a\x46\n\x0bRangesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.shapediag.v1.LeafSizes:\x02\x38\x01\x1aH\n\rExamplesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.shapediag.v1.LeafSizes:\x02\x38\x01\x1a\x45\n\nConditions\x12\r\n\x05texts\x18\x01 \x03(\t\x12(\n\x06points\x18\x02 \x03(\x0b\x32\x18.shapediag.v1.NamedSizesB\x08\n\x06\x61\x63tion\"\x95\x03\n\x0b\x45xportReply\x12\x30\n\x06status\x18\x01 \x01(\x0e\x32 .shapediag.v1.ExportReply.Status\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\x12\x11\n\tis_broken\x18\x04 \x01(\x08\x12,\n\tdescribed\x18\x05 \x01(\x0b\x32\x19.shapediag.v1.ModuleCalls\x12\x19\n\x11\x66\x61iled_conditions\x18\x08 \x03(\t\x12\x12\n\nconditions\x18\x06 \x03(\t\x12+\n\twitnesses\x18\x0b \x03(\x0b\x32\x18.shapediag.v1.NamedSizes\x12\x0e\n\x06pinned\x18\x07 \x03(\t\x12\x18\n\x10operator_modules\x18\t \x03(\t\x12\x15\n\rown_operators\x18\n \x03(\t\"U\n\x06Status\x12\n\n\x06PASSED\x10\x00\x12\x0b\n\x07REFUSED\x10\x01\x12\n\n\x06RAISED\x10\x02\x12\x0b\n\x07\x44IFFERS\x10\x03\x12\x0b\n\x07UNTRIED\x10\x04\x12\x0c\n\x08UNSERVED\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -31,40 +31,52 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_OTHERCALL_SIZESENTRY']._serialized_options = b'8\001'
   _globals['_LINEARSIZE_FACTORSENTRY']._options = None
   _globals['_LINEARSIZE_FACTORSENTRY']._serialized_options = b'8\001'
+  _globals['_NAMEDSIZES_VALUESENTRY']._options = None
+  _globals['_NAMEDSIZES_VALUESENTRY']._serialized_options = b'8\001'
   _globals['_EXPORTREQUEST_TRACE_RANGESENTRY']._options = None
   _globals['_EXPORTREQUEST_TRACE_RANGESENTRY']._serialized_options = b'8\001'
+  _globals['_EXPORTREQUEST_TRACE_EXAMPLESENTRY']._options = None
+  _globals['_EXPORTREQUEST_TRACE_EXAMPLESENTRY']._serialized_options = b'8\001'
   _globals['_MODULECALLS']._serialized_start=53
-  _globals['_MODULECALLS']._serialized_end=275
-  _globals['_CALLFORM']._serialized_start=278
-  _globals['_CALLFORM']._serialized_end=607
-  _globals['_CALLFORM_AUTOCASTENTRY']._serialized_start=560
-  _globals['_CALLFORM_AUTOCASTENTRY']._serialized_end=607
-  _globals['_FORMLEAF']._serialized_start=609
-  _globals['_FORMLEAF']._serialized_end=683
-  _globals['_FORMCALL']._serialized_start=686
-  _globals['_FORMCALL']._serialized_end=916
-  _globals['_FORMCALL_SIZESENTRY']._serialized_start=800
-  _globals['_FORMCALL_SIZESENTRY']._serialized_end=869
-  _globals['_FORMCALL_FLOATSENTRY']._serialized_start=871
-  _globals['_FORMCALL_FLOATSENTRY']._serialized_end=916
-  _globals['_LEAFSIZES']._serialized_start=918
-  _globals['_LEAFSIZES']._serialized_end=944
-  _globals['_OTHERCALL']._serialized_start=947
-  _globals['_OTHERCALL']._serialized_end=1141
-  _globals['_OTHERCALL_SIZESENTRY']._serialized_start=800
-  _globals['_OTHERCALL_SIZESENTRY']._serialized_end=869
-  _globals['_LINEARSIZE']._serialized_start=1144
-  _globals['_LINEARSIZE']._serialized_end=1278
-  _globals['_LINEARSIZE_FACTORSENTRY']._serialized_start=1232
-  _globals['_LINEARSIZE_FACTORSENTRY']._serialized_end=1278
-  _globals['_EXPORTREQUEST']._serialized_start=1281
-  _globals['_EXPORTREQUEST']._serialized_end=1779
-  _globals['_EXPORTREQUEST_TRACE']._serialized_start=1529
-  _globals['_EXPORTREQUEST_TRACE']._serialized_end=1769
-  _globals['_EXPORTREQUEST_TRACE_RANGESENTRY']._serialized_start=1699
-  _globals['_EXPORTREQUEST_TRACE_RANGESENTRY']._serialized_end=1769
-  _globals['_EXPORTREPLY']._serialized_start=1782
-  _globals['_EXPORTREPLY']._serialized_end=2142
-  _globals['_EXPORTREPLY_STATUS']._serialized_start=2057
-  _globals['_EXPORTREPLY_STATUS']._serialized_end=2142
+  _globals['_MODULECALLS']._serialized_end=342
+  _globals['_CALLFORM']._serialized_start=345
+  _globals['_CALLFORM']._serialized_end=694
+  _globals['_CALLFORM_AUTOCASTENTRY']._serialized_start=647
+  _globals['_CALLFORM_AUTOCASTENTRY']._serialized_end=694
+  _globals['_FORMLEAF']._serialized_start=696
+  _globals['_FORMLEAF']._serialized_end=770
+  _globals['_FORMCALL']._serialized_start=773
+  _globals['_FORMCALL']._serialized_end=1003
+  _globals['_FORMCALL_SIZESENTRY']._serialized_start=887
+  _globals['_FORMCALL_SIZESENTRY']._serialized_end=956
+  _globals['_FORMCALL_FLOATSENTRY']._serialized_start=958
+  _globals['_FORMCALL_FLOATSENTRY']._serialized_end=1003
+  _globals['_LEAFSIZES']._serialized_start=1005
+  _globals['_LEAFSIZES']._serialized_end=1031
+  _globals['_OTHERCALL']._serialized_start=1034
+  _globals['_OTHERCALL']._serialized_end=1228
+  _globals['_OTHERCALL_SIZESENTRY']._serialized_start=887
+  _globals['_OTHERCALL_SIZESENTRY']._serialized_end=956
+  _globals['_LINEARSIZE']._serialized_start=1231
+  _globals['_LINEARSIZE']._serialized_end=1365
+  _globals['_LINEARSIZE_FACTORSENTRY']._serialized_start=1319
+  _globals['_LINEARSIZE_FACTORSENTRY']._serialized_end=1365
+  _globals['_NAMEDSIZES']._serialized_start=1367
+  _globals['_NAMEDSIZES']._serialized_end=1480
+  _globals['_NAMEDSIZES_VALUESENTRY']._serialized_start=1435
+  _globals['_NAMEDSIZES_VALUESENTRY']._serialized_end=1480
+  _globals['_EXPORTREQUEST']._serialized_start=1483
+  _globals['_EXPORTREQUEST']._serialized_end=2213
+  _globals['_EXPORTREQUEST_TRACE']._serialized_start=1793
+  _globals['_EXPORTREQUEST_TRACE']._serialized_end=2132
+  _globals['_EXPORTREQUEST_TRACE_RANGESENTRY']._serialized_start=1988
+  _globals['_EXPORTREQUEST_TRACE_RANGESENTRY']._serialized_end=2058
+  _globals['_EXPORTREQUEST_TRACE_EXAMPLESENTRY']._serialized_start=2060
+  _globals['_EXPORTREQUEST_TRACE_EXAMPLESENTRY']._serialized_end=2132
+  _globals['_EXPORTREQUEST_CONDITIONS']._serialized_start=2134
+  _globals['_EXPORTREQUEST_CONDITIONS']._serialized_end=2203
+  _globals['_EXPORTREPLY']._serialized_start=2216
+  _globals['_EXPORTREPLY']._serialized_end=2621
+  _globals['_EXPORTREPLY_STATUS']._serialized_start=2536
+  _globals['_EXPORTREPLY_STATUS']._serialized_end=2621
 # @@protoc_insertion_point(module_scope)

@@ -25,7 +25,11 @@ _MOST_NARROWINGS = 3
 
 def problems_in(trace: str) -> list[report_pb2.Finding]:
     found = analysis.Program.of(Trace.open(trace)).view(findings).diagnoses
-    return [finding(each) for each in found if each.severity != "note" or each.kind == "specialization"]
+    problems = [finding(each) for each in found if each.severity != "note" or each.kind == "specialization"]
+    for each in problems:
+        # Those are for a call of export that the user wrote.
+        del each.help[:], each.suggestions[:]
+    return problems
 
 
 def exported(parts: Sequence[Part], is_onnx: bool) -> out.Export:
@@ -44,9 +48,8 @@ def exported(parts: Sequence[Part], is_onnx: bool) -> out.Export:
         f"{len(right) - own - data} at sizes that it never used": len(right) - own - data,
         f"{data} with other data": data,
     }
-    answer.checked.append(
-        f"the saved file, loaded afresh{' in ONNX Runtime' * is_onnx}: {listed(text for text, count in counts.items() if count)}"
-    )
+    calls = listed(text for text, count in counts.items() if count)
+    answer.checked.append(f"the saved file, loaded afresh{' in ONNX Runtime' * is_onnx}: {calls}")
     if untried := [reply.detail for _, reply in every if reply.status in (Reply.UNTRIED, Reply.REFUSED)]:
         answer.notes.append(f"{counted(len(untried), 'call')} could not be compared: {untried[0]}")
     if own_operators := sorted(

@@ -80,6 +80,7 @@ def wrapped_call(part: Part) -> Iterator[str]:
         "module": form.module,
         "positional": tuple(form.positional),
         "also": tuple(other_arguments(part, each) for each in part.also),
+        "is_ordered": form.is_ordered,
         "autocast": tuple((device, Code(dtype)) for device, dtype in sorted(form.autocast.items())),
     }
     given = {

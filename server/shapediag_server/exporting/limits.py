@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Collection
 
@@ -73,6 +74,9 @@ class _Limits:
     def _holds(self, values: Values) -> bool:
         return self._probe(values).status == Reply.PASSED
 
+    def _holds_with(self, others: Values, name: str, value: int) -> bool:
+        return self._holds({**others, name: value})
+
     def step(self, name: str) -> int:
         size = self._space.variables[name].example
         seen = math.gcd(*(dict(each.values)[name] - size for each in self._space.own))
@@ -92,11 +96,8 @@ class _Limits:
         first = own.near(1)
         # Another size may only have to be no larger than this one, so both ways are tried.
         for others in (self._least, self._space.example):
-            low = (
-                first
-                if self._holds({**others, name: first})
-                else _edge(lambda value: self._holds({**others, name: value}), own.example, first, own.step)
-            )
+            holds = functools.partial(self._holds_with, others, name)
+            low = first if holds(first) else _edge(holds, own.example, first, own.step)
             if others is self._least:
                 own.low, self._least = low, self._least | {name: low}
             own.low = min(own.low, low)

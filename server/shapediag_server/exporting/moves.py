@@ -120,7 +120,7 @@ class MoveFinder:
 
     def _candidates(self, root: Unit) -> Iterator[tuple[Move, bool]]:
         """The likeliest first, each with whether it is a mere guess."""
-        size, free = self._size(root), [each for each in self._seen if each not in self._moving]
+        free = [each for each in self._seen if each not in self._moving]
         free = [
             each
             for each in free

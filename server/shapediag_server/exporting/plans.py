@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from shapediag_proto.v1 import exporting_pb2 as pb
@@ -16,8 +17,8 @@ class Program:
     # The conditions that tracing gave; and the sizes at whose value 1 it was found wrong.
     conditions: list[str] = field(default_factory=list)
     not_one: list[str] = field(default_factory=list)
-    # For each point of its part, the first of `conditions` that fails, or "".
-    failed: dict[Point, str] = field(default_factory=dict)
+    # Gives the first of `conditions` that a point fails, or "".
+    failed: Callable[[Point], str] = lambda point: ""
     traced: pb.ExportReply = field(default_factory=pb.ExportReply)
     # The file with the recording of its export.
     trace: str = ""
@@ -36,7 +37,7 @@ class Program:
         pinned = (
             f"{name} == {self.example[name]}" for name in self.static if values[name] != self.example[name]
         )
-        return [*pinned, *(f"{name} >= 2" for name in self.not_one if values[name] < 2), self.failed[point]][
+        return [*pinned, *(f"{name} >= 2" for name in self.not_one if values[name] < 2), self.failed(point)][
             0
         ]
 

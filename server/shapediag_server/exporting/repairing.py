@@ -26,7 +26,8 @@ from shapediag_server.torchtext import paths
 _MOST_TRIALS = 24
 _MAIN = """
     (call,) = calls()
-    trace(find_model(), call, call.programs[0], torch.load({examples!r}))
+    with globals().get("patched", contextlib.nullcontext)(model := find_model()):
+        trace(model, call, call.programs[0], torch.load({examples!r}))
 """
 
 

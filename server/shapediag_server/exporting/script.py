@@ -56,7 +56,8 @@ class Script:
             form.needs_no_wrapper
             and not parts[0].programs[0].not_one
             and all(declarations.constant_of(space, each) is not None for each in numbers)
-            and ast.literal_eval(form.arguments).keys() <= named - {"args", "kwargs", "module", "given"}
+            and ast.literal_eval(form.arguments).keys()
+            <= named - {"args", "kwargs", "module", "given", "tensors", "torch", "type", "locals"}
         )
 
     def keys(self, parts: Sequence[Part]) -> list[str]:
@@ -81,8 +82,10 @@ class Script:
     def text(self, parts: Sequence[Part], *, may_pin: bool = False, at: str = "") -> str:
         """If it `may_pin`, a size that the code makes static is no error. `at` is its folder, if not the export's."""
         spec, is_plain = self.spec, self.is_plain(parts)
-        copied = ["edits"] * bool(self.edits) + (
-            [] if is_plain else ["plain", "programs", "onnx_files" if self.is_onnx else "pt2_files"]
+        copied = (
+            ["edits"] * bool(self.edits)
+            + ["encoders"] * bool(self.calls.fast_encoders)
+            + ([] if is_plain else ["plain", "programs", "onnx_files" if self.is_onnx else "pt2_files"])
         )
         runtime = [_split((_RUNTIME / f"{name}.py").read_text()) for name in copied]
         libraries = {
@@ -142,6 +145,15 @@ def _plain_call(form: pb.CallForm) -> dict[str, str]:
     }
     others |= {each.arg: empty for each, empty in ((given.vararg, ()), (given.kwarg, {})) if each}
     return {
+        "tensors": source(
+            [
+                Code(f"({each.name}, {each.dtype}, {len(form.calls[0].sizes[each.name].sizes)})")
+                for each in form.leaves
+                if each.dtype.startswith("torch.")
+            ],
+            2,
+            len("tensors = "),
+        ),
         "signature": form.signature,
         "passed": ", ".join(name if name in form.positional else f"{name}={name}" for name in arguments),
         "unused": source(others, 1, len("defaults = ")) if others else "",

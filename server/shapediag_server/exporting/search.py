@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from shapediag_proto.v1 import exporting_pb2 as pb
+from shapediag_server.experiments.variants import DATA
 from shapediag_server.exporting import declarations, points
 from shapediag_server.exporting.plans import Part, Program
 from shapediag_server.exporting.script import Script
@@ -34,7 +35,6 @@ class Search:
         script: Script,
         folder: Path,
         say: Callable[[str], None],
-        may_repair: bool,
     ) -> None:
         """The two sessions are one, unless the exporter's source is edited."""
         self._exporter, self._checker, self.script, self._folder, self._say = (
@@ -44,7 +44,7 @@ class Search:
             folder,
             say,
         )
-        self._tracer, self._numbers = Tracer(exporter, script, folder, may_repair), itertools.count()
+        self.tracer, self._numbers = Tracer(exporter, script, folder), itertools.count()
         self._candidates: dict[Part, Iterator[Program]] = {}
         self._failures: dict[Part, NoProgram] = {}
         self._saved_keys: list[str] = []
@@ -66,14 +66,14 @@ class Search:
     def _export(self, part: Part) -> None:
         """Give it its next first program, or else part it by its floats."""
         self._say("exporting")
-        for first in self._candidates.setdefault(part, self._tracer.firsts(part)):
+        for first in self._candidates.setdefault(part, self.tracer.firsts(part)):
             if not first.exists:
                 self._failures.setdefault(
                     part, NoProgram(f"it cannot be exported: {first.traced.detail}", first.trace)
                 )
                 continue
             part.programs = [first]
-            self._tracer.extend(part)
+            self.tracer.extend(part)
             if not (own := [each for each in part.points if each.is_own]) or any(map(part.program_for, own)):
                 return
             self._reject(part, f"no export takes the program's own calls: it needs {first.refusal(own[0])}")
@@ -118,13 +118,13 @@ class Search:
             return False
         self._compare(part)
         if _exclude_ones(part):
-            self._tracer.extend(part)
+            self.tracer.extend(part)
             return False
         if reason := _why_wrong(part):
             if any(reply.status == Reply.DIFFERS for point, reply in part.compared.items() if point.is_own):
                 # That is seldom about sizes, so one try with static ones settles it.
                 is_static = len(part.programs[0].static) == len(part.space.variables)
-                self._candidates[part] = iter([] if is_static else [self._tracer.static(part)])
+                self._candidates[part] = iter([] if is_static else [self.tracer.static(part)])
             self._reject(part, reason)
             return False
         for other in part.also:
@@ -196,7 +196,8 @@ def _why_wrong(part: Part) -> str:
     """To raise is no wrong result, except at a call of the program's own."""
     for point, reply in part.compared.items():
         if reply.status == Reply.DIFFERS or (reply.status == Reply.RAISED and point.is_own):
-            sizes = ", ".join(f"{name}={value}" for name, value in point.values)
+            data = [DATA[point.data].format(point.data_leaf or "its inputs")] if point.data else []
+            sizes = ", ".join([*(f"{name}={value}" for name, value in point.values), *data])
             call = "one of the program's own calls" if point.is_own else "another call"
             how = "differs from eager mode" if reply.status == Reply.DIFFERS else "fails"
             return f"its export {how} at {call}{f' ({sizes})' * bool(sizes)}: {reply.detail}"

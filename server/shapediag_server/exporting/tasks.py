@@ -6,12 +6,14 @@ import contextlib
 import os
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shapediag_proto.errors import Error
 from shapediag_proto.tracefile import seal
 from shapediag_proto.v1 import export_pb2 as out
+from shapediag_proto.v1 import exporting_pb2
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_server.experiments.experiment import Stopped
 from shapediag_server.experiments.launcher import Launcher
@@ -21,7 +23,6 @@ from shapediag_server.exporting.script import Script, script_name
 from shapediag_server.exporting.search import NoProgram, Search
 from shapediag_server.exporting.session import Failed, Session
 from shapediag_server.exporting.spaces import Space
-from shapediag_server.exporting.tracing import NeedsRepair
 from shapediag_server.jobs import bundle
 from shapediag_server.jobs.process import WorkerProcess
 
@@ -63,43 +64,53 @@ class ExportJob(ExperimentJob):
         self._model, self._activity = session.calls.model, "finding which sizes are free"
         spaces = list(deriving.spaces_of(session))
         choices.narrow(spaces, self.spec.export, session)
-        script, steps = Script(self.spec, session.calls, is_wrapped=len(spaces) > 1), list[str]()
+        script = Script(self.spec, session.calls, is_wrapped=len(spaces) > 1)
+        search, best, failure = self._search(spaces, session, session, script)
         try:
-            search = self._search(spaces, session, session, script, may_repair=True)
-        except NeedsRepair as need:
-            self._activity, exporter = "searching for an edit that widens the export", session
-            if found := repairing.repair(
-                session, script, need.part, need.program, self._experiments.folder, self._root, self._launch
-            ):
-                exporter, script.edits, steps = (
-                    Session(self._experiments, files=found.files),
-                    found.edits,
-                    found.steps,
+            for part, program in search.tracer.to_repair[:1]:
+                self._activity, folder = (
+                    "searching for an edit that widens the export",
+                    self._experiments.folder,
                 )
-            search = self._search(spaces, exporter, session, script, may_repair=False)
-        self._deliver(search, steps)
+                if found := repairing.repair(
+                    session, script, part, program, folder, self._root, self._launch
+                ):
+                    edited = replace(script, edits=found.edits)
+                    other, answer, _ = self._search(
+                        spaces, Session(self._experiments, files=found.files), session, edited
+                    )
+                    if answer and (not best or _share(other) > _share(search)):
+                        search, best = other, answer
+                        best.edits.extend(found.steps)
+        except (Stopped, Failed) as reason:
+            if self._abort:
+                raise
+            (best or self.answer.export).notes.append(f"the search for an edit was cut short: {reason}")
+        if best:
+            self._deliver(search, best)
+            return
+        assert failure is not None
+        if isinstance(failure, NoProgram) and failure.trace:
+            shutil.copyfile(failure.trace, self.trace)
+            self.answer.export.findings.extend(answers.problems_in(failure.trace))
+        raise failure
 
     def _search(
-        self, spaces: Sequence[Space], exporter: Session, checker: Session, script: Script, may_repair: bool
-    ) -> Search:
-        folder = self._experiments.folder / ("first" if may_repair else "second")
-        folder.mkdir()
-        search = Search(
-            exporter, checker, script, folder, lambda text: setattr(self, "_activity", text), may_repair
-        )
+        self, spaces: Sequence[Space], exporter: Session, checker: Session, script: Script
+    ) -> tuple[Search, out.Export | None, Failed | None]:
+        """With its answer, or else why it has none."""
+        (folder := self._experiments.folder / ("edited" if script.edits else "unedited")).mkdir()
+        search = Search(exporter, checker, script, folder, lambda text: setattr(self, "_activity", text))
         try:
             search.run(spaces)
-        except NoProgram as failure:
-            if failure.trace:
-                shutil.copyfile(failure.trace, self.trace)
-                self.answer.export.findings.extend(answers.problems_in(failure.trace))
-            raise
-        return search
+        except Failed as failure:
+            return search, None, failure
+        return search, answers.exported(search.parts, script.is_onnx), None
 
-    def _deliver(self, search: Search, steps: Sequence[str]) -> None:
+    def _deliver(self, search: Search, found: out.Export) -> None:
         answer, calls, saved = self.answer.export, search.script.calls, search.saved
-        answer.MergeFrom(answers.exported(search.parts, search.script.is_onnx))
-        answer.MergeFrom(out.Export(model=self._model, edits=steps, notes=calls.notes))
+        answer.MergeFrom(found)
+        answer.MergeFrom(out.Export(model=self._model, notes=calls.notes))
         if calls.stopped_after:
             answer.notes.append(
                 f"the program was stopped after {calls.stopped_after} calls, and the weights are as they were then"
@@ -118,3 +129,10 @@ class ExportJob(ExperimentJob):
 
     def _doing(self) -> tuple[int, str]:
         return self._experiments.started, self._activity + self._experiments.refused
+
+
+def _share(search: Search) -> tuple[float, int]:
+    """Of the calls that it serves; and of two that serve as many, the one with fewer programs is better."""
+    replies = [reply for part in search.parts for reply in part.compared.values()]
+    served = sum(each.status == exporting_pb2.ExportReply.PASSED for each in replies)
+    return served / len(replies), -sum(len(each.programs) for each in search.parts)

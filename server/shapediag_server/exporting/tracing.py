@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -19,18 +20,11 @@ _MOST_PROGRAMS, _MOST_FOR_OTHER_CALLS = 8, 4
 _MOST_FAILURES, _LEAST_SIDE = 2, 16
 
 
-class NeedsRepair(Exception):
-    """No option of torch's gives that part one program for the sizes that matter."""
-
-    def __init__(self, part: Part, program: Program) -> None:
-        super().__init__()
-        self.part, self.program = part, program
-
-
 class Tracer:
-    def __init__(self, session: Session, script: Script, folder: Path, may_repair: bool) -> None:
-        self._session, self._script, self._folder, self._may_repair = session, script, folder, may_repair
-        self._numbers = itertools.count()
+    def __init__(self, session: Session, script: Script, folder: Path) -> None:
+        self._session, self._script, self._folder, self._numbers = session, script, folder, itertools.count()
+        # Each part that no option of torch's gives one program for the sizes that matter, with one to repair.
+        self.to_repair: list[tuple[Part, Program]] = []
 
     def firsts(self, part: Part) -> Iterator[Program]:
         """Candidates for its first program, the widest first. Some may have failed."""
@@ -40,10 +34,9 @@ class Tracer:
             if not any(_loss(part, traced[-1])):
                 break
         traced.sort(key=lambda each: _loss(part, each))
-        if self._may_repair and _loss(part, traced[0])[0]:
-            raise NeedsRepair(
-                part, self._pinning(part, Program(example, (), traced[0].size_oblivious), _by_accident(part))
-            )
+        if _loss(part, traced[0])[0]:
+            widest = Program(example, (), traced[0].size_oblivious)
+            self.to_repair.append((part, self._pinning(part, widest, _by_accident(part))))
         yield from traced
         if len(traced) == 1:
             yield self._trace(part, Program(example, (), True))
@@ -110,9 +103,9 @@ class Tracer:
             for size in shape if leaf.dtype != "int" or shape[0].factors else ():
                 request.trace.sizes.add(factors=dict(size.factors), constant=size.constant)
         for name, each in space.variables.items():
+            request.trace.examples[name].sizes.extend([program.example[name], each.step])
             if name not in fixed:
                 request.trace.ranges[name].sizes.extend([each.low, *filter(None, [each.high])])
-        request.trace.points.extend(pb.LinearSize(factors=dict(each.values)) for each in part.points)
         program.traced = reply = self._session.ask(request)
         if reply.pinned:
             narrower = self._pinning(part, program, reply.pinned)
@@ -120,8 +113,26 @@ class Tracer:
             (again := self._trace(part, narrower, keeps_example)).trace = program.trace
             return again
         program.conditions = list(reply.conditions)
-        program.failed = dict(zip(part.points, reply.failed_conditions, strict=False))
+        for point in (space.point(each.values) for each in reply.witnesses):
+            is_affordable = all(
+                value <= 2 * space.variables[name].largest_tried for name, value in point.values
+            )
+            if (
+                point not in part.points
+                and is_affordable
+                and self._session.probe(space.message(point)).status == pb.ExportReply.PASSED
+            ):
+                part.points.append(point)
+        program.failed = functools.partial(self._failed, part, program.conditions, {})
         return program
+
+    def _failed(self, part: Part, conditions: list[str], known: dict[Point, str], point: Point) -> str:
+        """The worker evaluates them, since they are text from the program's process."""
+        if conditions and point not in known:
+            request = pb.ExportRequest(conditions=pb.ExportRequest.Conditions(texts=conditions))
+            request.conditions.points.extend(pb.NamedSizes(values=dict(each.values)) for each in part.points)
+            known.update(zip(part.points, self._session.ask(request).failed_conditions, strict=True))
+        return known.get(point, "")
 
 
 def _by_accident(part: Part) -> list[str]:

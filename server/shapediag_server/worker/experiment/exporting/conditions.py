@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -14,9 +13,10 @@ from torch.utils._sympy.printers import PythonPrinter
 from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
 
 from shapediag_proto.v1 import exporting_pb2 as pb
+from shapediag_server.worker.experiment.exporting.runtime.programs import holds
 
 # How far the bounds of a size are looked for, one by one.
-_MOST_TRIED = 1 << 13
+_MOST_TRIED, _MOST_WITNESSES = 1 << 13, 12
 
 
 def conditions_of(program: Any, request: pb.ExportRequest.Trace) -> tuple[list[str], list[str]]:
@@ -48,6 +48,18 @@ def conditions_of(program: Any, request: pb.ExportRequest.Trace) -> tuple[list[s
     bounds = [text for symbol in ranges for text in _narrow(symbol, needed, ranges)]
     left = {_python(each) for each in needed if not _is_proved(each, ranges)}
     return [*bounds, *sorted(left, key=lambda text: (len(text), text))], sorted(pinned)
+
+
+def witnesses(conditions: Sequence[str], request: pb.ExportRequest.Trace) -> Iterator[pb.NamedSizes]:
+    """For each condition, the first sizes from the example upward that break it, with one size moved."""
+    example = {name: each.sizes[0] for name, each in request.examples.items()}
+    for condition in conditions[:_MOST_WITNESSES]:
+        code = compile(condition, "<condition>", "eval")
+        for name in (each for each in request.ranges if each in code.co_names):
+            high = min([*request.ranges[name].sizes[1:], _MOST_TRIED])
+            sizes = range(example[name], high + 1, request.examples[name].sizes[1])
+            if broken := next((size for size in sizes if not holds(code, example | {name: size})), None):
+                yield pb.NamedSizes(values=example | {name: broken})
 
 
 def _input_sizes(program: Any) -> Iterator[Any]:
@@ -82,8 +94,7 @@ def _narrow(symbol: Any, needed: Sequence[Any], ranges: dict[Any, list[Any]]) ->
     code = compile(" and ".join(f"({_python(each)})" for each in own) or "True", "<conditions>", "eval")
     (low, high), fitting = ranges[symbol], []
     for size in range(low, int(min(high, low + _MOST_TRIED)) + 1) if own else ():
-        with contextlib.suppress(ArithmeticError):
-            fitting += [size] * bool(eval(code, {"math": math, "torch": torch, symbol.name: size}))
+        fitting += [size] * holds(code, {symbol.name: size})
     if fitting and fitting[0] > low:
         ranges[symbol][0] = fitting[0]
         yield f"{symbol} >= {fitting[0]}"

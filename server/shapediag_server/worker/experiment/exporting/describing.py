@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib.util
 import inspect
 import re
 from collections.abc import Iterator
@@ -11,15 +13,18 @@ import torch
 from torch.utils import _pytree as pytree
 
 from shapediag_proto.v1 import exporting_pb2 as pb
+from shapediag_server.worker.experiment import compare
 from shapediag_server.worker.experiment.arguments import Arguments
 from shapediag_server.worker.experiment.exporting.module_calls import (
     Form,
     ModuleWatcher,
+    digest_of,
     is_variable,
     plain_arguments,
 )
 from shapediag_server.worker.experiment.exporting.runtime.plain import leaves, map_leaves, to_plain
-from shapediag_server.worker.experiment.results import headline
+from shapediag_server.worker.experiment.random_state import seed_all
+from shapediag_server.worker.experiment.results import Results, headline
 from shapediag_server.worker.experiment.state import State
 from shapediag_server.worker.experiment.watching import LARGE_BYTES
 from shapediag_server.worker.scripts import Refusal
@@ -91,12 +96,19 @@ def describe(watcher: ModuleWatcher, model: Any, forms: list[Form]) -> pb.Module
         module.training = was_training
     paths, kind = {id(each): path for path, each in model.named_modules()}, type(model)
     training = [path for path, each in model.named_modules() if each.training]
+    is_ready = watcher.first_digests[id(model)] == (digest_of(model) or None)
+    with _fast_encoders(model) as encoders:
+        described = [_form(each, paths[id(each.module)]) for each in forms]
     found = pb.ModuleCalls(
+        is_ready_at_first=is_ready,
+        fast_encoders=sorted(encoders),
+        has_rnn=importlib.util.find_spec("torch.export._patches") is not None
+        and any(isinstance(each, (torch.nn.LSTM, torch.nn.GRU)) for each in model.modules()),
         model=kind.__name__,
         ordinal=watcher.ordinals[model],
         imports=watcher.source[0],
         making=watcher.source[1],
-        forms=[_form(each, paths[id(each.module)]) for each in forms],
+        forms=described,
         training=[""] if len(training) == len(paths) else training,
         tables=sorted({each for each in _tables(model) if 8 <= each <= _LONGEST_TABLE}),
         stopped_after=watcher.counts[id(model)] * watcher.was_stopped,
@@ -112,6 +124,45 @@ def describe(watcher: ModuleWatcher, model: Any, forms: list[Form]) -> pb.Module
             "it was called in training mode, and is exported so; call eval() first for inference"
         )
     return found
+
+
+@contextlib.contextmanager
+def _fast_encoders(model: Any) -> Iterator[set[str]]:
+    """The path of each nn.TransformerEncoder that makes its input a nested tensor meanwhile."""
+    found: set[str] = set()
+    with contextlib.ExitStack() as stack:
+        for path, each in model.named_modules():
+            if isinstance(each, torch.nn.TransformerEncoder) and len(each.layers):
+                stack.enter_context(
+                    each.layers[-1].register_forward_pre_hook(
+                        lambda _, args, path=path: found.update([path] * args[0].is_nested)
+                    )
+                )
+        yield found
+
+
+def _is_ordered(form: Form) -> bool:
+    """Whether the result changes when each dict, and the keyword arguments, are given the other way round."""
+
+    def turned(value: Any) -> Any:
+        if type(value) is dict:
+            return {key: turned(value[key]) for key in reversed(value)}
+        return type(value)(map(turned, value)) if type(value) in (list, tuple) else value
+
+    results, state = [], State({"": form.module}).keep_values()
+    for change in (lambda value: value, turned):
+        arguments = form.calls[0].copied()
+        seed_all(0)
+        try:
+            with form.modes.entered(), torch.inference_mode(False), torch.no_grad():
+                results.append(Results())
+                results[-1].add_output(form.module(*change(arguments.args), **change(dict(arguments.kwargs))))
+        except Exception:
+            return True
+        finally:
+            state.restore()
+    results[1].outputs = {name: results[1].outputs.get(name, "absent") for name in results[0].outputs}
+    return bool(compare.difference(results[0], results[1], compare.COMPILED))
 
 
 def _tables(model: Any) -> Iterator[int]:
@@ -198,13 +249,14 @@ def _note_result(form: Form, found: pb.CallForm) -> None:
         getattr(pytree.SUPPORTED_SERIALIZED_TYPES.get(each), "serialized_type_name", "") for each in kinds
     ]
     found.imports.extend(sorted({each.__module__ for each in kinds}))
+    found.is_ordered = _is_ordered(form)
     found.needs_no_wrapper = (
         all(isinstance(each, (torch.Tensor, int, float, type(None))) for each in flat)
         and all(
             name.rpartition(".")[0] in found.imports and not name.startswith("__main__") for name in names
         )
         and not any(key in found.arguments for key in ("'__class__'", "'__name__'"))
-        and not form.modes.autocasts
+        and not (form.modes.autocasts or found.is_ordered)
         and before == _identities(passed(form, arguments))
     )
 

@@ -21,7 +21,7 @@ from shapediag_server.worker.experiment import compare, device_errors, rounding
 from shapediag_server.worker.experiment.arguments import Arguments
 from shapediag_server.worker.experiment.calls import Call, Raised, is_nobodys_fault
 from shapediag_server.worker.experiment.exporting import describing
-from shapediag_server.worker.experiment.exporting.conditions import conditions_of
+from shapediag_server.worker.experiment.exporting.conditions import conditions_of, witnesses
 from shapediag_server.worker.experiment.exporting.module_calls import Form, ModuleWatcher, is_variable
 from shapediag_server.worker.experiment.exporting.runtime.plain import from_plain, leaves, map_leaves, unbind
 from shapediag_server.worker.experiment.exporting.runtime.programs import holds
@@ -144,7 +144,7 @@ class Exporter:
         script, recorder, raised = self._script(request), Recorder(request.trace.trace), None
         recorder.start()
         try:
-            traced = script["trace"](*next(self._programs(script)))
+            traced = self._export(script, next(self._programs(script)))
         except Exception as error:
             raised = without_our_frames(error)
             raise
@@ -154,10 +154,7 @@ class Exporter:
         self._traced[request.keys[0]] = traced
         program, reply = traced[0] if isinstance(traced, tuple) else traced, Reply()
         reply.conditions[:], reply.pinned[:] = conditions_of(program, request.trace)
-        for point in request.trace.points:
-            reply.failed_conditions.append(
-                next((each for each in reply.conditions if not holds(each, dict(point.factors))), "")
-            )
+        reply.witnesses.extend(witnesses(reply.conditions, request.trace))
         graphs = (
             each.graph for each in program.graph_module.modules() if isinstance(each, torch.fx.GraphModule)
         )
@@ -166,11 +163,24 @@ class Exporter:
             (reply.operator_modules if name in sys.modules else reply.own_operators).append(name)
         return reply
 
+    def _conditions(self, request: pb.ExportRequest) -> pb.ExportReply:
+        codes = {each: compile(each, "<condition>", "eval") for each in request.conditions.texts}
+        points = (dict(each.values) for each in request.conditions.points)
+        return Reply(
+            failed_conditions=[
+                next((text for text, code in codes.items() if not holds(code, each)), "") for each in points
+            ]
+        )
+
+    def _export(self, script: dict[str, Any], arguments: tuple[Any, ...]) -> Any:
+        with script.get("patched", contextlib.nullcontext)(self._model):
+            return script["trace"](*arguments)
+
     def _save(self, request: pb.ExportRequest) -> pb.ExportReply:
         script = self._script(request)
         for key, arguments in zip(request.keys, self._programs(script), strict=True):
             if key not in self._traced:
-                self._traced[key] = script["trace"](*arguments)
+                self._traced[key] = self._export(script, arguments)
         self._state.restore()
         traced = [self._traced[key] for key in request.keys]
         if "calls" in script:

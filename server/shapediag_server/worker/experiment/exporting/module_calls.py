@@ -20,6 +20,7 @@ from shapediag_proto.v1.job_pb2 import JobSpec
 from shapediag_server.probe.inspection.modes import Modes
 from shapediag_server.worker.experiment.arguments import Arguments, is_plain
 from shapediag_server.worker.experiment.exporting.runtime.plain import bind, leaves, to_plain
+from shapediag_server.worker.experiment.state import State
 from shapediag_server.worker.imports import after_import
 
 # A program is stopped once this many calls in a row, over this long, were like earlier ones and trained nothing.
@@ -53,6 +54,7 @@ class ModuleWatcher:
         self.forms: dict[int, dict[object, Form]] = {}
         # The modules that --module names, and for each module how many of its class were called before it.
         self.named: dict[int, Any] = {}
+        self.first_digests: dict[int, str] = {}
         self.ordinals: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
         self.counts, self.was_stopped, self.has_more_forms = Counter[int](), False, False
         # For a model target: the imports and statements that make it.
@@ -108,6 +110,8 @@ class ModuleWatcher:
         if id(module) not in self.forms and not has_room and id(module) not in self.named:
             return None
         self.counts[id(module)] += 1
+        if id(module) not in self.first_digests:
+            self.first_digests[id(module)] = digest_of(module)
         kept = self._keep(module, args, kwargs)
         is_news = kept or (module.training and torch.is_grad_enabled())
         self._quiet, self._last_news = (
@@ -154,6 +158,19 @@ class ModuleWatcher:
         form.varying.add(varying)
         self._kept_bytes += sum(each.nbytes for each in given.values() if is_plain(each))
         return form
+
+
+def digest_of(module: Any) -> str:
+    """It differs once a weight or an attribute has changed."""
+    state = State({"": module})
+    with contextlib.suppress(Exception), torch.no_grad():
+        sums = [
+            (name, each.dtype, each.device, each.sum().item(), each.abs().sum().item())
+            for name, each in (state.tensors | state.private).items()
+            if each.dtype != torch.bool
+        ]
+        return repr((state.constants, sums, [type(each) for each in state.modules]))
+    return ""
 
 
 def plain_arguments(signature: inspect.Signature, args: Any, kwargs: Any) -> dict[str, Any]:

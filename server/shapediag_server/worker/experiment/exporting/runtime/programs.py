@@ -56,6 +56,8 @@ class Call(NamedTuple):
     # Arguments that may stand in for some of those. The sizes that they lack are 0.
     also: tuple[dict[str, Any], ...] = ()
     autocast: tuple[tuple[str, Any], ...] = ()
+    # The result depends on the order of a dict or of the keyword arguments.
+    is_ordered: bool = False
 
 
 class NotExported(ValueError):
@@ -200,9 +202,8 @@ def match(declared: dict[str, Any], given: dict[str, Any]) -> dict[str, int]:
                 step, dim = size_at(size, 1) - size_at(size, 0), getattr(size, "root", size)
                 root = sizes.setdefault(name_of(size), (actual - size_at(size, 0)) // step)
                 if not dim.min <= root <= dim.max:
-                    raise NotExported(
-                        f"{name_of(size)} is {root}, and must be at {f'least {dim.min}' if root < dim.min else f'most {dim.max}'}"
-                    )
+                    bound = f"least {dim.min}" if root < dim.min else f"most {dim.max}"
+                    raise NotExported(f"{name_of(size)} is {root}, and must be at {bound}")
             if actual != size_at(size, root):
                 raise NotExported(f"{name}.shape[{axis}] is {actual}, and must be {size_at(size, root)}")
     return sizes
@@ -216,13 +217,21 @@ def describe(value: Any) -> str:
     return "absent" if value is ... else repr(value)
 
 
-def holds(condition: str, sizes: dict[str, int]) -> bool:
+def holds(condition: Any, sizes: dict[str, int]) -> bool:
     with contextlib.suppress(ArithmeticError):
         return bool(eval(condition, {"math": math, "torch": torch}, sizes))
     return False
 
 
-def choose(calls: list[Call], given: dict[str, Any]) -> tuple[Call, int, dict[str, int]]:
+def comparable(call: Call, plain: dict[str, Any]) -> dict[str, Any]:
+    """Its leaves, with the order of keys only where that matters."""
+    if not call.is_ordered:
+        return {name: each for name, each in leaves(plain) if not name.startswith("list(")}
+    keywords = [name for name in plain if name not in inspect.signature(call.signature).parameters]
+    return {**dict(leaves(plain)), "the order of the keywords": str(keywords)}
+
+
+def choose(calls: list[Call], plain: dict[str, Any]) -> tuple[Call, int, dict[str, int]]:
     """The call, the position of its program and its sizes. The error is that of the call that is most alike."""
     refusals = []
     for call in calls:
@@ -232,7 +241,10 @@ def choose(calls: list[Call], given: dict[str, Any]) -> tuple[Call, int, dict[st
         }
         defaults |= {name: () for name, each in parameters.items() if each.kind == each.VAR_POSITIONAL}
         for other in ({}, *call.also):
-            declared = dict(leaves(to_plain(defaults, "") | call.arguments | other))
+            declared, given = (
+                comparable(call, to_plain(defaults, "") | call.arguments | other),
+                comparable(call, plain),
+            )
             unlike = len(declared.keys() ^ given.keys()) + sum(
                 not (isinstance(each, Input) and given.get(name) is not None)
                 and not is_same(each, given.get(name))
@@ -266,8 +278,8 @@ def serve(
 
         def forward(*args: Any, **kwargs: Any) -> Any:
             arguments = bind(signature, args, kwargs)
-            values = dict(leaves({name: to_plain(each, name) for name, each in arguments.items()}))
-            call, position, sizes = choose(own, values)
+            given = {name: to_plain(each, name) for name, each in arguments.items()}
+            (call, position, sizes), values = choose(own, given), dict(leaves(given))
             (run, returned), inputs = by_call[id(call)][position], inputs_of(call, call.programs[position])
             values = {
                 name: each.make(sizes) if values.get(name) is None else values[name]
