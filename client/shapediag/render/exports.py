@@ -36,7 +36,9 @@ def export_text(answer: out.Export) -> Text:
         add_line(text, ("note", "bold"), f": {each}")
     style = "bold green" if answer.verdict == "exported" else "bold yellow"
     add_line(
-        text, (answer.verdict, style), f": {counted(answer.calls_agreed, 'call')} give eager mode's results"
+        text,
+        (answer.verdict, style),
+        f": {counted(answer.calls_agreed, 'call')} give{'s' * (answer.calls_agreed == 1)} eager mode's results",
     )
     for each in answer.checked:
         add_line(text, f"  checked {each}")

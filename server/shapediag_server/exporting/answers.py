@@ -37,6 +37,10 @@ def exported(parts: Sequence[Part], is_onnx: bool) -> out.Export:
     answer.verdict = "narrowed" if any(each.narrowings for each in answer.calls) else "exported"
     for part in (part for part, call in zip(parts, answer.calls, strict=True) if call.narrowings):
         answer.findings.extend(each for each in problems_in(part.programs[0].trace) if each.HasField("cause"))
+    if not answer.findings:
+        answer.notes.extend(
+            [f"with more sizes dynamic, {part.why_static}" for part in parts if part.why_static][:1]
+        )
     every = [
         (point, reply) for own in parts for part in (own, *own.also) for point, reply in part.compared.items()
     ]

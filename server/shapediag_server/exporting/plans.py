@@ -49,6 +49,8 @@ class Part:
     programs: list[Program] = field(default_factory=list)
     # Other parts whose calls its programs serve.
     also: list[Part] = field(default_factory=list)
+    # What went wrong with more of its sizes dynamic.
+    why_static: str = ""
     # How each of its points went through the saved file.
     compared: dict[Point, pb.ExportReply] = field(default_factory=dict)
 

@@ -73,6 +73,8 @@ class Search:
                 )
                 continue
             part.programs = [first]
+            if first.static and (failure := self._failures.get(part)):
+                part.why_static, first.trace = str(failure), failure.trace or first.trace
             self.tracer.extend(part)
             if not (own := [each for each in part.points if each.is_own]) or any(map(part.program_for, own)):
                 return
@@ -122,9 +124,8 @@ class Search:
             return False
         if reason := _why_wrong(part):
             if any(reply.status == Reply.DIFFERS for point, reply in part.compared.items() if point.is_own):
-                # That is seldom about sizes, so one try with static ones settles it.
-                is_static = len(part.programs[0].static) == len(part.space.variables)
-                self._candidates[part] = iter([] if is_static else [self.tracer.static(part)])
+                # That is seldom about one size, so only the narrowest candidates are left.
+                self._candidates[part] = self.tracer.narrowest(part, len(part.programs[0].static))
             self._reject(part, reason)
             return False
         for other in part.also:

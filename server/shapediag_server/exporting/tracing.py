@@ -42,14 +42,17 @@ class Tracer:
             yield self._trace(part, Program(example, (), True))
         names = list(example)
         # The narrowest is tried before the others, since an error that is not about sizes would end them all.
-        if names and (static := self.static(part)).exists:
+        if names and (static := next(self.narrowest(part, len(names) - 1))).exists:
             for some in dict.fromkeys([*((name,) for name in reversed(names)), tuple(names[1:])]):
                 if 0 < len(some) < len(names):
                     yield self._trace(part, self._pinning(part, Program(example), some))
             yield static
 
-    def static(self, part: Part) -> Program:
-        return self._trace(part, self._pinning(part, Program(part.space.example), list(part.space.variables)))
+    def narrowest(self, part: Part, static_before: int) -> Iterator[Program]:
+        """With only its first size free, and with none; each if it has more static sizes than that."""
+        names = list(part.space.variables)
+        for some in (each for each in (names[1:], names) if len(each) > static_before):
+            yield self._trace(part, self._pinning(part, Program(part.space.example), some))
 
     def extend(self, part: Part) -> None:
         """The calls that no program serves are the examples of more programs."""
