@@ -85,7 +85,17 @@ class Script:
         copied = (
             ["edits"] * bool(self.edits)
             + ["encoders"] * bool(self.calls.fast_encoders)
-            + ([] if is_plain else ["plain", "programs", "onnx_files" if self.is_onnx else "pt2_files"])
+            + (
+                []
+                if is_plain
+                else [
+                    "plain",
+                    "programs",
+                    "wrapping",
+                    "serving",
+                    "onnx_files" if self.is_onnx else "pt2_files",
+                ]
+            )
         )
         runtime = [_split((_RUNTIME / f"{name}.py").read_text()) for name in copied]
         libraries = {
@@ -101,8 +111,6 @@ class Script:
             calls=self.calls,
             spec=spec,
             is_plain=is_plain,
-            is_onnx=self.is_onnx,
-            name=script_name(spec.export.output),
             output=os.path.basename(spec.export.output),
             working_directory=os.path.relpath(spec.working_directory, folder),
             file=self._from_working_directory(spec.script or spec.attribute.file),

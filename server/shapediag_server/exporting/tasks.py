@@ -68,10 +68,8 @@ class ExportJob(ExperimentJob):
         search, best, failure = self._search(spaces, session, session, script)
         try:
             for part, program in search.tracer.to_repair[:1]:
-                self._activity, folder = (
-                    "searching for an edit that widens the export",
-                    self._experiments.folder,
-                )
+                self._activity = "searching for an edit that widens the export"
+                folder = self._experiments.folder
                 if found := repairing.repair(
                     session, script, part, program, folder, self._root, self._launch
                 ):
@@ -82,7 +80,7 @@ class ExportJob(ExperimentJob):
                     if answer and (not best or _share(other) > _share(search)):
                         search, best = other, answer
                         best.edits.extend(found.steps)
-        except (Stopped, Failed) as reason:
+        except (Stopped, Failed, Error) as reason:
             if self._abort:
                 raise
             (best or self.answer.export).notes.append(f"the search for an edit was cut short: {reason}")

@@ -13,7 +13,7 @@ from torch.utils._sympy.printers import PythonPrinter
 from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
 
 from shapediag_proto.v1 import exporting_pb2 as pb
-from shapediag_server.worker.experiment.exporting.runtime.programs import holds
+from shapediag_server.worker.experiment.exporting.runtime.serving import holds
 
 # How far the bounds of a size are looked for, one by one.
 _MOST_TRIED, _MOST_WITNESSES = 1 << 13, 12

@@ -16,15 +16,16 @@ import torch
 
 from shapediag_proto.v1 import experiment_pb2
 from shapediag_proto.v1 import exporting_pb2 as pb
+from shapediag_proto.v1.trace_pb2 import Header
 from shapediag_server.probe import Recorder
 from shapediag_server.worker.experiment import compare, device_errors, rounding
 from shapediag_server.worker.experiment.arguments import Arguments
 from shapediag_server.worker.experiment.calls import Call, Raised, is_nobodys_fault
-from shapediag_server.worker.experiment.exporting import describing
+from shapediag_server.worker.experiment.exporting import choosing, describing, forms
 from shapediag_server.worker.experiment.exporting.conditions import conditions_of, witnesses
 from shapediag_server.worker.experiment.exporting.module_calls import Form, ModuleWatcher, is_variable
 from shapediag_server.worker.experiment.exporting.runtime.plain import from_plain, leaves, map_leaves, unbind
-from shapediag_server.worker.experiment.exporting.runtime.programs import holds
+from shapediag_server.worker.experiment.exporting.runtime.serving import holds
 from shapediag_server.worker.experiment.inputs import varied
 from shapediag_server.worker.experiment.random_state import RandomState
 from shapediag_server.worker.experiment.results import Results, headline
@@ -39,14 +40,14 @@ _TORCHS_OPERATORS = ("aten", "prims", "higher_order", "quantized", "quantized_de
 class Exporter:
     def __init__(self, watcher: ModuleWatcher, scratch: Path) -> None:
         watcher.stop()
-        self._scratch = scratch
+        self._scratch, self._label = scratch, watcher.label
         self._traced: dict[str, Any] = {}
         # The file that is loaded with its script, what `load` gave, and the state of its programs.
         self._loaded: tuple[object, Any, State] | None = None
         warnings.simplefilter("ignore")
         logging.disable(logging.CRITICAL)
         try:
-            self._model, self._forms = describing.choose(watcher)
+            self._model, self._forms = choosing.choose(watcher)
             self._described = describing.describe(watcher, self._model, self._forms)
             self._state = State({"": self._model}).keep_values()
         except Refusal as refusal:
@@ -67,7 +68,7 @@ class Exporter:
 
     def _plain(self, call: pb.OtherCall) -> dict[str, Any]:
         form = self._forms[call.form]
-        plain = describing.passed(form, form.calls[call.call].copied())
+        plain = forms.passed(form, form.calls[call.call].copied())
         variant = experiment_pb2.Variant(data=call.data, data_leaf=call.data_leaf)
         variant.resized.extend(
             experiment_pb2.Leaf(name=name, sizes=each.sizes) for name, each in call.sizes.items()
@@ -141,7 +142,11 @@ class Exporter:
             yield from ((self._model, call, program) for program in call.programs)
 
     def _trace(self, request: pb.ExportRequest) -> pb.ExportReply:
-        script, recorder, raised = self._script(request), Recorder(request.trace.trace), None
+        script, recorder, raised = (
+            self._script(request),
+            Recorder(request.trace.trace, Header(target=self._label)),
+            None,
+        )
         recorder.start()
         try:
             traced = self._export(script, next(self._programs(script)))

@@ -50,7 +50,7 @@ class Form:
 
 class ModuleWatcher:
     def __init__(self, spec: JobSpec, pause: Callable[[], NoReturn]) -> None:
-        self.wanted, self._pause = spec.export.module, pause
+        self.label, self.wanted, self._pause = spec.label, spec.export.module, pause
         self.forms: dict[int, dict[object, Form]] = {}
         # The modules that --module names, and for each module how many of its class were called before it.
         self.named: dict[int, Any] = {}
