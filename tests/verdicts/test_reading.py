@@ -88,6 +88,10 @@ def test_rounding_and_clocks_are_no_difference(old, new):
         ("a\nb", "a"),
         ("a\nb", "b\na"),
         ("cat", "dog"),
+        ("ends at 00:00:05", "ends at 00:00:00"),
+        ("clip\t0.25001", "clip 0.25002"),
+        ("model:\n  depth: 2", "model:\ndepth: 2"),
+        ("1\nhello\n\n2\n", "1\nhello\n2\n"),
     ],
 )
 def test_other_output_differs_also_when_a_second_run_is_known(old, new):
@@ -99,6 +103,10 @@ def test_only_the_words_that_a_second_run_changes_are_noise():
 
     assert texts.compare(old, "class 3 in 0.4 s", again, PLAIN) == texts.Compared(has_noise=True)
     assert "'class 4 in 0.4 s'" in texts.compare(old, "class 4 in 0.4 s", again, PLAIN).difference
+
+
+def test_a_time_of_day_is_noise():
+    assert not texts.compare("[10:59:59] ok", "[11:00:04] ok", "[11:00:09] ok", PLAIN).difference
 
 
 def test_ranks_may_print_in_any_order():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import itertools
 import math
 import re
 import statistics
@@ -13,12 +14,14 @@ from decimal import Decimal
 from functools import cached_property
 
 _NUMBER = r"-?(?:\d+\.\d*|\.\d+|\d+)(?:[eE][-+]?\d+)?"
-# Clock times, addresses, a tensor's last operator and the bar of a progress display.
+_TIME = r"\d+:\d\d:\d\d(?:[.,]\d+)?"
+# The time after a date, addresses, a tensor's last operator, and the bar and times of a progress display.
 _INCIDENTAL = re.compile(
-    r"\d+:\d\d:\d\d(?:[.,]\d+)?|\b0x[0-9a-f]{6,}|grad_fn=<\w+>|\[\d+:\d\d[<,][^\]]*(?:it/s|s/it)|[█-▏]"
+    rf"(?<=[-/]\d\d[ T]){_TIME}|\b0x[0-9a-f]{{6,}}|grad_fn=<\w+>|\[[\d:]+:\d\d[<,][^\]]*(?:it/s|s/it)|[█-▏]"
 )
 _TORCH_LOG = re.compile(r"(?:\[rank\d+\]:)?\s*\[?[VDIWEC]\d{3,4} \d\d:\d\d:\d\d")
-_WORD = re.compile(rf"(?P<number>{_NUMBER})(?![0-9a-f]*[a-f]\d)|[0-9a-f]{{8,}}|[^\W\d]+|\S")
+# Any other time may be a result, such as a subtitle's. It is one word, so that a second run shows if it is noise.
+_WORD = re.compile(rf"{_TIME}|(?P<number>{_NUMBER})(?![0-9a-f]*[a-f]\d)|[0-9a-f]{{8,}}|[^\W\d]+|\S|\t")
 _MOST_CANDIDATES, _MOST_SHOWN, _ACCURATE_DIGITS = 64, 90, 4
 
 
@@ -84,7 +87,26 @@ def compare(expected: str, actual: str, again: str | None, leeway: Leeway) -> Co
             if not _is_noise(old, new, other, at, leeway):
                 return Compared(f"has {_shown(new, at)}, and {_shown(old, at)} before the change")
             has_noise = has_noise or not leeway.is_rounded
+    if not (has_noise or is_noise or leeway.is_unordered) and (
+        line := _other_spacing(expected, actual, again)
+    ):
+        return Compared(f"has other spaces or empty lines at {_shown(line, 0)}")
     return Compared("", has_noise, is_noise)
+
+
+def _other_spacing(expected: str, actual: str, again: str | None) -> _Line | None:
+    """Only where all words are the same, since other digits move the padding around them."""
+    if "\r" in (expected + actual).replace("\r\n", ""):
+        return None
+    ours, theirs, second = (
+        [_Line(_INCIDENTAL.sub("", line)) for line in text.split("\n") if not _TORCH_LOG.match(line)]
+        for text in (expected, actual, expected if again is None else again)
+    )
+    old, new = ([word[0] for line in lines for word in line.words] for lines in (ours, theirs))
+    if old != new or [each.text for each in ours] != [each.text for each in second]:
+        return None
+    pairs = itertools.zip_longest(ours, theirs, fillvalue=_Line("(the end)"))
+    return next((new for old, new in pairs if old.text != new.text), None)
 
 
 def _lines(text: str) -> list[_Line]:
