@@ -1,11 +1,14 @@
 """What is made for sharing holds no argument of the program, and a page no absolute path."""
 
+import pytest
+
 from shapediag_proto.tracefile import Trace, encode
 from tests.harness import PINNED, run_cli, write
 
 TOKEN = "hf_s3cr3t"
 
 
+@pytest.mark.effects
 def test_only_the_terminal_gets_the_arguments(workdir, tmp_path_factory):
     script = write(tmp_path_factory.mktemp("elsewhere") / "train.py", PINNED + "open(__file__ + '.missing')")
 
