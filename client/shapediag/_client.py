@@ -23,6 +23,7 @@ from shapediag_proto.v1 import (
     profile_pb2,
     repair_pb2,
     report_pb2,
+    repro_pb2,
     sizes_pb2,
     sweep_pb2,
 )
@@ -135,6 +136,23 @@ class Client:
 
         ask_for_export(spec := make_spec(os.fspath(target), options), path, module, ranges, static, force)
         return fetch_export(self._backend, self._answer(spec, options), path, force)
+
+    def repro(
+        self,
+        target: str | os.PathLike[str],
+        path: str | os.PathLike[str] | None = None,
+        *,
+        finding: str | None = None,
+        issue: str | os.PathLike[str] | None = None,
+        force: bool = False,
+        **options: Unpack[Options],
+    ) -> repro_pb2.Reproducer:
+        """Reduce a finding to a short script in plain torch. The answer holds it, with or without a `path`."""
+        from shapediag._reproducing import ask_for_reproducer, write_reproducer
+
+        ask_for_reproducer(spec := make_spec(os.fspath(target), options), finding, path, issue, force)
+        write_reproducer(answer := self._answer(spec, options).reproducer, path, issue, force)
+        return answer
 
     def cover(
         self, target: Target, ranges: Ranges = (), *, calls: Calls | None = None, **options: Unpack[Options]
@@ -329,6 +347,21 @@ def export(
         return client.export(
             target, path, module=module, ranges=ranges, static=static, force=force, **options
         )
+
+
+def repro(
+    target: str | os.PathLike[str],
+    path: str | os.PathLike[str] | None = None,
+    *,
+    finding: str | None = None,
+    issue: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    server: str | None = None,
+    **options: Unpack[Options],
+) -> repro_pb2.Reproducer:
+    """Reduce a finding to a short script, as `shapediag repro` does. Unless it is `reproduced`, nothing is written."""
+    with Client(server) as client:
+        return client.repro(target, path, finding=finding, issue=issue, force=force, **options)
 
 
 def assert_agrees(

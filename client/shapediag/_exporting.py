@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from shapediag._outputs import refuse_existing, require_writable
 from shapediag.backends import Backend
 from shapediag_proto.errors import Error
 from shapediag_proto.parameters import parse_parameter
@@ -29,14 +30,11 @@ def ask_for_export(
     output = Path(path)
     if output.suffix not in (".pt2", ".onnx"):
         raise Error(f"cannot export to {output}; name a file that ends in .pt2 or .onnx")
-    if not os.path.isdir(output.parent):
-        raise Error(f"cannot write {output}: there is no folder {output.parent}", "NOT_FOUND")
-    if not os.access(output.parent, os.W_OK):
-        raise Error(f"cannot write {output}: permission denied", "PERMISSION_DENIED")
+    require_writable(output)
     script = output.with_name(f"{output.stem}_export.py")
     if (own := spec.script or spec.attribute.file) and os.path.realpath(own) == os.path.realpath(script):
         raise Error(f"the export's script would replace {own}, which is the target; choose another name")
-    _refuse_existing([output, script], force)
+    refuse_existing([output, script], force)
     if isinstance(ranges, Mapping):
         ranges = [f"{name}={each.start}..{each.stop - 1}:{each.step}" for name, each in ranges.items()]
     try:
@@ -65,7 +63,7 @@ def fetch_export(
         ):
             with partial[chunk.name].open("ab") as file:
                 file.write(chunk.data)
-        _refuse_existing(places.values(), force)
+        refuse_existing(places.values(), force)
         for name, place in places.items():
             partial[name].replace(os.path.realpath(place))
     except OSError as error:
@@ -76,11 +74,3 @@ def fetch_export(
                 each.unlink()
     answer.files[:] = map(str, places.values())
     return answer
-
-
-def _refuse_existing(paths: Iterable[Path], force: bool) -> None:
-    for path in paths:
-        if os.path.isdir(path):
-            raise Error(f"cannot write {path}: it is a folder")
-        if os.path.lexists(path) and not force:
-            raise Error(f"{path} exists; --force replaces it", "ALREADY_EXISTS")

@@ -129,7 +129,7 @@ class Engine:
         if not protections.best():
             runtime.notes.append(
                 f"experiments cannot be confined ({protections.why_none()}): "
-                "fix, verify, check, export and cover need --unconfined, and trace skips its follow-up"
+                "fix, verify, check, export, repro and cover need --unconfined, and trace skips its follow-up"
             )
         return runtime
 
@@ -152,6 +152,10 @@ class Engine:
             from shapediag_server.store import exports
 
             kind = functools.partial(ExportJob, folder=exports.new_folder(self._directory, job_id))
+        elif request.HasField("repro"):
+            from shapediag_server.reproducers.tasks import ReproJob
+
+            kind = ReproJob
         elif request.WhichOneof("task"):
             from shapediag_server.repairs.tasks import RepairJob
 

@@ -31,6 +31,7 @@ JOBS = {
     "Repair it": {
         "fix": Usage("Find a change, and check it against eager mode", "train.py --apply"),
         "verify": Usage("Judge a change of your own", "train.py --since HEAD"),
+        "repro": Usage("Write a short script that fails in the same way", "train.py -o repro.py"),
     },
     "Export, check results, or serve without recompiles": {
         "export": Usage(
@@ -60,7 +61,7 @@ JOBS = {
     },
 }
 COMMANDS = {name: usage for commands in JOBS.values() for name, usage in commands.items()}
-_RUN_A_COMMAND = ("trace", "fix", "verify", "check", "export")
+_RUN_A_COMMAND = ("trace", "fix", "verify", "check", "export", "repro")
 
 
 def example(name: str) -> str:

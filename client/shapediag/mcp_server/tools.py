@@ -31,7 +31,7 @@ Timeout = Annotated[float | None, Field(description="Stop after this many second
 Call = Context[Any, Any]
 _READS = ToolAnnotations(read_only_hint=True)
 # These would take back what a tool's annotations say, or its answer's form.
-_REFUSED = ("--unconfined", "--allow-network", "--apply", "--force", "--output", "-o", "--format")
+_REFUSED = ("--unconfined", "--allow-network", "--apply", "--force", "--output", "-o", "--format", "--issue")
 
 server: MCPServer[Any] = MCPServer("shapediag", instructions=_INSTRUCTIONS, log_level="WARNING")
 
@@ -105,6 +105,26 @@ async def export(
     """
     options = [f"--output={output}", *[f"--module={module}"] * bool(module), *["--force"] * force]
     return shortened(await run(_words("export", target, timeout, *options), directory, context))
+
+
+@server.tool(structured_output=False)
+async def repro(
+    target: Target,
+    context: Call,
+    output: Annotated[str, Field(description="The script to write.")] = "repro.py",
+    finding: Annotated[str, Field(description="A finding's id. By default the first finding.")] = "",
+    issue: Annotated[str, Field(description="A Markdown file for the draft of a report to PyTorch.")] = "",
+    force: Annotated[bool, Field(description="Replace files that exist.")] = False,
+    directory: Directory = "",
+    timeout: Timeout = None,
+) -> str:
+    """Reduce a finding to a short script in plain torch, and say whether it is probably torch's bug.
+
+    It runs confined, writes only those files, and sends nothing. PyTorch takes reports only from a person.
+    """
+    named = {"output": output, "finding": finding, "issue": issue}
+    options = [*(f"--{name}={value}" for name, value in named.items() if value), *["--force"] * force]
+    return shortened(await run(_words("repro", target, timeout, *options), directory, context))
 
 
 @server.tool(structured_output=False)

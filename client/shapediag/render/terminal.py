@@ -224,9 +224,13 @@ def report_text(report: out.Report, *, verbose: bool = False, args: Sequence[str
     text = findings_text(report.findings, verbose=verbose)
     if text:
         text.append("\n\n")
-    if report.fix_command:
-        command = report.fix_command.removesuffix("ARGS") + shlex.join(args) if args else report.fix_command
-        add_line(text, ("to try the help", "bold green"), f": {command}")
+    for purpose, command in (
+        ("to try the help", report.fix_command),
+        ("for a script to report", report.repro_command),
+    ):
+        if command:
+            whole = command.removesuffix("ARGS") + shlex.join(args) if args else command
+            add_line(text, (purpose, "bold green"), f": {whole}")
     for compiled in report.compiles if verbose else ():
         _compile(text, compiled)
         add_line(text)

@@ -1,5 +1,6 @@
 from shapediag_proto.v1 import exporting_pb2 as _exporting_pb2
 from shapediag_proto.v1 import probing_pb2 as _probing_pb2
+from shapediag_proto.v1 import reproducing_pb2 as _reproducing_pb2
 from shapediag_proto.v1 import trace_pb2 as _trace_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -17,10 +18,12 @@ class ExperimentOrder(_message.Message):
         COVER: _ClassVar[ExperimentOrder.Purpose]
         FAILED_CALL: _ClassVar[ExperimentOrder.Purpose]
         EXPORT: _ClassVar[ExperimentOrder.Purpose]
+        SCRIPTS: _ClassVar[ExperimentOrder.Purpose]
     CALLS: ExperimentOrder.Purpose
     COVER: ExperimentOrder.Purpose
     FAILED_CALL: ExperimentOrder.Purpose
     EXPORT: ExperimentOrder.Purpose
+    SCRIPTS: ExperimentOrder.Purpose
     class FilesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -324,7 +327,7 @@ class Variant(_message.Message):
     def __init__(self, id: _Optional[int] = ..., call: _Optional[int] = ..., resized: _Optional[_Iterable[_Union[Leaf, _Mapping]]] = ..., data: _Optional[str] = ..., data_leaf: _Optional[str] = ..., at_edge: bool = ..., other_weights: bool = ..., apart: bool = ..., expected: _Optional[str] = ..., grows: bool = ..., in_float64: bool = ..., against_reference: bool = ..., may_compile: bool = ...) -> None: ...
 
 class ExperimentRequest(_message.Message):
-    __slots__ = ("variants", "branches", "lines", "most_compiles", "seconds", "cover", "retry", "save_files", "runs", "explain", "screen", "export")
+    __slots__ = ("variants", "branches", "lines", "most_compiles", "seconds", "cover", "retry", "save_files", "runs", "explain", "screen", "export", "flatten", "script")
     class LinesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -344,6 +347,8 @@ class ExperimentRequest(_message.Message):
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     SCREEN_FIELD_NUMBER: _ClassVar[int]
     EXPORT_FIELD_NUMBER: _ClassVar[int]
+    FLATTEN_FIELD_NUMBER: _ClassVar[int]
+    SCRIPT_FIELD_NUMBER: _ClassVar[int]
     variants: _containers.RepeatedCompositeFieldContainer[Variant]
     branches: _containers.RepeatedCompositeFieldContainer[Caller]
     lines: _containers.MessageMap[str, Lines]
@@ -356,7 +361,17 @@ class ExperimentRequest(_message.Message):
     explain: Variant
     screen: Screening
     export: _exporting_pb2.ExportRequest
-    def __init__(self, variants: _Optional[_Iterable[_Union[Variant, _Mapping]]] = ..., branches: _Optional[_Iterable[_Union[Caller, _Mapping]]] = ..., lines: _Optional[_Mapping[str, Lines]] = ..., most_compiles: _Optional[int] = ..., seconds: _Optional[float] = ..., cover: _Optional[_Union[_probing_pb2.ProbeOrder, _Mapping]] = ..., retry: _Optional[str] = ..., save_files: bool = ..., runs: _Optional[_Union[RunsToCompare, _Mapping]] = ..., explain: _Optional[_Union[Variant, _Mapping]] = ..., screen: _Optional[_Union[Screening, _Mapping]] = ..., export: _Optional[_Union[_exporting_pb2.ExportRequest, _Mapping]] = ...) -> None: ...
+    flatten: Flattening
+    script: _reproducing_pb2.ScriptOrder
+    def __init__(self, variants: _Optional[_Iterable[_Union[Variant, _Mapping]]] = ..., branches: _Optional[_Iterable[_Union[Caller, _Mapping]]] = ..., lines: _Optional[_Mapping[str, Lines]] = ..., most_compiles: _Optional[int] = ..., seconds: _Optional[float] = ..., cover: _Optional[_Union[_probing_pb2.ProbeOrder, _Mapping]] = ..., retry: _Optional[str] = ..., save_files: bool = ..., runs: _Optional[_Union[RunsToCompare, _Mapping]] = ..., explain: _Optional[_Union[Variant, _Mapping]] = ..., screen: _Optional[_Union[Screening, _Mapping]] = ..., export: _Optional[_Union[_exporting_pb2.ExportRequest, _Mapping]] = ..., flatten: _Optional[_Union[Flattening, _Mapping]] = ..., script: _Optional[_Union[_reproducing_pb2.ScriptOrder, _Mapping]] = ...) -> None: ...
+
+class Flattening(_message.Message):
+    __slots__ = ("calls", "made")
+    CALLS_FIELD_NUMBER: _ClassVar[int]
+    MADE_FIELD_NUMBER: _ClassVar[int]
+    calls: _containers.RepeatedCompositeFieldContainer[Variant]
+    made: int
+    def __init__(self, calls: _Optional[_Iterable[_Union[Variant, _Mapping]]] = ..., made: _Optional[int] = ...) -> None: ...
 
 class Screening(_message.Message):
     __slots__ = ("files", "trace", "without_backend", "with_backward", "variants", "statements")
@@ -445,7 +460,7 @@ class Sample(_message.Message):
     def __init__(self, file: _Optional[str] = ..., line: _Optional[int] = ..., scope: _Optional[_Mapping[str, int]] = ..., values: _Optional[_Iterable[_Union[Sample.Value, _Mapping]]] = ..., real_results: _Optional[_Iterable[_Union[Sample.Value, _Mapping]]] = ...) -> None: ...
 
 class ExperimentReply(_message.Message):
-    __slots__ = ("variants", "both_ways", "is_broken", "cover", "retry", "saved_files", "runs", "explained", "screened", "export")
+    __slots__ = ("variants", "both_ways", "is_broken", "cover", "retry", "saved_files", "runs", "explained", "screened", "export", "flat", "script")
     VARIANTS_FIELD_NUMBER: _ClassVar[int]
     BOTH_WAYS_FIELD_NUMBER: _ClassVar[int]
     IS_BROKEN_FIELD_NUMBER: _ClassVar[int]
@@ -456,6 +471,8 @@ class ExperimentReply(_message.Message):
     EXPLAINED_FIELD_NUMBER: _ClassVar[int]
     SCREENED_FIELD_NUMBER: _ClassVar[int]
     EXPORT_FIELD_NUMBER: _ClassVar[int]
+    FLAT_FIELD_NUMBER: _ClassVar[int]
+    SCRIPT_FIELD_NUMBER: _ClassVar[int]
     variants: _containers.RepeatedCompositeFieldContainer[Outcome]
     both_ways: _containers.RepeatedScalarFieldContainer[int]
     is_broken: bool
@@ -466,7 +483,9 @@ class ExperimentReply(_message.Message):
     explained: _trace_pb2.WrongResult
     screened: Screened
     export: _exporting_pb2.ExportReply
-    def __init__(self, variants: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ..., both_ways: _Optional[_Iterable[int]] = ..., is_broken: bool = ..., cover: _Optional[_Union[_probing_pb2.ProbeReply, _Mapping]] = ..., retry: _Optional[_Union[_trace_pb2.Rerun, _Mapping]] = ..., saved_files: _Optional[str] = ..., runs: _Optional[_Union[RunsCompared, _Mapping]] = ..., explained: _Optional[_Union[_trace_pb2.WrongResult, _Mapping]] = ..., screened: _Optional[_Union[Screened, _Mapping]] = ..., export: _Optional[_Union[_exporting_pb2.ExportReply, _Mapping]] = ...) -> None: ...
+    flat: _reproducing_pb2.FlatCall
+    script: _reproducing_pb2.ScriptOutcome
+    def __init__(self, variants: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ..., both_ways: _Optional[_Iterable[int]] = ..., is_broken: bool = ..., cover: _Optional[_Union[_probing_pb2.ProbeReply, _Mapping]] = ..., retry: _Optional[_Union[_trace_pb2.Rerun, _Mapping]] = ..., saved_files: _Optional[str] = ..., runs: _Optional[_Union[RunsCompared, _Mapping]] = ..., explained: _Optional[_Union[_trace_pb2.WrongResult, _Mapping]] = ..., screened: _Optional[_Union[Screened, _Mapping]] = ..., export: _Optional[_Union[_exporting_pb2.ExportReply, _Mapping]] = ..., flat: _Optional[_Union[_reproducing_pb2.FlatCall, _Mapping]] = ..., script: _Optional[_Union[_reproducing_pb2.ScriptOutcome, _Mapping]] = ...) -> None: ...
 
 class Outcome(_message.Message):
     __slots__ = ("status", "detail", "needed_compile", "had_gradients", "had_mutations", "saved", "against_reference", "lines_run")

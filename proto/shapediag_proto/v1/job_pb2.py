@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cshapediag_proto/v1/job.proto\x12\x0cshapediag.v1\"\xc5\x05\n\x07JobSpec\x12\r\n\x05label\x18\x01 \x01(\t\x12\x10\n\x06script\x18\x02 \x01(\tH\x00\x12\x10\n\x06module\x18\x03 \x01(\tH\x00\x12,\n\tattribute\x18\x04 \x01(\x0b\x32\x17.shapediag.v1.AttributeH\x00\x12%\n\x03zoo\x18\x05 \x01(\x0b\x32\x16.shapediag.v1.ZooModelH\x00\x12\x0c\n\x04\x61rgs\x18\x06 \x03(\t\x12\x13\n\x0b\x61rgs_digest\x18\x18 \x01(\r\x12)\n\x05model\x18\x07 \x01(\x0b\x32\x1a.shapediag.v1.ModelOptions\x12\x17\n\x0ftimeout_seconds\x18\x08 \x01(\x01\x12\x1a\n\x12memory_limit_bytes\x18\t \x01(\x04\x12\x0e\n\x06python\x18\n \x01(\t\x12\x10\n\x08simulate\x18\x0b \x01(\t\x12\x19\n\x11working_directory\x18\x0c \x01(\t\x12\x14\n\x0cimport_paths\x18\r \x03(\t\x12\'\n\x05\x66iles\x18\x0e \x03(\x0b\x32\x18.shapediag.v1.BundleFile\x12\x10\n\x08no_eager\x18\x14 \x01(\x08\x12\x12\n\nkeep_going\x18\x15 \x01(\x08\x12\x15\n\rallow_network\x18\x16 \x01(\x08\x12\x12\n\nunconfined\x18\x17 \x01(\x08\x12$\n\x03\x66ix\x18\x0f \x01(\x0b\x32\x15.shapediag.v1.FixTaskH\x01\x12*\n\x06verify\x18\x10 \x01(\x0b\x32\x18.shapediag.v1.VerifyTaskH\x01\x12(\n\x05\x63over\x18\x1e \x01(\x0b\x32\x17.shapediag.v1.CoverTaskH\x01\x12(\n\x05\x63heck\x18\x1f \x01(\x0b\x32\x17.shapediag.v1.CheckTaskH\x01\x12*\n\x06\x65xport\x18  \x01(\x0b\x32\x18.shapediag.v1.ExportTaskH\x01\x42\x08\n\x06targetB\x06\n\x04task\"C\n\x07\x46ixTask\x12\x0e\n\x06unsafe\x18\x01 \x01(\x08\x12\x12\n\nmax_trials\x18\x02 \x01(\r\x12\x14\n\x0cgeneral_only\x18\x03 \x01(\x08\"5\n\nVerifyTask\x12\'\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x18.shapediag.v1.FileChange\"\x0b\n\tCheckTask\"e\n\nExportTask\x12\x0e\n\x06output\x18\x01 \x01(\t\x12\x0e\n\x06module\x18\x02 \x01(\t\x12\'\n\x06ranges\x18\x03 \x03(\x0b\x32\x17.shapediag.v1.Parameter\x12\x0e\n\x06static\x18\x04 \x03(\t\"r\n\tCoverTask\x12+\n\nparameters\x18\x01 \x03(\x0b\x32\x17.shapediag.v1.Parameter\x12\x12\n\nonly_check\x18\x02 \x01(\x08\x12$\n\x05\x63\x61lls\x18\x03 \x03(\x0b\x32\x15.shapediag.v1.Request\"S\n\tParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03low\x18\x02 \x01(\x12\x12\x0c\n\x04high\x18\x03 \x01(\x12\x12\x0c\n\x04step\x18\x04 \x01(\x04\x12\x0f\n\x07\x63hoices\x18\x05 \x03(\x12\"k\n\x07Request\x12\x31\n\x06values\x18\x01 \x03(\x0b\x32!.shapediag.v1.Request.ValuesEntry\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x12:\x02\x38\x01\"X\n\nFileChange\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x13\n\x06\x62\x65\x66ore\x18\x02 \x01(\x0cH\x00\x88\x01\x01\x12\x12\n\x05\x61\x66ter\x18\x03 \x01(\x0cH\x01\x88\x01\x01\x42\t\n\x07_beforeB\x08\n\x06_after\"D\n\tAttribute\x12\x0e\n\x04\x66ile\x18\x01 \x01(\tH\x00\x12\x10\n\x06module\x18\x02 \x01(\tH\x00\x12\x0c\n\x04name\x18\x03 \x01(\tB\x07\n\x05owner\"8\n\x08ZooModel\x12\x0b\n\x03zoo\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\tis_folder\x18\x03 \x01(\x08\"\x8b\x01\n\x0cModelOptions\x12\'\n\x06inputs\x18\x01 \x03(\x0b\x32\x17.shapediag.v1.InputSpec\x12\x0f\n\x07\x64ynamic\x18\x02 \x03(\x11\x12\x0f\n\x07\x62\x61\x63kend\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12\x10\n\x08training\x18\x05 \x01(\x08\x12\x0e\n\x06\x65xport\x18\x06 \x01(\x08\"K\n\tInputSpec\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05sizes\x18\x02 \x03(\x04\x12\r\n\x05\x64type\x18\x03 \x01(\t\x12\x12\n\nparameters\x18\x1e \x03(\t\"+\n\nBundleFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cshapediag_proto/v1/job.proto\x12\x0cshapediag.v1\"\xef\x05\n\x07JobSpec\x12\r\n\x05label\x18\x01 \x01(\t\x12\x10\n\x06script\x18\x02 \x01(\tH\x00\x12\x10\n\x06module\x18\x03 \x01(\tH\x00\x12,\n\tattribute\x18\x04 \x01(\x0b\x32\x17.shapediag.v1.AttributeH\x00\x12%\n\x03zoo\x18\x05 \x01(\x0b\x32\x16.shapediag.v1.ZooModelH\x00\x12\x0c\n\x04\x61rgs\x18\x06 \x03(\t\x12\x13\n\x0b\x61rgs_digest\x18\x18 \x01(\r\x12)\n\x05model\x18\x07 \x01(\x0b\x32\x1a.shapediag.v1.ModelOptions\x12\x17\n\x0ftimeout_seconds\x18\x08 \x01(\x01\x12\x1a\n\x12memory_limit_bytes\x18\t \x01(\x04\x12\x0e\n\x06python\x18\n \x01(\t\x12\x10\n\x08simulate\x18\x0b \x01(\t\x12\x19\n\x11working_directory\x18\x0c \x01(\t\x12\x14\n\x0cimport_paths\x18\r \x03(\t\x12\'\n\x05\x66iles\x18\x0e \x03(\x0b\x32\x18.shapediag.v1.BundleFile\x12\x10\n\x08no_eager\x18\x14 \x01(\x08\x12\x12\n\nkeep_going\x18\x15 \x01(\x08\x12\x15\n\rallow_network\x18\x16 \x01(\x08\x12\x12\n\nunconfined\x18\x17 \x01(\x08\x12$\n\x03\x66ix\x18\x0f \x01(\x0b\x32\x15.shapediag.v1.FixTaskH\x01\x12*\n\x06verify\x18\x10 \x01(\x0b\x32\x18.shapediag.v1.VerifyTaskH\x01\x12(\n\x05\x63over\x18\x1e \x01(\x0b\x32\x17.shapediag.v1.CoverTaskH\x01\x12(\n\x05\x63heck\x18\x1f \x01(\x0b\x32\x17.shapediag.v1.CheckTaskH\x01\x12*\n\x06\x65xport\x18  \x01(\x0b\x32\x18.shapediag.v1.ExportTaskH\x01\x12(\n\x05repro\x18! \x01(\x0b\x32\x17.shapediag.v1.ReproTaskH\x01\x42\x08\n\x06targetB\x06\n\x04task\"C\n\x07\x46ixTask\x12\x0e\n\x06unsafe\x18\x01 \x01(\x08\x12\x12\n\nmax_trials\x18\x02 \x01(\r\x12\x14\n\x0cgeneral_only\x18\x03 \x01(\x08\"5\n\nVerifyTask\x12\'\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x18.shapediag.v1.FileChange\"\x0b\n\tCheckTask\"\x1c\n\tReproTask\x12\x0f\n\x07\x66inding\x18\x01 \x01(\t\"e\n\nExportTask\x12\x0e\n\x06output\x18\x01 \x01(\t\x12\x0e\n\x06module\x18\x02 \x01(\t\x12\'\n\x06ranges\x18\x03 \x03(\x0b\x32\x17.shapediag.v1.Parameter\x12\x0e\n\x06static\x18\x04 \x03(\t\"r\n\tCoverTask\x12+\n\nparameters\x18\x01 \x03(\x0b\x32\x17.shapediag.v1.Parameter\x12\x12\n\nonly_check\x18\x02 \x01(\x08\x12$\n\x05\x63\x61lls\x18\x03 \x03(\x0b\x32\x15.shapediag.v1.Request\"S\n\tParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03low\x18\x02 \x01(\x12\x12\x0c\n\x04high\x18\x03 \x01(\x12\x12\x0c\n\x04step\x18\x04 \x01(\x04\x12\x0f\n\x07\x63hoices\x18\x05 \x03(\x12\"k\n\x07Request\x12\x31\n\x06values\x18\x01 \x03(\x0b\x32!.shapediag.v1.Request.ValuesEntry\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x12:\x02\x38\x01\"X\n\nFileChange\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x13\n\x06\x62\x65\x66ore\x18\x02 \x01(\x0cH\x00\x88\x01\x01\x12\x12\n\x05\x61\x66ter\x18\x03 \x01(\x0cH\x01\x88\x01\x01\x42\t\n\x07_beforeB\x08\n\x06_after\"D\n\tAttribute\x12\x0e\n\x04\x66ile\x18\x01 \x01(\tH\x00\x12\x10\n\x06module\x18\x02 \x01(\tH\x00\x12\x0c\n\x04name\x18\x03 \x01(\tB\x07\n\x05owner\"8\n\x08ZooModel\x12\x0b\n\x03zoo\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\tis_folder\x18\x03 \x01(\x08\"\x8b\x01\n\x0cModelOptions\x12\'\n\x06inputs\x18\x01 \x03(\x0b\x32\x17.shapediag.v1.InputSpec\x12\x0f\n\x07\x64ynamic\x18\x02 \x03(\x11\x12\x0f\n\x07\x62\x61\x63kend\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12\x10\n\x08training\x18\x05 \x01(\x08\x12\x0e\n\x06\x65xport\x18\x06 \x01(\x08\"K\n\tInputSpec\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05sizes\x18\x02 \x03(\x04\x12\r\n\x05\x64type\x18\x03 \x01(\t\x12\x12\n\nparameters\x18\x1e \x03(\t\"+\n\nBundleFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -24,33 +24,35 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_REQUEST_VALUESENTRY']._options = None
   _globals['_REQUEST_VALUESENTRY']._serialized_options = b'8\001'
   _globals['_JOBSPEC']._serialized_start=47
-  _globals['_JOBSPEC']._serialized_end=756
-  _globals['_FIXTASK']._serialized_start=758
-  _globals['_FIXTASK']._serialized_end=825
-  _globals['_VERIFYTASK']._serialized_start=827
-  _globals['_VERIFYTASK']._serialized_end=880
-  _globals['_CHECKTASK']._serialized_start=882
-  _globals['_CHECKTASK']._serialized_end=893
-  _globals['_EXPORTTASK']._serialized_start=895
-  _globals['_EXPORTTASK']._serialized_end=996
-  _globals['_COVERTASK']._serialized_start=998
-  _globals['_COVERTASK']._serialized_end=1112
-  _globals['_PARAMETER']._serialized_start=1114
-  _globals['_PARAMETER']._serialized_end=1197
-  _globals['_REQUEST']._serialized_start=1199
-  _globals['_REQUEST']._serialized_end=1306
-  _globals['_REQUEST_VALUESENTRY']._serialized_start=1261
-  _globals['_REQUEST_VALUESENTRY']._serialized_end=1306
-  _globals['_FILECHANGE']._serialized_start=1308
-  _globals['_FILECHANGE']._serialized_end=1396
-  _globals['_ATTRIBUTE']._serialized_start=1398
-  _globals['_ATTRIBUTE']._serialized_end=1466
-  _globals['_ZOOMODEL']._serialized_start=1468
-  _globals['_ZOOMODEL']._serialized_end=1524
-  _globals['_MODELOPTIONS']._serialized_start=1527
-  _globals['_MODELOPTIONS']._serialized_end=1666
-  _globals['_INPUTSPEC']._serialized_start=1668
-  _globals['_INPUTSPEC']._serialized_end=1743
-  _globals['_BUNDLEFILE']._serialized_start=1745
-  _globals['_BUNDLEFILE']._serialized_end=1788
+  _globals['_JOBSPEC']._serialized_end=798
+  _globals['_FIXTASK']._serialized_start=800
+  _globals['_FIXTASK']._serialized_end=867
+  _globals['_VERIFYTASK']._serialized_start=869
+  _globals['_VERIFYTASK']._serialized_end=922
+  _globals['_CHECKTASK']._serialized_start=924
+  _globals['_CHECKTASK']._serialized_end=935
+  _globals['_REPROTASK']._serialized_start=937
+  _globals['_REPROTASK']._serialized_end=965
+  _globals['_EXPORTTASK']._serialized_start=967
+  _globals['_EXPORTTASK']._serialized_end=1068
+  _globals['_COVERTASK']._serialized_start=1070
+  _globals['_COVERTASK']._serialized_end=1184
+  _globals['_PARAMETER']._serialized_start=1186
+  _globals['_PARAMETER']._serialized_end=1269
+  _globals['_REQUEST']._serialized_start=1271
+  _globals['_REQUEST']._serialized_end=1378
+  _globals['_REQUEST_VALUESENTRY']._serialized_start=1333
+  _globals['_REQUEST_VALUESENTRY']._serialized_end=1378
+  _globals['_FILECHANGE']._serialized_start=1380
+  _globals['_FILECHANGE']._serialized_end=1468
+  _globals['_ATTRIBUTE']._serialized_start=1470
+  _globals['_ATTRIBUTE']._serialized_end=1538
+  _globals['_ZOOMODEL']._serialized_start=1540
+  _globals['_ZOOMODEL']._serialized_end=1596
+  _globals['_MODELOPTIONS']._serialized_start=1599
+  _globals['_MODELOPTIONS']._serialized_end=1738
+  _globals['_INPUTSPEC']._serialized_start=1740
+  _globals['_INPUTSPEC']._serialized_end=1815
+  _globals['_BUNDLEFILE']._serialized_start=1817
+  _globals['_BUNDLEFILE']._serialized_end=1860
 # @@protoc_insertion_point(module_scope)

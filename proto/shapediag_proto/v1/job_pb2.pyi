@@ -6,7 +6,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class JobSpec(_message.Message):
-    __slots__ = ("label", "script", "module", "attribute", "zoo", "args", "args_digest", "model", "timeout_seconds", "memory_limit_bytes", "python", "simulate", "working_directory", "import_paths", "files", "no_eager", "keep_going", "allow_network", "unconfined", "fix", "verify", "cover", "check", "export")
+    __slots__ = ("label", "script", "module", "attribute", "zoo", "args", "args_digest", "model", "timeout_seconds", "memory_limit_bytes", "python", "simulate", "working_directory", "import_paths", "files", "no_eager", "keep_going", "allow_network", "unconfined", "fix", "verify", "cover", "check", "export", "repro")
     LABEL_FIELD_NUMBER: _ClassVar[int]
     SCRIPT_FIELD_NUMBER: _ClassVar[int]
     MODULE_FIELD_NUMBER: _ClassVar[int]
@@ -31,6 +31,7 @@ class JobSpec(_message.Message):
     COVER_FIELD_NUMBER: _ClassVar[int]
     CHECK_FIELD_NUMBER: _ClassVar[int]
     EXPORT_FIELD_NUMBER: _ClassVar[int]
+    REPRO_FIELD_NUMBER: _ClassVar[int]
     label: str
     script: str
     module: str
@@ -55,7 +56,8 @@ class JobSpec(_message.Message):
     cover: CoverTask
     check: CheckTask
     export: ExportTask
-    def __init__(self, label: _Optional[str] = ..., script: _Optional[str] = ..., module: _Optional[str] = ..., attribute: _Optional[_Union[Attribute, _Mapping]] = ..., zoo: _Optional[_Union[ZooModel, _Mapping]] = ..., args: _Optional[_Iterable[str]] = ..., args_digest: _Optional[int] = ..., model: _Optional[_Union[ModelOptions, _Mapping]] = ..., timeout_seconds: _Optional[float] = ..., memory_limit_bytes: _Optional[int] = ..., python: _Optional[str] = ..., simulate: _Optional[str] = ..., working_directory: _Optional[str] = ..., import_paths: _Optional[_Iterable[str]] = ..., files: _Optional[_Iterable[_Union[BundleFile, _Mapping]]] = ..., no_eager: bool = ..., keep_going: bool = ..., allow_network: bool = ..., unconfined: bool = ..., fix: _Optional[_Union[FixTask, _Mapping]] = ..., verify: _Optional[_Union[VerifyTask, _Mapping]] = ..., cover: _Optional[_Union[CoverTask, _Mapping]] = ..., check: _Optional[_Union[CheckTask, _Mapping]] = ..., export: _Optional[_Union[ExportTask, _Mapping]] = ...) -> None: ...
+    repro: ReproTask
+    def __init__(self, label: _Optional[str] = ..., script: _Optional[str] = ..., module: _Optional[str] = ..., attribute: _Optional[_Union[Attribute, _Mapping]] = ..., zoo: _Optional[_Union[ZooModel, _Mapping]] = ..., args: _Optional[_Iterable[str]] = ..., args_digest: _Optional[int] = ..., model: _Optional[_Union[ModelOptions, _Mapping]] = ..., timeout_seconds: _Optional[float] = ..., memory_limit_bytes: _Optional[int] = ..., python: _Optional[str] = ..., simulate: _Optional[str] = ..., working_directory: _Optional[str] = ..., import_paths: _Optional[_Iterable[str]] = ..., files: _Optional[_Iterable[_Union[BundleFile, _Mapping]]] = ..., no_eager: bool = ..., keep_going: bool = ..., allow_network: bool = ..., unconfined: bool = ..., fix: _Optional[_Union[FixTask, _Mapping]] = ..., verify: _Optional[_Union[VerifyTask, _Mapping]] = ..., cover: _Optional[_Union[CoverTask, _Mapping]] = ..., check: _Optional[_Union[CheckTask, _Mapping]] = ..., export: _Optional[_Union[ExportTask, _Mapping]] = ..., repro: _Optional[_Union[ReproTask, _Mapping]] = ...) -> None: ...
 
 class FixTask(_message.Message):
     __slots__ = ("unsafe", "max_trials", "general_only")
@@ -76,6 +78,12 @@ class VerifyTask(_message.Message):
 class CheckTask(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
+
+class ReproTask(_message.Message):
+    __slots__ = ("finding",)
+    FINDING_FIELD_NUMBER: _ClassVar[int]
+    finding: str
+    def __init__(self, finding: _Optional[str] = ...) -> None: ...
 
 class ExportTask(_message.Message):
     __slots__ = ("output", "module", "ranges", "static")

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Report(_message.Message):
-    __slots__ = ("target", "outcome", "complete", "gaps", "compiles", "findings", "origin", "device", "assumptions", "versions", "working_directory", "processes", "rank_differences", "exports", "checked", "unchecked", "compared_results", "checked_sizes", "fix_command", "eager", "static")
+    __slots__ = ("target", "outcome", "complete", "gaps", "compiles", "findings", "origin", "device", "assumptions", "versions", "working_directory", "processes", "rank_differences", "exports", "checked", "unchecked", "compared_results", "checked_sizes", "fix_command", "repro_command", "eager", "static")
     class VersionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -34,6 +34,7 @@ class Report(_message.Message):
     COMPARED_RESULTS_FIELD_NUMBER: _ClassVar[int]
     CHECKED_SIZES_FIELD_NUMBER: _ClassVar[int]
     FIX_COMMAND_FIELD_NUMBER: _ClassVar[int]
+    REPRO_COMMAND_FIELD_NUMBER: _ClassVar[int]
     EAGER_FIELD_NUMBER: _ClassVar[int]
     STATIC_FIELD_NUMBER: _ClassVar[int]
     target: str
@@ -55,9 +56,10 @@ class Report(_message.Message):
     compared_results: bool
     checked_sizes: _containers.RepeatedCompositeFieldContainer[_trace_pb2.CheckedSize]
     fix_command: str
+    repro_command: str
     eager: str
     static: str
-    def __init__(self, target: _Optional[str] = ..., outcome: _Optional[str] = ..., complete: bool = ..., gaps: _Optional[_Iterable[str]] = ..., compiles: _Optional[_Iterable[_Union[CompileSummary, _Mapping]]] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., origin: _Optional[str] = ..., device: _Optional[str] = ..., assumptions: _Optional[_Iterable[str]] = ..., versions: _Optional[_Mapping[str, str]] = ..., working_directory: _Optional[str] = ..., processes: _Optional[_Iterable[_Union[ProcessSummary, _Mapping]]] = ..., rank_differences: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., exports: _Optional[_Iterable[_Union[ExportSummary, _Mapping]]] = ..., checked: _Optional[_Iterable[str]] = ..., unchecked: _Optional[_Iterable[str]] = ..., compared_results: bool = ..., checked_sizes: _Optional[_Iterable[_Union[_trace_pb2.CheckedSize, _Mapping]]] = ..., fix_command: _Optional[str] = ..., eager: _Optional[str] = ..., static: _Optional[str] = ...) -> None: ...
+    def __init__(self, target: _Optional[str] = ..., outcome: _Optional[str] = ..., complete: bool = ..., gaps: _Optional[_Iterable[str]] = ..., compiles: _Optional[_Iterable[_Union[CompileSummary, _Mapping]]] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., origin: _Optional[str] = ..., device: _Optional[str] = ..., assumptions: _Optional[_Iterable[str]] = ..., versions: _Optional[_Mapping[str, str]] = ..., working_directory: _Optional[str] = ..., processes: _Optional[_Iterable[_Union[ProcessSummary, _Mapping]]] = ..., rank_differences: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., exports: _Optional[_Iterable[_Union[ExportSummary, _Mapping]]] = ..., checked: _Optional[_Iterable[str]] = ..., unchecked: _Optional[_Iterable[str]] = ..., compared_results: bool = ..., checked_sizes: _Optional[_Iterable[_Union[_trace_pb2.CheckedSize, _Mapping]]] = ..., fix_command: _Optional[str] = ..., repro_command: _Optional[str] = ..., eager: _Optional[str] = ..., static: _Optional[str] = ...) -> None: ...
 
 class ExportSummary(_message.Message):
     __slots__ = ("id", "function", "inputs", "conditions", "unchecked_in")

@@ -20,12 +20,13 @@ from shapediag_proto.v1 import job_pb2 as shapediag__proto_dot_v1_dot_job__pb2
 from shapediag_proto.v1 import profile_pb2 as shapediag__proto_dot_v1_dot_profile__pb2
 from shapediag_proto.v1 import repair_pb2 as shapediag__proto_dot_v1_dot_repair__pb2
 from shapediag_proto.v1 import report_pb2 as shapediag__proto_dot_v1_dot_report__pb2
+from shapediag_proto.v1 import repro_pb2 as shapediag__proto_dot_v1_dot_repro__pb2
 from shapediag_proto.v1 import sizes_pb2 as shapediag__proto_dot_v1_dot_sizes__pb2
 from shapediag_proto.v1 import sweep_pb2 as shapediag__proto_dot_v1_dot_sweep__pb2
 
 from shapediag_proto.v1.job_pb2 import *
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n shapediag_proto/v1/service.proto\x12\x0cshapediag.v1\x1a$shapediag_proto/v1/annotations.proto\x1a\x1eshapediag_proto/v1/cover.proto\x1a\x1dshapediag_proto/v1/diff.proto\x1a\x1fshapediag_proto/v1/export.proto\x1a\x1cshapediag_proto/v1/job.proto\x1a shapediag_proto/v1/profile.proto\x1a\x1fshapediag_proto/v1/repair.proto\x1a\x1fshapediag_proto/v1/report.proto\x1a\x1eshapediag_proto/v1/sizes.proto\x1a\x1eshapediag_proto/v1/sweep.proto\"\x16\n\x14GetServerInfoRequest\"\xbb\x01\n\nServerInfo\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x1f\n\x04gpus\x18\x02 \x03(\x0b\x32\x11.shapediag.v1.Gpu\x12$\n\x06limits\x18\x03 \x01(\x0b\x32\x14.shapediag.v1.Limits\x12\x13\n\x0bqueued_jobs\x18\x04 \x01(\r\x12\x14\n\x0crunning_jobs\x18\x05 \x01(\r\x12\x13\n\x0bstore_bytes\x18\x06 \x01(\x04\x12\x15\n\rready_workers\x18\x07 \x01(\r\"Z\n\x03Gpu\x12\x0c\n\x04uuid\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x14\n\x0cmemory_bytes\x18\x03 \x01(\x04\x12\x15\n\x07ordinal\x18\xc8\x01 \x01(\rH\x00\x88\x01\x01\x42\n\n\x08_ordinal\"\xb8\x01\n\x06Limits\x12\x14\n\x0crunning_jobs\x18\x01 \x01(\r\x12\x13\n\x0bqueued_jobs\x18\x02 \x01(\r\x12\x13\n\x0bjob_seconds\x18\x03 \x01(\x01\x12\x18\n\x10job_memory_bytes\x18\x04 \x01(\x04\x12\x13\n\x0bstore_bytes\x18\x05 \x01(\x04\x12\x13\n\x0btrace_bytes\x18\x06 \x01(\x04\x12\x14\n\x0c\x62undle_bytes\x18\x07 \x01(\x04\x12\x14\n\x0c\x62undle_files\x18\x08 \x01(\r\"%\n\x13\x43heckRuntimeRequest\x12\x0e\n\x06python\x18\x01 \x01(\t\"\xc5\x01\n\x07Runtime\x12\x0e\n\x06python\x18\x01 \x01(\t\x12\x35\n\x08versions\x18\x02 \x03(\x0b\x32#.shapediag.v1.Runtime.VersionsEntry\x12\x0c\n\x04gpus\x18\x03 \x03(\t\x12\x10\n\x08problems\x18\x04 \x03(\t\x12\r\n\x05notes\x18\x05 \x03(\t\x12\x13\n\x0b\x63onfinement\x18\x06 \x01(\t\x1a/\n\rVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x14\n\x06JobRef\x12\n\n\x02id\x18\x01 \x01(\t\"\xc4\x03\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12&\n\x05state\x18\x02 \x01(\x0e\x32\x17.shapediag.v1.Job.State\x12\r\n\x05label\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\x12\x10\n\x08trace_id\x18\x05 \x01(\t\x12\x0b\n\x03gpu\x18\x06 \x01(\t\x12&\n\x06repair\x18\x07 \x01(\x0b\x32\x14.shapediag.v1.RepairH\x00\x12\x32\n\x0cverification\x18\x08 \x01(\x0b\x32\x1a.shapediag.v1.VerificationH\x00\x12*\n\x08\x63overage\x18\x1e \x01(\x0b\x32\x16.shapediag.v1.CoverageH\x00\x12$\n\x05\x63heck\x18\x1f \x01(\x0b\x32\x13.shapediag.v1.CheckH\x00\x12&\n\x06\x65xport\x18  \x01(\x0b\x32\x14.shapediag.v1.ExportH\x00\"k\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\n\n\x06QUEUED\x10\x01\x12\x0b\n\x07RUNNING\x10\x02\x12\x0c\n\x08\x46INISHED\x10\x03\x12\r\n\tCANCELLED\x10\x04\x12\x0b\n\x07REFUSED\x10\x05\x12\x08\n\x04LOST\x10\x06\x42\x08\n\x06\x61nswer\",\n\x0fWatchJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\x04\"\xf2\x01\n\x08JobEvent\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12 \n\x03job\x18\x02 \x01(\x0b\x32\x11.shapediag.v1.JobH\x00\x12\x10\n\x06stdout\x18\x03 \x01(\x0cH\x00\x12\x10\n\x06stderr\x18\x04 \x01(\x0cH\x00\x12*\n\x08progress\x18\x05 \x01(\x0b\x32\x16.shapediag.v1.ProgressH\x00\x12*\n\x04part\x18\xc8\x01 \x01(\x0e\x32\x1b.shapediag.v1.JobEvent.Part\"-\n\x04Part\x12\x07\n\x03OWN\x10\x00\x12\r\n\tTORCH_LOG\x10\x01\x12\r\n\tTRACEBACK\x10\x02\x42\x07\n\x05\x65vent\"\x80\x01\n\x08Progress\x12\x0f\n\x07seconds\x18\x01 \x01(\x01\x12\x10\n\x08\x63ompiles\x18\x02 \x01(\r\x12\x0e\n\x06\x65vents\x18\x03 \x01(\x04\x12\x10\n\x08\x66unction\x18\x04 \x01(\t\x12\r\n\x05phase\x18\x05 \x01(\t\x12\x0e\n\x06trials\x18\x06 \x01(\r\x12\x10\n\x08\x61\x63tivity\x18\x07 \x01(\t\"\x16\n\x08TraceRef\x12\n\n\x02id\x18\x01 \x01(\t\"/\n\nTraceChunk\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x13\n\x0btotal_bytes\x18\x02 \x01(\x04\"\x85\x01\n\tTraceInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\x12\x0f\n\x07outcome\x18\x03 \x01(\t\x12\x10\n\x08\x63omplete\x18\x04 \x01(\x08\x12\x10\n\x08\x63ompiles\x18\x05 \x01(\r\x12\r\n\x05\x62ytes\x18\x06 \x01(\x04\x12\x18\n\x10modified_unix_ns\x18\x07 \x01(\x03\"\x13\n\x11ListTracesRequest\"4\n\tTraceList\x12\'\n\x06traces\x18\x01 \x03(\x0b\x32\x17.shapediag.v1.TraceInfo\"\x8e\x01\n\x12PruneTracesRequest\x12\x11\n\x04keep\x18\x01 \x01(\rH\x00\x88\x01\x01\x12\x1f\n\x12older_than_seconds\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tmax_bytes\x18\x03 \x01(\x04H\x02\x88\x01\x01\x42\x07\n\x05_keepB\x15\n\x13_older_than_secondsB\x0c\n\n_max_bytes\"/\n\nWhyRequest\x12\x10\n\x08trace_id\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\"H\n\x0cSizesRequest\x12\x10\n\x08trace_id\x18\x01 \x01(\t\x12\x17\n\ntime_limit\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\r\n\x0b_time_limit\"\x81\x01\n\nTryRequest\x12\x10\n\x08trace_id\x18\x01 \x01(\t\x12)\n\targuments\x18\x02 \x03(\x0b\x32\x16.shapediag.v1.Argument\x12\x0e\n\x06within\x18\x03 \x01(\t\x12\x17\n\ntime_limit\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\r\n\x0b_time_limit\"\xec\x01\n\tAssertion\x12\x10\n\x08trace_id\x18\x01 \x01(\t\x12*\n\x04kind\x18\x02 \x01(\x0e\x32\x1c.shapediag.v1.Assertion.Kind\x12\x0c\n\x04size\x18\x03 \x01(\t\x12)\n\targuments\x18\x04 \x03(\x0b\x32\x16.shapediag.v1.Argument\x12\x0e\n\x06within\x18\x05 \x01(\t\"X\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x11\n\rNO_RECOMPILES\x10\x01\x12\x0b\n\x07\x44YNAMIC\x10\x02\x12\r\n\tUNGUARDED\x10\x03\x12\x0b\n\x07\x41\x43\x43\x45PTS\x10\x04\"\x96\x01\n\x0b\x44iffRequest\x12\x16\n\x0cold_trace_id\x18\x01 \x01(\tH\x00\x12*\n\x08\x62\x61seline\x18\x02 \x01(\x0b\x32\x16.shapediag.v1.BaselineH\x00\x12\x14\n\x0cnew_trace_id\x18\x03 \x01(\t\x12\x17\n\ntime_limit\x18\x04 \x01(\x01H\x01\x88\x01\x01\x42\x05\n\x03oldB\r\n\x0b_time_limit\">\n\x0eProfileRequest\x12\x10\n\x08trace_id\x18\x01 \x01(\t\x12\x0b\n\x03top\x18\x02 \x01(\r\x12\r\n\x05spans\x18\x03 \x01(\x08\"0\n\x0e\x45xplainRequest\x12\x0c\n\x04text\x18\x01 \x01(\x0c\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"6\n\x0b\x45xplanation\x12\'\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x15.shapediag.v1.Finding\"\x1e\n\rTriageRequest\x12\r\n\x05table\x18\x01 \x01(\x0c\x32\xe0\x0b\n\tShapeDiag\x12M\n\rGetServerInfo\x12\".shapediag.v1.GetServerInfoRequest\x1a\x18.shapediag.v1.ServerInfo\x12H\n\x0c\x43heckRuntime\x12!.shapediag.v1.CheckRuntimeRequest\x1a\x15.shapediag.v1.Runtime\x12\x35\n\tCreateJob\x12\x15.shapediag.v1.JobSpec\x1a\x11.shapediag.v1.Job\x12\x31\n\x06GetJob\x12\x14.shapediag.v1.JobRef\x1a\x11.shapediag.v1.Job\x12\x43\n\x08WatchJob\x12\x1d.shapediag.v1.WatchJobRequest\x1a\x16.shapediag.v1.JobEvent0\x01\x12\x34\n\tCancelJob\x12\x14.shapediag.v1.JobRef\x1a\x11.shapediag.v1.Job\x12\x41\n\x0e\x44ownloadExport\x12\x14.shapediag.v1.JobRef\x1a\x17.shapediag.v1.FileChunk0\x01\x12\x42\n\x0bUploadTrace\x12\x18.shapediag.v1.TraceChunk\x1a\x17.shapediag.v1.TraceInfo(\x01\x12\x43\n\rDownloadTrace\x12\x16.shapediag.v1.TraceRef\x1a\x18.shapediag.v1.TraceChunk0\x01\x12\x46\n\nListTraces\x12\x1f.shapediag.v1.ListTracesRequest\x1a\x17.shapediag.v1.TraceList\x12>\n\x0b\x44\x65leteTrace\x12\x16.shapediag.v1.TraceRef\x1a\x17.shapediag.v1.TraceList\x12H\n\x0bPruneTraces\x12 .shapediag.v1.PruneTracesRequest\x1a\x17.shapediag.v1.TraceList\x12\x38\n\x08\x44iagnose\x12\x16.shapediag.v1.TraceRef\x1a\x14.shapediag.v1.Report\x12\x39\n\x03Why\x12\x18.shapediag.v1.WhyRequest\x1a\x18.shapediag.v1.Provenance\x12=\n\x08\x41nnotate\x12\x16.shapediag.v1.TraceRef\x1a\x19.shapediag.v1.Annotations\x12;\n\x08GetSizes\x12\x1a.shapediag.v1.SizesRequest\x1a\x13.shapediag.v1.Sizes\x12\x39\n\x08TrySizes\x12\x18.shapediag.v1.TryRequest\x1a\x13.shapediag.v1.Trial\x12\x42\n\x0eJudgeAssertion\x12\x17.shapediag.v1.Assertion\x1a\x17.shapediag.v1.Judgement\x12\x41\n\x0bGetBaseline\x12\x1a.shapediag.v1.SizesRequest\x1a\x16.shapediag.v1.Baseline\x12;\n\nDiffTraces\x12\x19.shapediag.v1.DiffRequest\x1a\x12.shapediag.v1.Diff\x12\x41\n\nGetProfile\x12\x1c.shapediag.v1.ProfileRequest\x1a\x15.shapediag.v1.Profile\x12\x42\n\x07\x45xplain\x12\x1c.shapediag.v1.ExplainRequest\x1a\x19.shapediag.v1.Explanation\x12@\n\x0bTriageTable\x12\x1b.shapediag.v1.TriageRequest\x1a\x14.shapediag.v1.TriageP\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n shapediag_proto/v1/service.proto\x12\x0cshapediag.v1\x1a$shapediag_proto/v1/annotations.proto\x1a\x1eshapediag_proto/v1/cover.proto\x1a\x1dshapediag_proto/v1/diff.proto\x1a\x1fshapediag_proto/v1/export.proto\x1a\x1cshapediag_proto/v1/job.proto\x1a shapediag_proto/v1/profile.proto\x1a\x1fshapediag_proto/v1/repair.proto\x1a\x1fshapediag_proto/v1/report.proto\x1a\x1eshapediag_proto/v1/repro.proto\x1a\x1eshapediag_proto/v1/sizes.proto\x1a\x1eshapediag_proto/v1/sweep.proto\"\x16\n\x14GetServerInfoRequest\"\xbb\x01\n\nServerInfo\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x1f\n\x04gpus\x18\x02 \x03(\x0b\x32\x11.shapediag.v1.Gpu\x12$\n\x06limits\x18\x03 \x01(\x0b\x32\x14.shapediag.v1.Limits\x12\x13\n\x0bqueued_jobs\x18\x04 \x01(\r\x12\x14\n\x0crunning_jobs\x18\x05 \x01(\r\x12\x13\n\x0bstore_bytes\x18\x06 \x01(\x04\x12\x15\n\rready_workers\x18\x07 \x01(\r\"Z\n\x03Gpu\x12\x0c\n\x04uuid\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x14\n\x0cmemory_bytes\x18\x03 \x01(\x04\x12\x15\n\x07ordinal\x18\xc8\x01 \x01(\rH\x00\x88\x01\x01\x42\n\n\x08_ordinal\"\xb8\x01\n\x06Limits\x12\x14\n\x0crunning_jobs\x18\x01 \x01(\r\x12\x13\n\x0bqueued_jobs\x18\x02 \x01(\r\x12\x13\n\x0bjob_seconds\x18\x03 \x01(\x01\x12\x18\n\x10job_memory_bytes\x18\x04 \x01(\x04\x12\x13\n\x0bstore_bytes\x18\x05 \x01(\x04\x12\x13\n\x0btrace_bytes\x18\x06 \x01(\x04\x12\x14\n\x0c\x62undle_bytes\x18\x07 \x01(\x04\x12\x14\n\x0c\x62undle_files\x18\x08 \x01(\r\"%\n\x13\x43heckRuntimeRequest\x12\x0e\n\x06python\x18\x01 \x01(\t\"\xc5\x01\n\x07Runtime\x12\x0e\n\x06python\x18\x01 \x01(\t\x12\x35\n\x08versions\x18\x02 \x03(\x0b\x32#.shapediag.v1.Runtime.VersionsEntry\x12\x0c\n\x04gpus\x18\x03 \x03(\t\x12\x10\n\x08problems\x18\x04 \x03(\t\x12\r\n\x05notes\x18\x05 \x03(\t\x12\x13\n\x0b\x63onfinement\x18\x06 \x01(\t\x1a/\n\rVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x14\n\x06JobRef\x12\n\n\x02id\x18\x01 \x01(\t\"\xf4\x03\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12&\n\x05state\x18\x02 \x01(\x0e\x32\x17.shapediag.v1.Job.State\x12\r\n\x05label\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\x12\x10\n\x08trace_id\x18\x05 \x01(\t\x12\x0b\n\x03gpu\x18\x06 \x01(\t\x12&\n\x06repair\x18\x07 \x01(\x0b\x32\x14.shapediag.v1.RepairH\x00\x12\x32\n\x0cverification\x18\x08 \x01(\x0b\x32\x1a.shapediag.v1.VerificationH\x00\x12*\n\x08\x63overage\x18\x1e \x01(\x0b\x32\x16.shapediag.v1.CoverageH\x00\x12$\n\x05\x63heck\x18\x1f \x01(\x0b\x32\x13.shapediag.v1.CheckH\x00\x12&\n\x06\x65xport\x18  \x01(\x0b\x32\x14.shapediag.v1.ExportH\x00\x12.\n\nreproducer\x18! \x01(\x0b\x32\x18.shapediag.v1.ReproducerH\x00\"k\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\n\n\x06QUEUED\x10\x01\x12\x0b\n\x07RUNNING\x10\x02\x12\x0c\n\x08\x46INISHED\x10\x03\x12\r\n\tCANCELLED\x10\x04\x12\x0b\n\x07REFUSED\x10\x05\x12\x08\n\x04LOST\x10\x06\x42\x08\n\x06\x61nswer\",\n\x0fWatchJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\x04\"\xf2\x01\n\x08JobEvent\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12 \n\x03job\x18\x02 \x01(\x0b\x32\x11.shapediag.v1.JobH\x00\x12\x10\n\x06stdout\x18\x03 \x01(\x0cH\x00\x12\x10\n\x06stderr\x18\x04 \x01(\x0cH\x00\x12*\n\x08progress\x18\x05 \x01(\x0b\x32\x16.shapediag.v1.ProgressH\x00\x12*\n\x04part\x18\xc8\x01 \x01(\x0e\x32\x1b.shapediag.v1.JobEvent.Part\"-\n\x04Part\x12\x07\n\x03OWN\x10\x00\x12\r\n\tTORCH_LOG\x10\x01\x12\r\n\tTRACEBACK\x10\x02\x42\x07\n\x05\x65vent\"\x80\x01\n\x08Progress\x12\x0f\n\x07seconds\x18\x01 \x01(\x01\x12\x10\n\x08\x63ompiles\x18\x02 \x01(\r\x12\x0e\n\x06\x65vents\x18\x03 \x01(\x04\x12\x10\n\x08\x66unction\x18\x04 \x01(\t\x12\r\n\x05phase\x18\x05 \x01(\t\x12\x0e\n\x06trials\x18\x06 \x01(\r\x12\x10\n\x08\x61\x63tivity\x18\x07 \x01(\t\"\x16\n\x08TraceRef\x12\n\n\x02id\x18\x01 \x01(\t\"/\n\nTraceChunk\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x13\n\x0btotal_bytes\x18\x02 \x01(\x04\"\x85\x01\n\tTraceInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\x12\x0f\n\x07outcome\x18\x03 \x01(\t\x12\x10\n\x08\x63omplete\x18\x04 \x01(\x08\x12\x10\n\x08\x63ompiles\x18\x05 \x01(\r\x12\r\n\x05\x62ytes\x18\x06 \x01(\x04\x12\x18\n\x10modified_unix_ns\x18\x07 \x01(\x03\"\x13\n\x11ListTracesRequest\"4\n\tTraceList\x12\'\n\x06traces\x18\x01 \x03(\x0b\x32\x17.shapediag.v1.TraceInfo\"\x8e\x01\n\x12PruneTracesRequest\x12\x11\n\x04keep\x18\x01 \x01(\rH\x00\x88\x01\x01\x12\x1f\n\x12older_than_seconds\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tmax_bytes\x18\x03 \x01(\x04H\x02\x88\x01\x01\x42\x07\n\x05_keepB\x15\n\x13_older_than_secondsB\x0c\n\n_max_bytes\"/\n\nWhyRequest\x12\x10\n\x08trace_id\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\"H\n\x0cSizesRequest\x12\x10\n\x08trace_id\x18\x01 \x01(\t\x12\x17\n\ntime_limit\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\r\n\x0b_time_limit\"\x81\x01\n\nTryRequest\x12\x10\n\x08trace_id\x18\x01 \x01(\t\x12)\n\targuments\x18\x02 \x03(\x0b\x32\x16.shapediag.v1.Argument\x12\x0e\n\x06within\x18\x03 \x01(\t\x12\x17\n\ntime_limit\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\r\n\x0b_time_limit\"\xec\x01\n\tAssertion\x12\x10\n\x08trace_id\x18\x01 \x01(\t\x12*\n\x04kind\x18\x02 \x01(\x0e\x32\x1c.shapediag.v1.Assertion.Kind\x12\x0c\n\x04size\x18\x03 \x01(\t\x12)\n\targuments\x18\x04 \x03(\x0b\x32\x16.shapediag.v1.Argument\x12\x0e\n\x06within\x18\x05 \x01(\t\"X\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x11\n\rNO_RECOMPILES\x10\x01\x12\x0b\n\x07\x44YNAMIC\x10\x02\x12\r\n\tUNGUARDED\x10\x03\x12\x0b\n\x07\x41\x43\x43\x45PTS\x10\x04\"\x96\x01\n\x0b\x44iffRequest\x12\x16\n\x0cold_trace_id\x18\x01 \x01(\tH\x00\x12*\n\x08\x62\x61seline\x18\x02 \x01(\x0b\x32\x16.shapediag.v1.BaselineH\x00\x12\x14\n\x0cnew_trace_id\x18\x03 \x01(\t\x12\x17\n\ntime_limit\x18\x04 \x01(\x01H\x01\x88\x01\x01\x42\x05\n\x03oldB\r\n\x0b_time_limit\">\n\x0eProfileRequest\x12\x10\n\x08trace_id\x18\x01 \x01(\t\x12\x0b\n\x03top\x18\x02 \x01(\r\x12\r\n\x05spans\x18\x03 \x01(\x08\"0\n\x0e\x45xplainRequest\x12\x0c\n\x04text\x18\x01 \x01(\x0c\x12\x10\n\x08trace_id\x18\x02 \x01(\t\"6\n\x0b\x45xplanation\x12\'\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x15.shapediag.v1.Finding\"\x1e\n\rTriageRequest\x12\r\n\x05table\x18\x01 \x01(\x0c\x32\xe0\x0b\n\tShapeDiag\x12M\n\rGetServerInfo\x12\".shapediag.v1.GetServerInfoRequest\x1a\x18.shapediag.v1.ServerInfo\x12H\n\x0c\x43heckRuntime\x12!.shapediag.v1.CheckRuntimeRequest\x1a\x15.shapediag.v1.Runtime\x12\x35\n\tCreateJob\x12\x15.shapediag.v1.JobSpec\x1a\x11.shapediag.v1.Job\x12\x31\n\x06GetJob\x12\x14.shapediag.v1.JobRef\x1a\x11.shapediag.v1.Job\x12\x43\n\x08WatchJob\x12\x1d.shapediag.v1.WatchJobRequest\x1a\x16.shapediag.v1.JobEvent0\x01\x12\x34\n\tCancelJob\x12\x14.shapediag.v1.JobRef\x1a\x11.shapediag.v1.Job\x12\x41\n\x0e\x44ownloadExport\x12\x14.shapediag.v1.JobRef\x1a\x17.shapediag.v1.FileChunk0\x01\x12\x42\n\x0bUploadTrace\x12\x18.shapediag.v1.TraceChunk\x1a\x17.shapediag.v1.TraceInfo(\x01\x12\x43\n\rDownloadTrace\x12\x16.shapediag.v1.TraceRef\x1a\x18.shapediag.v1.TraceChunk0\x01\x12\x46\n\nListTraces\x12\x1f.shapediag.v1.ListTracesRequest\x1a\x17.shapediag.v1.TraceList\x12>\n\x0b\x44\x65leteTrace\x12\x16.shapediag.v1.TraceRef\x1a\x17.shapediag.v1.TraceList\x12H\n\x0bPruneTraces\x12 .shapediag.v1.PruneTracesRequest\x1a\x17.shapediag.v1.TraceList\x12\x38\n\x08\x44iagnose\x12\x16.shapediag.v1.TraceRef\x1a\x14.shapediag.v1.Report\x12\x39\n\x03Why\x12\x18.shapediag.v1.WhyRequest\x1a\x18.shapediag.v1.Provenance\x12=\n\x08\x41nnotate\x12\x16.shapediag.v1.TraceRef\x1a\x19.shapediag.v1.Annotations\x12;\n\x08GetSizes\x12\x1a.shapediag.v1.SizesRequest\x1a\x13.shapediag.v1.Sizes\x12\x39\n\x08TrySizes\x12\x18.shapediag.v1.TryRequest\x1a\x13.shapediag.v1.Trial\x12\x42\n\x0eJudgeAssertion\x12\x17.shapediag.v1.Assertion\x1a\x17.shapediag.v1.Judgement\x12\x41\n\x0bGetBaseline\x12\x1a.shapediag.v1.SizesRequest\x1a\x16.shapediag.v1.Baseline\x12;\n\nDiffTraces\x12\x19.shapediag.v1.DiffRequest\x1a\x12.shapediag.v1.Diff\x12\x41\n\nGetProfile\x12\x1c.shapediag.v1.ProfileRequest\x1a\x15.shapediag.v1.Profile\x12\x42\n\x07\x45xplain\x12\x1c.shapediag.v1.ExplainRequest\x1a\x19.shapediag.v1.Explanation\x12@\n\x0bTriageTable\x12\x1b.shapediag.v1.TriageRequest\x1a\x14.shapediag.v1.TriageP\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,66 +35,66 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
   _globals['_RUNTIME_VERSIONSENTRY']._options = None
   _globals['_RUNTIME_VERSIONSENTRY']._serialized_options = b'8\001'
-  _globals['_GETSERVERINFOREQUEST']._serialized_start=378
-  _globals['_GETSERVERINFOREQUEST']._serialized_end=400
-  _globals['_SERVERINFO']._serialized_start=403
-  _globals['_SERVERINFO']._serialized_end=590
-  _globals['_GPU']._serialized_start=592
-  _globals['_GPU']._serialized_end=682
-  _globals['_LIMITS']._serialized_start=685
-  _globals['_LIMITS']._serialized_end=869
-  _globals['_CHECKRUNTIMEREQUEST']._serialized_start=871
-  _globals['_CHECKRUNTIMEREQUEST']._serialized_end=908
-  _globals['_RUNTIME']._serialized_start=911
-  _globals['_RUNTIME']._serialized_end=1108
-  _globals['_RUNTIME_VERSIONSENTRY']._serialized_start=1061
-  _globals['_RUNTIME_VERSIONSENTRY']._serialized_end=1108
-  _globals['_JOBREF']._serialized_start=1110
-  _globals['_JOBREF']._serialized_end=1130
-  _globals['_JOB']._serialized_start=1133
-  _globals['_JOB']._serialized_end=1585
-  _globals['_JOB_STATE']._serialized_start=1468
-  _globals['_JOB_STATE']._serialized_end=1575
-  _globals['_WATCHJOBREQUEST']._serialized_start=1587
-  _globals['_WATCHJOBREQUEST']._serialized_end=1631
-  _globals['_JOBEVENT']._serialized_start=1634
-  _globals['_JOBEVENT']._serialized_end=1876
-  _globals['_JOBEVENT_PART']._serialized_start=1822
-  _globals['_JOBEVENT_PART']._serialized_end=1867
-  _globals['_PROGRESS']._serialized_start=1879
-  _globals['_PROGRESS']._serialized_end=2007
-  _globals['_TRACEREF']._serialized_start=2009
-  _globals['_TRACEREF']._serialized_end=2031
-  _globals['_TRACECHUNK']._serialized_start=2033
-  _globals['_TRACECHUNK']._serialized_end=2080
-  _globals['_TRACEINFO']._serialized_start=2083
-  _globals['_TRACEINFO']._serialized_end=2216
-  _globals['_LISTTRACESREQUEST']._serialized_start=2218
-  _globals['_LISTTRACESREQUEST']._serialized_end=2237
-  _globals['_TRACELIST']._serialized_start=2239
-  _globals['_TRACELIST']._serialized_end=2291
-  _globals['_PRUNETRACESREQUEST']._serialized_start=2294
-  _globals['_PRUNETRACESREQUEST']._serialized_end=2436
-  _globals['_WHYREQUEST']._serialized_start=2438
-  _globals['_WHYREQUEST']._serialized_end=2485
-  _globals['_SIZESREQUEST']._serialized_start=2487
-  _globals['_SIZESREQUEST']._serialized_end=2559
-  _globals['_TRYREQUEST']._serialized_start=2562
-  _globals['_TRYREQUEST']._serialized_end=2691
-  _globals['_ASSERTION']._serialized_start=2694
-  _globals['_ASSERTION']._serialized_end=2930
-  _globals['_ASSERTION_KIND']._serialized_start=2842
-  _globals['_ASSERTION_KIND']._serialized_end=2930
-  _globals['_DIFFREQUEST']._serialized_start=2933
-  _globals['_DIFFREQUEST']._serialized_end=3083
-  _globals['_PROFILEREQUEST']._serialized_start=3085
-  _globals['_PROFILEREQUEST']._serialized_end=3147
-  _globals['_EXPLAINREQUEST']._serialized_start=3149
-  _globals['_EXPLAINREQUEST']._serialized_end=3197
-  _globals['_EXPLANATION']._serialized_start=3199
-  _globals['_EXPLANATION']._serialized_end=3253
-  _globals['_TRIAGEREQUEST']._serialized_start=3255
-  _globals['_TRIAGEREQUEST']._serialized_end=3285
-  _globals['_SHAPEDIAG']._serialized_start=3288
-  _globals['_SHAPEDIAG']._serialized_end=4792
+  _globals['_GETSERVERINFOREQUEST']._serialized_start=410
+  _globals['_GETSERVERINFOREQUEST']._serialized_end=432
+  _globals['_SERVERINFO']._serialized_start=435
+  _globals['_SERVERINFO']._serialized_end=622
+  _globals['_GPU']._serialized_start=624
+  _globals['_GPU']._serialized_end=714
+  _globals['_LIMITS']._serialized_start=717
+  _globals['_LIMITS']._serialized_end=901
+  _globals['_CHECKRUNTIMEREQUEST']._serialized_start=903
+  _globals['_CHECKRUNTIMEREQUEST']._serialized_end=940
+  _globals['_RUNTIME']._serialized_start=943
+  _globals['_RUNTIME']._serialized_end=1140
+  _globals['_RUNTIME_VERSIONSENTRY']._serialized_start=1093
+  _globals['_RUNTIME_VERSIONSENTRY']._serialized_end=1140
+  _globals['_JOBREF']._serialized_start=1142
+  _globals['_JOBREF']._serialized_end=1162
+  _globals['_JOB']._serialized_start=1165
+  _globals['_JOB']._serialized_end=1665
+  _globals['_JOB_STATE']._serialized_start=1548
+  _globals['_JOB_STATE']._serialized_end=1655
+  _globals['_WATCHJOBREQUEST']._serialized_start=1667
+  _globals['_WATCHJOBREQUEST']._serialized_end=1711
+  _globals['_JOBEVENT']._serialized_start=1714
+  _globals['_JOBEVENT']._serialized_end=1956
+  _globals['_JOBEVENT_PART']._serialized_start=1902
+  _globals['_JOBEVENT_PART']._serialized_end=1947
+  _globals['_PROGRESS']._serialized_start=1959
+  _globals['_PROGRESS']._serialized_end=2087
+  _globals['_TRACEREF']._serialized_start=2089
+  _globals['_TRACEREF']._serialized_end=2111
+  _globals['_TRACECHUNK']._serialized_start=2113
+  _globals['_TRACECHUNK']._serialized_end=2160
+  _globals['_TRACEINFO']._serialized_start=2163
+  _globals['_TRACEINFO']._serialized_end=2296
+  _globals['_LISTTRACESREQUEST']._serialized_start=2298
+  _globals['_LISTTRACESREQUEST']._serialized_end=2317
+  _globals['_TRACELIST']._serialized_start=2319
+  _globals['_TRACELIST']._serialized_end=2371
+  _globals['_PRUNETRACESREQUEST']._serialized_start=2374
+  _globals['_PRUNETRACESREQUEST']._serialized_end=2516
+  _globals['_WHYREQUEST']._serialized_start=2518
+  _globals['_WHYREQUEST']._serialized_end=2565
+  _globals['_SIZESREQUEST']._serialized_start=2567
+  _globals['_SIZESREQUEST']._serialized_end=2639
+  _globals['_TRYREQUEST']._serialized_start=2642
+  _globals['_TRYREQUEST']._serialized_end=2771
+  _globals['_ASSERTION']._serialized_start=2774
+  _globals['_ASSERTION']._serialized_end=3010
+  _globals['_ASSERTION_KIND']._serialized_start=2922
+  _globals['_ASSERTION_KIND']._serialized_end=3010
+  _globals['_DIFFREQUEST']._serialized_start=3013
+  _globals['_DIFFREQUEST']._serialized_end=3163
+  _globals['_PROFILEREQUEST']._serialized_start=3165
+  _globals['_PROFILEREQUEST']._serialized_end=3227
+  _globals['_EXPLAINREQUEST']._serialized_start=3229
+  _globals['_EXPLAINREQUEST']._serialized_end=3277
+  _globals['_EXPLANATION']._serialized_start=3279
+  _globals['_EXPLANATION']._serialized_end=3333
+  _globals['_TRIAGEREQUEST']._serialized_start=3335
+  _globals['_TRIAGEREQUEST']._serialized_end=3365
+  _globals['_SHAPEDIAG']._serialized_start=3368
+  _globals['_SHAPEDIAG']._serialized_end=4872
 # @@protoc_insertion_point(module_scope)

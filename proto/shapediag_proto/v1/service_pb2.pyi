@@ -6,6 +6,7 @@ from shapediag_proto.v1 import job_pb2 as _job_pb2
 from shapediag_proto.v1 import profile_pb2 as _profile_pb2
 from shapediag_proto.v1 import repair_pb2 as _repair_pb2
 from shapediag_proto.v1 import report_pb2 as _report_pb2
+from shapediag_proto.v1 import repro_pb2 as _repro_pb2
 from shapediag_proto.v1 import sizes_pb2 as _sizes_pb2
 from shapediag_proto.v1 import sweep_pb2 as _sweep_pb2
 from google.protobuf.internal import containers as _containers
@@ -17,6 +18,7 @@ from shapediag_proto.v1.job_pb2 import JobSpec as JobSpec
 from shapediag_proto.v1.job_pb2 import FixTask as FixTask
 from shapediag_proto.v1.job_pb2 import VerifyTask as VerifyTask
 from shapediag_proto.v1.job_pb2 import CheckTask as CheckTask
+from shapediag_proto.v1.job_pb2 import ReproTask as ReproTask
 from shapediag_proto.v1.job_pb2 import ExportTask as ExportTask
 from shapediag_proto.v1.job_pb2 import CoverTask as CoverTask
 from shapediag_proto.v1.job_pb2 import Parameter as Parameter
@@ -120,7 +122,7 @@ class JobRef(_message.Message):
     def __init__(self, id: _Optional[str] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "state", "label", "detail", "trace_id", "gpu", "repair", "verification", "coverage", "check", "export")
+    __slots__ = ("id", "state", "label", "detail", "trace_id", "gpu", "repair", "verification", "coverage", "check", "export", "reproducer")
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         STATE_UNSPECIFIED: _ClassVar[Job.State]
@@ -148,6 +150,7 @@ class Job(_message.Message):
     COVERAGE_FIELD_NUMBER: _ClassVar[int]
     CHECK_FIELD_NUMBER: _ClassVar[int]
     EXPORT_FIELD_NUMBER: _ClassVar[int]
+    REPRODUCER_FIELD_NUMBER: _ClassVar[int]
     id: str
     state: Job.State
     label: str
@@ -159,7 +162,8 @@ class Job(_message.Message):
     coverage: _cover_pb2.Coverage
     check: _repair_pb2.Check
     export: _export_pb2.Export
-    def __init__(self, id: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., label: _Optional[str] = ..., detail: _Optional[str] = ..., trace_id: _Optional[str] = ..., gpu: _Optional[str] = ..., repair: _Optional[_Union[_repair_pb2.Repair, _Mapping]] = ..., verification: _Optional[_Union[_repair_pb2.Verification, _Mapping]] = ..., coverage: _Optional[_Union[_cover_pb2.Coverage, _Mapping]] = ..., check: _Optional[_Union[_repair_pb2.Check, _Mapping]] = ..., export: _Optional[_Union[_export_pb2.Export, _Mapping]] = ...) -> None: ...
+    reproducer: _repro_pb2.Reproducer
+    def __init__(self, id: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., label: _Optional[str] = ..., detail: _Optional[str] = ..., trace_id: _Optional[str] = ..., gpu: _Optional[str] = ..., repair: _Optional[_Union[_repair_pb2.Repair, _Mapping]] = ..., verification: _Optional[_Union[_repair_pb2.Verification, _Mapping]] = ..., coverage: _Optional[_Union[_cover_pb2.Coverage, _Mapping]] = ..., check: _Optional[_Union[_repair_pb2.Check, _Mapping]] = ..., export: _Optional[_Union[_export_pb2.Export, _Mapping]] = ..., reproducer: _Optional[_Union[_repro_pb2.Reproducer, _Mapping]] = ...) -> None: ...
 
 class WatchJobRequest(_message.Message):
     __slots__ = ("id", "after")

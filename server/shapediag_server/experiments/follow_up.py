@@ -18,6 +18,7 @@ from shapediag_server.experiments.launcher import Launcher
 from shapediag_server.experiments.tasks import ExperimentJob
 from shapediag_server.jobs import bundle
 from shapediag_server.jobs.process import WorkerProcess
+from shapediag_server.jobs.run import Run
 from shapediag_server.torchtext import errors
 from shapediag_server.worker import launch
 
@@ -36,7 +37,7 @@ class _NotRun(Exception):
 class TraceJob(ExperimentJob):
     def execute(self, worker: WorkerProcess, version: str, max_trace_bytes: int) -> tuple[State, str]:
         self._start_clock()
-        ended = super().execute(worker, version, max_trace_bytes)
+        ended = Run.execute(self, worker, version, max_trace_bytes)
         is_wanted = self.spec.keep_going or not self.spec.no_eager
         if not (is_wanted and ended[0] == pb.Job.FINISHED and (worker.scratch / launch.FAILED_CALL).exists()):
             return ended
@@ -46,7 +47,7 @@ class TraceJob(ExperimentJob):
                 raise _NotRun(obstacle)
             if self._took > _MOST_SECONDS:
                 raise _NotRun(f"the program took more than {_MOST_SECONDS} s to fail")
-            with contextlib.closing(self._launcher(worker, version, max_trace_bytes)) as launcher:
+            with contextlib.closing(self._launching(worker, version, max_trace_bytes)(self.spec)) as launcher:
                 self._follow_up(launcher, worker)
         except (_NotRun, Error, Stopped, Unanswered) as reason:
             self._say(f"no follow-up in eager mode: {reason}")

@@ -29,10 +29,10 @@ _PRELOADED = {"torch", "sympy", "mpmath", "numpy", *paths.COMPANIONS}
 class Runner:
     def __init__(self, launcher: Launcher) -> None:
         self.launcher, self.spec = launcher, launcher.spec
-        self._for_screening = self.spec.HasField("fix")
+        self._for_screening = self.spec.WhichOneof("task") in ("fix", "repro")
         self.activity = ""
         self._runs: list[ProgramRun] = []
-        self._start_ahead = not self.spec.simulate
+        self._start_ahead = not (self.spec.simulate or self.spec.HasField("repro"))
         self._most_calls, self._seconds = 0, 0.0
         self._caches: set[str] = set()
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from shapediag_proto.tracefile import Trace, append
 from shapediag_proto.v1 import experiment_pb2 as pb
-from shapediag_proto.v1 import trace_pb2
+from shapediag_proto.v1 import reproducing_pb2, trace_pb2
 from shapediag_server.analysis import Program
 from shapediag_server.analysis.findings.catalog import UNEXPLAINED
 from shapediag_server.confinement.plan import Refusal
@@ -249,6 +249,11 @@ class ProgramRun(RunRecord):
         if screened.is_broken:
             self.release()
         return screened
+
+    def flatten(self, request: pb.Flattening, process: str) -> reproducing_pb2.FlatCall:
+        return (
+            self._paused_in(process).ask(pb.ExperimentRequest(flatten=request), process, self._seconds).flat
+        )
 
     def _with_graphs(self, process: str) -> Experiment:
         if self._was_screened:

@@ -8,7 +8,6 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from shapediag_proto.errors import Error
 from shapediag_proto.tracefile import seal
@@ -16,18 +15,12 @@ from shapediag_proto.v1 import export_pb2 as out
 from shapediag_proto.v1 import exporting_pb2
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_server.experiments.experiment import Stopped
-from shapediag_server.experiments.launcher import Launcher
-from shapediag_server.experiments.tasks import ExperimentJob
+from shapediag_server.experiments.tasks import ExperimentJob, Launch
 from shapediag_server.exporting import answers, choices, deriving, repairing
 from shapediag_server.exporting.script import Script, script_name
 from shapediag_server.exporting.search import NoProgram, Search
 from shapediag_server.exporting.session import Failed, Session
 from shapediag_server.exporting.spaces import Space
-from shapediag_server.jobs import bundle
-from shapediag_server.jobs.process import WorkerProcess
-
-if TYPE_CHECKING:
-    from shapediag_server.jobs.run import State
 
 
 class ExportJob(ExperimentJob):
@@ -36,15 +29,8 @@ class ExportJob(ExperimentJob):
         super().__init__(job_id, spec, trace, local=local)
         self._folder, self._activity, self._model = folder, "running the program in eager mode", ""
 
-    def execute(self, worker: WorkerProcess, version: str, max_trace_bytes: int) -> tuple[State, str]:
-        """The worker gives only a scratch folder. Every experiment has one of its own."""
-        self._root = root = self.root(worker)
-        if root:
-            bundle.unpack(self.spec, Path(root))
-        self._start_clock()
-        self._launch = lambda spec: Launcher(
-            spec, self._requested, version, worker.gpu, self._check, max_trace_bytes, worker.scratch
-        )
+    def _experiment(self, launch: Launch, root: str) -> None:
+        self._root, self._launch = root, launch
         try:
             with contextlib.closing(self._launch(self.spec)) as self._experiments:
                 self._announce(self._experiments, "to watch its model")
@@ -52,12 +38,6 @@ class ExportJob(ExperimentJob):
         except (Failed, Stopped) as reason:
             self.answer.export.MergeFrom(out.Export(verdict="failed", reason=str(reason), model=self._model))
             seal(self.trace, "crashed", str(reason), self.spec.label)
-        except Error as error:
-            return self._refused(error, root)
-        if root:
-            bundle.restore_paths(self.trace, root)
-            bundle.strip_root(self.answer, root)
-        return self._abort or (pb.Job.FINISHED, "")
 
     def _export(self) -> None:
         session = Session(self._experiments, self.trace)

@@ -42,6 +42,8 @@ def check(spec: pb.JobSpec) -> None:
         _check_cover(spec)
     if spec.HasField("export"):
         _check_export(spec)
+    if spec.HasField("repro") and spec.simulate:
+        raise Error("a reproducer is confirmed with plain torch, so it cannot be made with --simulate")
     if not 0 <= spec.timeout_seconds < math.inf:
         raise Error("--timeout must be a positive number of seconds")
 

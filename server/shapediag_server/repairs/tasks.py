@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from shapediag_proto.errors import Error
-from shapediag_proto.tracefile import append, seal
+from shapediag_proto.tracefile import seal
 from shapediag_proto.v1 import repair_pb2 as out
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_proto.v1 import trace_pb2
@@ -18,14 +15,9 @@ from shapediag_server.experiments.experiment import Stopped, Unanswered
 from shapediag_server.experiments.files import Files
 from shapediag_server.experiments.runner import Runner
 from shapediag_server.experiments.runs import ProgramRun
-from shapediag_server.experiments.tasks import ExperimentJob
-from shapediag_server.jobs import bundle
-from shapediag_server.jobs.process import WorkerProcess
+from shapediag_server.experiments.tasks import ExperimentJob, Launch
 from shapediag_server.repairs import answers, resumed
 from shapediag_server.store import Store
-
-if TYPE_CHECKING:
-    from shapediag_server.jobs.run import State
 
 _HOW_OFTEN = {
     "fix": "to try edits",
@@ -40,24 +32,19 @@ class RepairJob(ExperimentJob):
         super().__init__(job_id, spec, trace, local=local)
         self._store, self._task = store, spec.WhichOneof("task") or ""
 
-    def execute(self, worker: WorkerProcess, version: str, max_trace_bytes: int) -> tuple[State, str]:
-        """The worker gives only a scratch folder. Every experiment has one of its own."""
-        root = self.root(worker)
-        if root:
-            bundle.unpack(self.spec, Path(root))
-        self._start_clock()
+    def _experiment(self, launch: Launch, root: str) -> None:
         try:
-            with contextlib.closing(self._launcher(worker, version, max_trace_bytes)) as launcher:
+            with contextlib.closing(launch(self.spec)) as launcher:
                 self._announce(launcher, _HOW_OFTEN[self._task])
                 self._runner = Runner(launcher)
                 self._answer(root)
         except Stopped as reason:
             seal(self.trace, "crashed" if self._abort else "timeout", str(reason), self.spec.label)
             self._give_no_answer(str(reason))
-        except Error as error:
-            return self._refused(error, root)
-        self._finish(root)
-        return self._abort or (pb.Job.FINISHED, "")
+        answer = getattr(self.answer, self.answer.WhichOneof("answer") or "")
+        answer.working_directory = self.spec.working_directory
+        if self._task == "fix":
+            answer.trials = self._runner.launcher.started
 
     def _answer(self, root: str) -> None:
         changes = self.spec.verify.files
@@ -97,21 +84,15 @@ class RepairJob(ExperimentJob):
         else:
             self.answer.verification.MergeFrom(out.Verification(verdict="unknown", reason=reason))
 
-    def _finish(self, root: str) -> None:
-        answer = getattr(self.answer, self.answer.WhichOneof("answer") or "")
-        answer.working_directory = self.spec.working_directory
-        if self._task == "fix":
-            answer.trials = self._runner.launcher.started
-        if root:
-            bundle.restore_paths(self.trace, root)
-            bundle.strip_root(self.answer, root)
-        for each in self.answer.repair.fixes:
-            kept = out.Fix()
-            kept.CopyFrom(each)
-            del kept.files[:]
-            append(self.trace, trace_pb2.Record(fixes=[kept.SerializeToString()]))
-        with self.trace.open("rb") as file:
-            os.fsync(file.fileno())
+    def _kept_in_trace(self) -> trace_pb2.Record | None:
+        (repair := out.Repair()).fixes.extend(self.answer.repair.fixes)
+        for each in repair.fixes:
+            del each.files[:]
+        return (
+            trace_pb2.Record(fixes=[each.SerializeToString() for each in repair.fixes])
+            if repair.fixes
+            else None
+        )
 
     def _doing(self) -> tuple[int, str]:
         launcher = self._runner.launcher

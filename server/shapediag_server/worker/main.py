@@ -53,9 +53,11 @@ def main(scratch_path: str, start_fd: str, preload: str) -> None:
     atexit.register(recording.stop)
     if is_plain:
         Marker.allow(scratch)
+    experiment = ExperimentProcess(scratch, recording, is_main=True) if is_experiment else None
+    if experiment and experiment.order.purpose == Order.SCRIPTS:
+        experiment.serve_scripts(spec)
     marker = Marker(scratch)
     marker.follow_exports()
-    experiment = ExperimentProcess(scratch, recording, is_main=True) if is_experiment else None
     children.record_descendants(scratch, spec.simulate, experiment)
     ending: SystemExit | None = None
     try:

@@ -71,10 +71,15 @@ class RuledOut:
     option: str
 
 
+@dataclass(frozen=True)
+class TorchsBug:
+    """A note that puts the fault with torch, so that `repro` is offered."""
+
+    note: str
+
+
 # A str is a note. What is empty or None is left out, so a part can be conditional.
-Part: TypeAlias = (
-    "Step | Suggestion | Fact | Inference | Concerns | Witness | RuledOut | str | Iterable[Part] | None"
-)
+Part: TypeAlias = "Step | Suggestion | Fact | Inference | Concerns | Witness | RuledOut | TorchsBug | str | Iterable[Part] | None"
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,7 @@ class Diagnosis:
     suggestions: tuple[Suggestion, ...] = ()
     # Options of torch.compile.
     ruled_out: tuple[str, ...] = ()
+    is_torchs_bug: bool = False
     evidence: tuple[Fact | Inference, ...] = ()
     compiles: tuple[str, ...] = ()
     seconds_lost: float = 0.0
@@ -129,7 +135,9 @@ class Diagnosis:
         if cause is not None:
             by_line.pop((line_key(cause.place), cause.note), None)
         unplaced = (
-            each.note if isinstance(each, RuledOut) or (isinstance(each, Step) and not each.place) else each
+            each.note
+            if isinstance(each, (RuledOut, TorchsBug)) or (isinstance(each, Step) and not each.place)
+            else each
             for each in flat
         )
         concerned = [each for each in flat if isinstance(each, Concerns) and each.compile]
@@ -140,6 +148,7 @@ class Diagnosis:
             notes=_joined(self.notes, (each for each in unplaced if isinstance(each, str))),
             suggestions=_joined(self.suggestions, (each for each in flat if isinstance(each, Suggestion))),
             ruled_out=_joined(self.ruled_out, (each.option for each in flat if isinstance(each, RuledOut))),
+            is_torchs_bug=self.is_torchs_bug or any(isinstance(each, TorchsBug) for each in flat),
             evidence=_joined(self.evidence, (each for each in flat if isinstance(each, (Fact, Inference)))),
             compiles=_joined(self.compiles, (each.compile for each in concerned)),
             witness=next((each for each in flat if isinstance(each, Witness)), self.witness),

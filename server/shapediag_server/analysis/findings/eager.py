@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from shapediag_server.analysis.findings import torch_bugs
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
 from shapediag_server.analysis.findings.suggestions import AskEager, OtherInputs
 from shapediag_server.analysis.model import reruns
@@ -19,6 +20,8 @@ def with_eager(failure: Failure, found: Diagnosis) -> Diagnosis:
     rerun = reruns.eager(failure)
     if rerun.passed:
         found = _less(found, AskEager, OtherInputs)
+        if not found.is_torchs_bug and torch_bugs.fails_inside_torch(failure, found):
+            return found.plus(torch_bugs.PROBABLY)
         return _first(found, "this call works in eager mode") if found.kind in _SUSPICIOUS else found
     at_cause = found.cause is not None and line_key(found.cause.place) == line_key(rerun.place)
     if rerun.alike or (rerun.raised and at_cause and not failure.is_about_symbols):

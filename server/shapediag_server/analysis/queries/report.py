@@ -10,8 +10,8 @@ from shapediag_server.analysis.findings.pipeline import findings
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.reruns import row_of
 from shapediag_server.analysis.queries import verdict
+from shapediag_server.analysis.queries.commands import fix_command, repro_command
 from shapediag_server.analysis.queries.compiles import outlines, summaries
-from shapediag_server.analysis.queries.fix_command import fix_command
 from shapediag_server.analysis.queries.ranks import rank_differences
 
 
@@ -59,4 +59,5 @@ def _report(program: Program, compiles: Iterable[out.CompileSummary]) -> out.Rep
         eager=row_of(program.main, "eager").outcome,
         static=row_of(program.main, "static").outcome,
         fix_command=fix_command(header, found.diagnoses),
+        repro_command=repro_command(header, found.diagnoses),
     )

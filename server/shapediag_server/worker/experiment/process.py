@@ -86,6 +86,13 @@ class ExperimentProcess:
         prober = Prober(target_of(spec, found), spec.cover, self._recording.stop, self._scratch)
         self._channel.serve(lambda request: [pb.ExperimentReply(cover=prober.answer(request.cover))])
 
+    def serve_scripts(self, spec: JobSpec) -> NoReturn:
+        after_import("torch._inductor.codecache", self._share_precompiled_headers)
+        from shapediag_server.worker.experiment.reproducing.script_runs import ScriptRunner
+
+        runner = ScriptRunner(spec, self._scratch)
+        self._channel.serve(lambda request: [pb.ExperimentReply(script=runner.answer(request.script))])
+
     def _serve_calls(self) -> NoReturn:
         sys.settrace(None)
         self._recording.stop()
@@ -112,6 +119,10 @@ class ExperimentProcess:
             yield from replayer().answer(request)
             if request.HasField("screen"):
                 yield pb.ExperimentReply(screened=screener().answer(request.screen))
+            if request.HasField("flatten") and self._watcher:
+                from shapediag_server.worker.experiment.reproducing.flat_calls import flatten
+
+                yield pb.ExperimentReply(flat=flatten(self._watcher.history, request.flatten))
 
         self._channel.serve(answer)
 

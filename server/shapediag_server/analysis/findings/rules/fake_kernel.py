@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.findings import parts
-from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Step, compose
+from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Step, TorchsBug, compose
 from shapediag_server.analysis.findings.suggestions import Advice, Inquiry
 from shapediag_server.analysis.model import dataflow, places, reruns
 from shapediag_server.analysis.model.errors import Failure
@@ -92,7 +92,7 @@ def _compared(failure: Failure, operator: int) -> Diagnosis:
         parts.blame(trace, call, f"torch's shape rule for {name} {promised}", row.stack, *failure.stacks),
         f"the real kernel {returned}",
         failure.headline if real and fake and not fake.strides else "",
-        "this is a bug in torch: its shape rule does not describe its kernel for these inputs",
+        TorchsBug("this is a bug in torch: its shape rule does not describe its kernel for these inputs"),
         Advice(
             "give it inputs that it need not resize or restride: allocated at their final size, and contiguous"
         ),

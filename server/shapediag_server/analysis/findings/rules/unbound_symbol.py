@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts
-from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Inference, Part, Step, compose
+from shapediag_server.analysis.findings.diagnosis import (
+    Cause,
+    Diagnosis,
+    Inference,
+    Part,
+    Step,
+    TorchsBug,
+    compose,
+)
 from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import Advice, Inquiry, Option, Rewrite
 from shapediag_server.analysis.model import dataflow, lost_symbols, origins
@@ -137,7 +145,9 @@ def _scalar_input(failure: Failure, env: Environment, symbol: str) -> Diagnosis:
         Cause(place, f"{name} gets a symbol that the guards can read, and the graph cannot"),
         _first_use(env, env.asserts_on([symbol])),
         Step(failure.call, failure.headline),
-        "this is a bug in torch: the graph receives the 0-d tensor, but never binds the symbol to it",
+        TorchsBug(
+            "this is a bug in torch: the graph receives the 0-d tensor, but never binds the symbol to it"
+        ),
         Rewrite("derived_item", place, name.removesuffix(".item()")),
     )
 

@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Part, Step, Witness, compose
+from shapediag_server.analysis.findings.diagnosis import (
+    Cause,
+    Diagnosis,
+    Part,
+    Step,
+    TorchsBug,
+    Witness,
+    compose,
+)
 from shapediag_server.analysis.findings.suggestions import Advice
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.program import Program
@@ -41,7 +49,9 @@ def rule(program: Program) -> Iterator[Diagnosis]:
             "a call that the program itself makes is wrong too"
             if wrong.is_own_call
             else "the program's own calls are right",
-            "eager mode accepts this code, so it is probably a bug in torch" if stage in _TORCHS_OWN else "",
+            TorchsBug("eager mode accepts this code, so it is probably a bug in torch")
+            if stage in _TORCHS_OWN
+            else "",
             Witness(tuple(sorted(wrong.sizes.values.items()))),
             _help(wrong),
             subject=wrong.function,

@@ -1,9 +1,9 @@
-"""The command that tries a report's suggestions on the job that was recorded."""
+"""The commands that a report offers for the job that was recorded."""
 
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from shapediag_proto.v1 import job_pb2, trace_pb2
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
@@ -12,13 +12,24 @@ from shapediag_server.analysis.findings.suggestions import Inquiry
 
 def fix_command(header: trace_pb2.Header, diagnoses: Iterable[Diagnosis]) -> str:
     """Empty if nothing can be tried. The job's timeout is left out: it was for one run, and a search takes many."""
-    job = header.job
     repairs = (each for found in diagnoses for each in found.suggestions if not isinstance(each, Inquiry))
-    if not job.label or job.HasField("cover") or next(repairs, None) is None:
+    return _command("fix", header.job) if next(repairs, None) else ""
+
+
+def repro_command(header: trace_pb2.Header, diagnoses: Sequence[Diagnosis]) -> str:
+    """Empty unless a finding is probably torch's bug."""
+    bug = next((each for each in diagnoses if each.is_torchs_bug), None)
+    if bug is None or header.job.simulate:
+        return ""
+    return _command("repro", header.job, *["--finding", bug.id] * (bug is not diagnoses[0]))
+
+
+def _command(name: str, job: job_pb2.JobSpec, *options: str) -> str:
+    if not job.label or job.HasField("cover"):
         return ""
     target = ["-m", job.module] if job.module else [job.label]
     # The program's arguments may hold secrets, and a report is for sharing.
-    return shlex.join(["shapediag", "fix", *target, *_options(job)]) + " -- ARGS" * bool(
+    return shlex.join(["shapediag", name, *target, *options, *_options(job)]) + " -- ARGS" * bool(
         job.args or job.args_digest
     )
 

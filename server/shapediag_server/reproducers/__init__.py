@@ -1,0 +1,1 @@
+"""`repro`: from a finding to a short script in plain torch that has the same one."""

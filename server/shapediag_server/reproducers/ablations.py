@@ -1,0 +1,104 @@
+"""Whose fault it is: the script in eager mode, with each backend and with static sizes."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from shapediag_proto.v1 import repro_pb2 as out
+from shapediag_proto.v1 import reproducing_pb2 as pb
+from shapediag_server.analysis.wording.phrases import listed
+from shapediag_server.reproducers.passes import compile_calls, set_backend
+from shapediag_server.reproducers.scripts import Script, dotted, slots
+from shapediag_server.reproducers.symptoms import Symptom
+from shapediag_server.reproducers.trials import Order, Trials
+from shapediag_server.torchtext import errors
+
+EAGER, STATIC = "eager mode", "static sizes"
+_STAGES = {"eager": "Dynamo", "aot_eager": "AOTAutograd", "inductor": "Inductor"}
+
+
+def ablations(script: Script, trials: Trials) -> Iterator[out.Ablation]:
+    eager = trials.run(script, Order.EAGER)
+    yield out.Ablation(
+        way=EAGER, outcome="other" if eager.type else "passes", detail=ending(eager) if eager.type else ""
+    )
+    for way, other in _variants(script, trials.symptom):
+        if other.text == script.text:
+            yield out.Ablation(way=way, outcome="same")
+        else:
+            outcome = trials.run(other, Order.RECORDED)
+            yield ablation(way, outcome, trials.is_shown(other, outcome))
+
+
+def ablation(way: str, outcome: pb.ScriptOutcome, is_same: bool) -> out.Ablation:
+    if is_same or outcome.status == "ok":
+        return out.Ablation(way=way, outcome="same" if is_same else "passes")
+    return out.Ablation(
+        way=way, outcome="unknown" if outcome.status == "timeout" else "other", detail=ending(outcome)
+    )
+
+
+def ending(outcome: pb.ScriptOutcome) -> str:
+    if outcome.status == "raised":
+        return f"raises {errors.headline(outcome.type, outcome.message)[:200]}"
+    if outcome.status == "ok":
+        return (
+            f"compiles one function {outcome.compiles} times" if outcome.compiles > 1 else "runs to its end"
+        )
+    return "takes too long" if outcome.status == "timeout" else f"crashes ({outcome.type or outcome.message})"
+
+
+def _variants(script: Script, symptom: Symptom) -> Iterator[tuple[str, Script]]:
+    for backend in _STAGES if compile_calls(script.tree()) else ():
+        for call in compile_calls(tree := script.tree()):
+            if backend != "inductor" or any(each.arg == "backend" for each in call.keywords):
+                set_backend(call, backend)
+        yield f'backend="{backend}"', Script.of(tree)
+    # Static sizes recompile, and refuse other calls, by design.
+    if symptom.raised and symptom.kind not in ("recompile", "specialization", "constraint_violation"):
+        static = _with_static_sizes(script)
+        yield from [(STATIC, static)] if static.text != script.text else ()
+
+
+def _with_static_sizes(script: Script) -> Script:
+    for call in compile_calls(tree := script.tree()):
+        call.keywords = [each for each in call.keywords if each.arg != "dynamic"]
+        call.keywords.append(ast.keyword("dynamic", ast.Constant(False)))
+    for slot in slots(tree):
+        node = slot.node
+        if (isinstance(node, ast.Expr) and "mark_" in dotted(getattr(node.value, "func", node))) or (
+            isinstance(node, ast.keyword) and node.arg in ("dynamic_shapes", "dynamic_axes")
+        ):
+            slot.replace()
+        elif isinstance(node, ast.keyword) and node.arg == "tracing_mode":
+            node.value = ast.Constant("fake")
+    return Script.of(tree)
+
+
+def conclude(answer: out.Reproducer, is_inside_torch: bool) -> None:
+    """`is_inside_torch` tells whether the failure is one that torch does not mean to give."""
+    ways = {each.way: each.outcome for each in answer.ablations}
+    if ways.get(EAGER) == "other":
+        answer.fault, answer.conclusion = "program", "eager mode fails too, so the fault is the program's own"
+        return
+    backends = [ways.get(f'backend="{each}"') for each in _STAGES]
+    facts = [
+        f"it takes {stage}"
+        for stage, outcome in zip(_STAGES.values(), backends, strict=True)
+        if outcome == "same"
+    ][:1]
+    if set(backends) == {"passes"}:
+        facts = ["none of torch's own backends shows it"]
+    facts += {"passes": ["it needs dynamic sizes"], "same": ["static sizes show it too"]}.get(
+        ways.get(STATIC, ""), []
+    )
+    if others := [way for way, outcome in ways.items() if way.startswith("torch ") and outcome == "passes"]:
+        facts.append(f"{listed(others)} does not have it")
+    answer.fault = "torch" if is_inside_torch else "undecided"
+    whose = (
+        "probably torch's bug: eager mode accepts the code, and torch goes wrong inside itself"
+        if is_inside_torch
+        else "eager mode accepts the code, but nothing shows that torch did not mean to treat it so"
+    )
+    answer.conclusion = "; ".join([whose, *facts])

@@ -1,0 +1,303 @@
+"""The ways to make a script smaller. Each pass lists changes to a tree, of which only one is then made."""
+
+from __future__ import annotations
+
+import ast
+import copy
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from shapediag_server.reproducers.anonymizing import USUAL_WORDS, is_telling, rounded, strings_in
+from shapediag_server.reproducers.dead_code import is_seeding
+from shapediag_server.reproducers.scripts import (
+    DEFINITIONS,
+    Slot,
+    bound_names,
+    dotted,
+    expression,
+    halves,
+    imported,
+    is_cause,
+    loaded_names,
+    mark_cause,
+    slots,
+)
+
+Change = Callable[[], object]
+Pass = Callable[[ast.Module], Iterator[Change]]
+_LONGEST_LINE, _SMALL_SIZES = 88, (2, 3, 4, 5, 6, 7, 8, 12, 16, 32)
+_COMPARISON = "torch.testing.assert_close"
+
+
+def drop_statements(tree: ast.Module) -> Iterator[Change]:
+    """A function keeps its result, and a block its one statement, as a person would write them."""
+    for holder in ast.walk(tree):
+        for field in ("body", "orelse", "finalbody"):
+            block = getattr(holder, field, None)
+            if isinstance(block, list) and len(block) > (field == "body"):
+                loose = [each for each in block if not (is_seeding(each) or isinstance(each, ast.Return))]
+                for dropped in halves([each for each in loose if not is_cause(each)]):
+                    yield functools.partial(_remove, block, dropped)
+                yield from (functools.partial(_remove, block, [each]) for each in loose if is_cause(each))
+
+
+def _remove(held: list[Any], dropped: Sequence[object]) -> None:
+    held[:] = [each for each in held if not any(each is other for other in dropped)]
+
+
+def unwrap_blocks(tree: ast.Module) -> Iterator[Change]:
+    for slot in slots(tree):
+        node = slot.node
+        if isinstance(node, (ast.If, ast.With, ast.Try, ast.For, ast.While)):
+            yield functools.partial(slot.replace, *node.body)
+        if isinstance(node, ast.If) and node.orelse:
+            yield functools.partial(slot.replace, *node.orelse)
+        if (
+            isinstance(node, ast.For)
+            and isinstance(node.iter, (ast.List, ast.Tuple))
+            and len(node.iter.elts) == 1
+        ):
+            yield functools.partial(slot.replace, ast.Assign([node.target], node.iter.elts[0]), *node.body)
+
+
+def use_operands(tree: ast.Module) -> Iterator[Change]:
+    """`f(x)`, `x.f()` and `x + y` become `x`."""
+    modules = {name for name, _ in imported(tree)} | {"self"}
+    for slot in slots(tree):
+        node, parts = slot.node, list[ast.expr]()
+        if isinstance(node, ast.Call) and not _is_kept_whole(slot):
+            if isinstance(node.func, ast.Attribute) and dotted(node.func).partition(".")[0] not in modules:
+                parts.append(node.func.value)
+            parts += [each for each in node.args[:2] if not isinstance(each, (ast.Constant, ast.Starred))]
+        elif isinstance(node, ast.BinOp) and not _is_least_result(slot):
+            parts = [each for each in (node.left, node.right) if not isinstance(each, ast.Constant)]
+        elif isinstance(node, (ast.Tuple, ast.List)) and isinstance(slot.parent, ast.Return):
+            parts = node.elts
+        elif isinstance(node, (ast.BoolOp, ast.IfExp, ast.UnaryOp)):
+            parts = [each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr)]
+        elif isinstance(node, ast.Attribute) and isinstance(slot.parent, ast.Expr):
+            parts = [node.value]
+        elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):
+            parts = [node.value] * (not dotted(node.value).endswith(".shape"))
+        yield from (functools.partial(slot.replace, each) for each in parts)
+
+
+def _is_least_result(slot: Slot) -> bool:
+    """As in `return x + 1`."""
+    is_whole = isinstance(slot.parent, (ast.Return, ast.Assign)) and isinstance(slot.node.op, (ast.Add, ast.Mult))
+    return is_whole and isinstance(slot.node.left, ast.Name) and getattr(slot.node.right, "value", 0) in (1, 2)
+
+
+def use_arguments(tree: ast.Module) -> Iterator[Change]:
+    """A function returns one of its own."""
+    for function in (each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef)):
+        last, names = function.body[-1], [each.arg for each in function.args.args if each.arg != "self"]
+        for name in names[:3] if isinstance(last, ast.Return) else ():
+            yield functools.partial(setattr, last, "value", expression(f"{name} * 2"))
+
+
+def _is_kept_whole(slot: Slot) -> bool:
+    name = dotted(slot.node.func)
+    return name.endswith(("compile", "export", "__init__", "Dim", _COMPARISON)) or is_seeding(slot.statement)
+
+
+def drop_items(tree: ast.Module) -> Iterator[Change]:
+    """Keywords, decorators, and the items of literals."""
+    for _, _, node, statement in slots(tree):
+        if isinstance(node, ast.Call) and dotted(node.func) != _COMPARISON:
+            # Without it the backend would be Inductor.
+            loose = [each for each in node.keywords if each.arg != "backend"]
+            yield from (functools.partial(_remove, node.keywords, each) for each in halves(loose))
+        elif isinstance(node, DEFINITIONS):
+            yield from (
+                functools.partial(_remove, node.decorator_list, [each]) for each in node.decorator_list
+            )
+        elif isinstance(node, ast.Dict):
+            yield from (functools.partial(_drop_entries, node, at) for at in halves(range(len(node.keys))))
+        elif isinstance(node, (ast.List, ast.Tuple)) and _is_sequence(node, statement):
+            yield from (functools.partial(_remove, node.elts, each) for each in list(halves(node.elts))[1:])
+
+
+def _is_sequence(node: ast.List | ast.Tuple, statement: ast.AST) -> bool:
+    return isinstance(node.ctx, ast.Load) and (
+        isinstance(node, ast.List) or getattr(statement, "iter", 0) is node
+    )
+
+
+def _drop_entries(node: ast.Dict, positions: range) -> None:
+    del node.keys[positions.start : positions.stop], node.values[positions.start : positions.stop]
+
+
+def drop_parameters(tree: ast.Module) -> Iterator[Change]:
+    for function in (each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef)):
+        own, used = [each for each in function.args.args if each.arg != "self"], loaded_names(function)
+        for at in (at for at, each in enumerate(own) if each.arg not in used):
+            yield functools.partial(_drop_parameter, tree, function, own, at)
+
+
+def _drop_parameter(tree: ast.Module, function: ast.FunctionDef, own: list[ast.arg], at: int) -> None:
+    """With its argument in whatever may be a call of it, an example for it or a declaration of that."""
+    name, defaults, foreign = own[at].arg, function.args.defaults, {name for name, _ in imported(tree)}
+    others = {each.name for each in ast.walk(tree) if isinstance(each, ast.FunctionDef)} - {function.name}
+    least = len(own) - len(defaults)
+    for slot in slots(tree):
+        node, callee = slot.node, dotted(getattr(slot.node, "func", slot.node))
+        if isinstance(node, ast.Call) and callee.partition(".")[0] not in {*foreign, *others, "range"}:
+            is_class = callee.rpartition(".")[2][:1].isupper()
+            if is_class == (function.name == "__init__") and (
+                "." not in callee or callee[:5] == "self." or not callee.strip(".")
+            ):
+                node.keywords = [each for each in node.keywords if each.arg != name]
+                del node.args[at : at + (least <= len(node.args) <= len(own))]
+        elif isinstance(node, ast.Tuple) and function.name != "__init__" and isinstance(node.ctx, ast.Load):
+            is_example = isinstance(slot.parent, (ast.Assign, ast.keyword)) or dotted(
+                getattr(slot.parent, "func", node)
+            ).endswith("export")
+            del node.elts[at : at + (is_example and len(node.elts) == len(own))]
+    del defaults[at - least : at - least + (at >= least)]
+    function.args.args.remove(own[at])
+
+
+def use_values(values: Callable[[], Mapping[int, str]], tree: ast.Module) -> Iterator[Change]:
+    """An expression becomes a literal, or a made-up tensor, like the value that it had."""
+    codes = {node: code for at, node in enumerate(ast.walk(tree)) if (code := values().get(at))}
+    for slot in slots(tree):
+        if (code := codes.get(slot.node)) and not isinstance(slot.parent, ast.Expr) and code != "None":
+            yield functools.partial(slot.replace, expression(code))
+
+
+def inline_functions(tree: ast.Module) -> Iterator[Change]:
+    """Where one only returns an expression."""
+    functions = {
+        each.name: each
+        for each in ast.walk(tree)
+        if isinstance(each, ast.FunctionDef) and not each.decorator_list
+        if len(each.body) == 1 and isinstance(each.body[0], ast.Return) and each.body[0].value
+    }
+    for slot in slots(tree):
+        if isinstance(slot.node, ast.Call) and not slot.node.keywords:
+            if function := functions.get(dotted(slot.node.func).removeprefix("self.")):
+                yield functools.partial(_inline_call, slot, function)
+
+
+def _inline_call(slot: Slot, function: ast.FunctionDef) -> None:
+    returned, names = (
+        copy.deepcopy(function.body[0]),
+        [each.arg for each in function.args.args if each.arg != "self"],
+    )
+    given = dict(zip(reversed(names), reversed(function.args.defaults), strict=False))
+    given |= dict(zip(names, slot.node.args, strict=False))
+    for each in list(slots(returned)):
+        if isinstance(each.node, ast.Name) and each.node.id in given:
+            each.replace(copy.deepcopy(given[each.node.id]))
+    slot.replace(returned.value)  # type: ignore[attr-defined]
+    mark_cause(slot.statement, is_cause(slot.statement) or is_cause(returned))
+
+
+def inline_variables(tree: ast.Module) -> Iterator[Change]:
+    """All that can be at once, and then each."""
+    yield functools.partial(_inline_all, tree)
+    yield from _inlinings(tree)
+
+
+def _inline_all(tree: ast.Module) -> None:
+    while change := next(_inlinings(tree), None):
+        change()
+
+
+def _inlinings(tree: ast.Module) -> Iterator[Change]:
+    """Of a variable that is set once and read once in its scope, where the line stays short."""
+    for scope in (each for each in ast.walk(tree) if isinstance(each, (ast.Module, ast.FunctionDef))):
+        every = list(slots(scope))
+        stores, loads = Counter(bound_names(scope)), Counter(loaded_names(scope))
+        reads = {
+            each.node.id: each
+            for each in every
+            if isinstance(each.node, ast.Name) and isinstance(each.node.ctx, ast.Load)
+        }
+        for slot in every:
+            node = slot.node
+            name = dotted(node.targets[0]) if isinstance(node, ast.Assign) else ""
+            if (
+                stores[name] != 1
+                or loads[name] != 1
+                or not any(each is reads[name].statement for each in getattr(slot.parent, slot.field))
+            ):
+                continue
+            line = ast.unparse(ast.fix_missing_locations(reads[name].statement)).partition("\n")[0]
+            is_short = len(line) + len(ast.unparse(node.value)) + 8 * (scope is not tree) <= _LONGEST_LINE
+            makes_callable = dotted(getattr(node.value, "func", node)).endswith(("compile", "export"))
+            if is_short and not makes_callable and not isinstance(reads[name].statement, DEFINITIONS):
+                yield functools.partial(_inline_variable, slot, reads[name])
+
+
+def _inline_variable(assignment: Slot, read: Slot) -> None:
+    mark_cause(read.statement, is_cause(read.statement) or is_cause(assignment.node))
+    read.replace(assignment.node.value)
+    assignment.replace()
+
+
+def use_quicker_backend(tree: ast.Module) -> Iterator[Change]:
+    for node in compile_calls(tree):
+        given = next(
+            (each.value for each in node.keywords if each.arg == "backend"), ast.Constant("inductor")
+        )
+        quicker = {"inductor": ("eager", "aot_eager"), "aot_eager": ("eager",)}.get(
+            getattr(given, "value", ""), ()
+        )
+        yield from (functools.partial(set_backend, node, each) for each in quicker)
+
+
+def compile_calls(tree: ast.Module) -> list[ast.Call]:
+    """A bare decorator is made a call."""
+    for slot in slots(tree):
+        if slot.field == "decorator_list" and dotted(slot.node) == "torch.compile":
+            slot.replace(ast.Call(slot.node, [], []))
+    return [
+        each for each in ast.walk(tree) if isinstance(each, ast.Call) and dotted(each.func) == "torch.compile"
+    ]
+
+
+def set_backend(call: ast.Call, backend: str) -> None:
+    others = ("backend",) if backend == "inductor" else ("backend", "mode", "options")
+    call.keywords = [
+        ast.keyword("backend", ast.Constant(backend)),
+        *(each for each in call.keywords if each.arg not in others),
+    ]
+
+
+def use_plain_numbers(tree: ast.Module) -> Iterator[Change]:
+    """Each number changes wherever it stands, since sizes must go on agreeing."""
+    constants = [each.node for each in slots(tree) if isinstance(each.node, ast.Constant)]
+    numbers = {each.value for each in constants if type(each.value) is int}
+    for value in sorted({each.value for each in constants if type(each.value) in (int, float)}, reverse=True):
+        free = [each for each in _SMALL_SIZES if each not in numbers]
+        if type(value) is int and value > _SMALL_SIZES[-2]:
+            others: list[Any] = [
+                *free[:1],
+                *(each for each in free[1:] if not value % each or each == _SMALL_SIZES[-2]),
+            ][:3]
+            others = [each for each in others if each < value]
+        else:
+            others = [0.5, 2.0] if is_telling(value) else []
+        for other in [*others, *[rounded(value)] * is_telling(value)]:
+            yield functools.partial(_set_all, constants, value, other)
+
+
+def use_made_up_strings(tree: ast.Module) -> Iterator[Change]:
+    """torch's source may have one of the user's strings by chance."""
+    texts = [
+        each.node for each in strings_in(tree) if not isinstance(each.parent, (ast.keyword, ast.JoinedStr))
+    ]
+    own = {*bound_names(tree), *USUAL_WORDS}
+    for count, text in enumerate(dict.fromkeys(each.value for each in texts)):
+        if isinstance(text, str) and text not in own and "name" not in text and "->" not in text:
+            yield functools.partial(_set_all, texts, text, f"name{len(texts) + count}")
+
+
+def _set_all(constants: Sequence[ast.Constant], old: object, new: Any) -> None:
+    for each in constants:
+        if type(each.value) is type(old) and each.value == old:
+            each.value = new

@@ -1,0 +1,94 @@
+"""Has a script run in eager mode, and notes the values of its expressions."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import contextlib
+import functools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_leaves
+
+from shapediag_server.worker.experiment.reproducing.fillings import filling, is_dense
+from shapediag_server.worker.experiment.reproducing.spelling import value_code
+
+_VALUE, _ITEMS = "__shapediag_value__", "__shapediag_items__"
+_LONGEST_CODE, _MOST_ITEMS = 600, 12
+_NOTED = (ast.Call, ast.Attribute, ast.Subscript, ast.BinOp, ast.Name, ast.ListComp, ast.Compare, ast.IfExp)
+
+
+def stop_compiling() -> None:
+    """For a process that ends with its script."""
+    torch.compiler.set_stance("force_eager")
+    torch.export.export = functools.partial(_Unexported, False)
+    torch.onnx.export = functools.partial(_Unexported, True)  # type: ignore[assignment]
+
+
+class _Unexported:
+    def __init__(self, is_onnx: bool, mod: Any, args: Any = (), *more: Any, **options: Any) -> None:
+        self._model = mod
+        kwargs = options.get("kwargs") or (more[0] if more and not is_onnx else None)
+        mod(*(args if isinstance(args, tuple) else (args,)), **kwargs or {})
+
+    def module(self) -> Any:
+        return self._model
+
+    def run_decompositions(self, *args: Any) -> _Unexported:
+        return self
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return tree_leaves(self._model(*args, **kwargs))
+
+
+class Values:
+    """`found` is as ScriptOutcome.values: the first value of each expression, and the first items of each loop."""
+
+    def __init__(self) -> None:
+        self.found: dict[int, str] = {}
+        self._seen: set[int] = set()
+        setattr(builtins, _VALUE, self._value)
+        setattr(builtins, _ITEMS, self._items)
+
+    def noting(self, tree: ast.Module) -> ast.Module:
+        positions = {node: at for at, node in enumerate(ast.walk(tree))}
+        iterated = {node.iter for node in positions if isinstance(node, ast.For)}
+
+        class Noting(ast.NodeTransformer):
+            def visit(self, node: ast.AST) -> ast.AST:
+                if isinstance(node, (ast.pattern, ast.arg)):
+                    return node
+                self.generic_visit(node)
+                if not isinstance(node, _NOTED) or not isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
+                    return node
+                name = ast.Name(_ITEMS if node in iterated else _VALUE, ast.Load())
+                return ast.Call(name, [ast.Constant(positions[node]), node], [])
+
+        Noting().visit(tree)
+        return ast.fix_missing_locations(tree)
+
+    def _value(self, position: int, value: Any) -> Any:
+        if position not in self._seen:
+            self._seen.add(position)
+            self._note(position, value)
+        return value
+
+    def _items(self, position: int, items: Iterable[Any]) -> Iterator[Any]:
+        first: list[Any] = []
+        for each in items:
+            if len(first) < _MOST_ITEMS:
+                first.append(each)
+                self._note(position, first)
+            yield each
+
+    def _note(self, position: int, value: Any) -> None:
+        with contextlib.suppress(Exception):
+            if len(code := value_code(value, _made_up)) < _LONGEST_CODE:
+                self.found[position] = code
+
+
+def _made_up(value: Any) -> str:
+    is_plain = is_dense(value) and not isinstance(value, torch.nn.Parameter)
+    return filling(value).format(*value.shape) if is_plain else ""
