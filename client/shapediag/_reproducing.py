@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from shapediag._outputs import refuse_existing, require_writable
 from shapediag_proto.errors import Error
 from shapediag_proto.v1 import repro_pb2
 from shapediag_proto.v1 import service_pb2 as pb
+from shapediag_proto.v1.sweep_pb2 import Sweep
 
 Place = str | os.PathLike[str] | None
 
@@ -40,6 +42,26 @@ def write_reproducer(answer: repro_pb2.Reproducer, script: Place, issue: Place, 
         except OSError as error:
             raise Error.from_os(f"write {place}", error) from None
     return places
+
+
+def reproduce_groups(sweep: Sweep, specs: Mapping[str, pb.JobSpec], folder: Path) -> Iterator[str]:
+    """Write a script for the first model of each group that has a finding, and say how each went."""
+    from shapediag._client import Client
+
+    rows = {row.name: row for row in sweep.rows}
+    with Client() as client:
+        for name in (group.models[0] for group in sweep.groups if rows[group.models[0]].HasField("cause")):
+            path = folder / f"{re.sub(r'[^A-Za-z0-9]+', '_', name.removesuffix('.py')).strip('_')}_repro.py"
+            try:
+                folder.mkdir(exist_ok=True)
+                ask_for_reproducer(specs[name], rows[name].cause.id, path, None, force=False)
+                answer = client._answer(specs[name], {}).reproducer
+                outcome = (
+                    f"wrote {path}" if write_reproducer(answer, path, None, force=False) else answer.reason
+                )
+            except (Error, OSError) as error:
+                outcome = str(error).replace("--force replaces it", "remove it to have it written again")
+            yield f"{name}: {outcome}"
 
 
 def _places(given: Iterable[Place]) -> list[Path]:

@@ -17,7 +17,7 @@ from shapediag_server.sweeps.rows import has_failed
 from shapediag_server.sweeps.sweeper import Sweeper
 from shapediag_server.sweeps.targets import Target, select
 
-__all__ = ["Expected", "Sweeper", "Target", "has_failed", "prepare", "select", "version"]
+__all__ = ["Expected", "Sweeper", "Target", "has_failed", "prepare", "select", "spec_of", "version"]
 
 
 def prepare(
@@ -29,7 +29,7 @@ def prepare(
     send_files: bool,
     count_breaks: bool = False,
 ) -> Sweeper:
-    jobs = [(target, _spec(target, options, torchbench)) for target in targets]
+    jobs = [(target, spec_of(target, options, torchbench)) for target in targets]
     for _, spec in jobs if send_files else ():
         from shapediag._sources import attach_sources
 
@@ -42,7 +42,7 @@ def prepare(
     return Sweeper(Store(home()), jobs, Checks(time=time, gpu=gpu, count_breaks=count_breaks))
 
 
-def _spec(target: Target, options: Options, torchbench: Path | None) -> pb.JobSpec:
+def spec_of(target: Target, options: Options, torchbench: Path | None) -> pb.JobSpec:
     zoo, _, name = target.text.rpartition(":")
     if target.listed or zoo == "torchbench":
         # Set directly, so that a file which happens to have the name is not run instead.

@@ -80,6 +80,9 @@ def command(
     outputs: Annotated[
         list[Path] | None, typer.Option("--output", "-o", help="Also write a .csv, .json or .html file.")
     ] = None,
+    repro: Annotated[
+        bool, typer.Option("--repro", help="Write repros/NAME.py for each group of failures.")
+    ] = False,
     form: Annotated[Form, typer.Option("--format", help="What standard output gets.")] = Form.text,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Add each row's sizes and trace.")] = False,
 ) -> None:
@@ -134,6 +137,12 @@ def command(
     if interrupted_by:
         _say("interrupted; run the same command with --resume to go on")
         raise typer.Exit(128 + interrupted_by)
+    if repro:
+        from shapediag._reproducing import reproduce_groups
+
+        specs = {each.name: sweeps.spec_of(each, options, torchbench) for each in targets}
+        for line in reproduce_groups(sweep, specs, Path("repros")):
+            _say(line)
     if expected is None:
         asked_for = {target.name for target in targets if not target.listed}
         failed = any(

@@ -7,6 +7,9 @@ from collections.abc import Iterator
 
 from shapediag_proto.v1 import repro_pb2 as out
 from shapediag_proto.v1 import reproducing_pb2 as pb
+from shapediag_server.analysis.findings import torch_bugs
+from shapediag_server.analysis.findings.diagnosis import Diagnosis
+from shapediag_server.analysis.model.errors import Failure
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.reproducers.passes import compile_calls, set_backend
 from shapediag_server.reproducers.scripts import Script, dotted, slots
@@ -28,7 +31,12 @@ def ablations(script: Script, trials: Trials) -> Iterator[out.Ablation]:
             yield out.Ablation(way=way, outcome="same")
         else:
             outcome = trials.run(other, Order.RECORDED)
-            yield ablation(way, outcome, trials.is_shown(other, outcome))
+            is_same = (
+                trials.symptom.ends_alike(outcome)
+                if trials.symptom.raised
+                else trials.is_shown(other, outcome)
+            )
+            yield ablation(way, outcome, is_same)
 
 
 def ablation(way: str, outcome: pb.ScriptOutcome, is_same: bool) -> out.Ablation:
@@ -41,7 +49,7 @@ def ablation(way: str, outcome: pb.ScriptOutcome, is_same: bool) -> out.Ablation
 
 def ending(outcome: pb.ScriptOutcome) -> str:
     if outcome.status == "raised":
-        return f"raises {errors.headline(outcome.type, outcome.message)[:200]}"
+        return f"raises {errors.headline(outcome.type, outcome.message).partition(' For more information')[0][:160]}"
     if outcome.status == "ok":
         return (
             f"compiles one function {outcome.compiles} times" if outcome.compiles > 1 else "runs to its end"
@@ -56,7 +64,11 @@ def _variants(script: Script, symptom: Symptom) -> Iterator[tuple[str, Script]]:
                 set_backend(call, backend)
         yield f'backend="{backend}"', Script.of(tree)
     # Static sizes recompile, and refuse other calls, by design.
-    if symptom.raised and symptom.kind not in ("recompile", "specialization", "constraint_violation"):
+    if (
+        symptom.raised
+        and symptom.kind not in ("recompile", "specialization", "constraint_violation")
+        and ".module()" not in script.text
+    ):
         static = _with_static_sizes(script)
         yield from [(STATIC, static)] if static.text != script.text else ()
 
@@ -76,15 +88,15 @@ def _with_static_sizes(script: Script) -> Script:
     return Script.of(tree)
 
 
-def conclude(answer: out.Reproducer, is_inside_torch: bool) -> None:
-    """`is_inside_torch` tells whether the failure is one that torch does not mean to give."""
+def conclude(answer: out.Reproducer, finding: Diagnosis, failure: Failure | None) -> None:
+    """The `finding` and its `failure` are the program's."""
     ways = {each.way: each.outcome for each in answer.ablations}
     if ways.get(EAGER) == "other":
-        answer.fault, answer.conclusion = "program", "eager mode fails too, so the fault is the program's own"
+        answer.fault, answer.conclusion = "program", "the program's own: eager mode fails too"
         return
     backends = [ways.get(f'backend="{each}"') for each in _STAGES]
     facts = [
-        f"it takes {stage}"
+        f"it begins in {stage}"
         for stage, outcome in zip(_STAGES.values(), backends, strict=True)
         if outcome == "same"
     ][:1]
@@ -95,10 +107,16 @@ def conclude(answer: out.Reproducer, is_inside_torch: bool) -> None:
     )
     if others := [way for way, outcome in ways.items() if way.startswith("torch ") and outcome == "passes"]:
         facts.append(f"{listed(others)} does not have it")
-    answer.fault = "torch" if is_inside_torch else "undecided"
-    whose = (
-        "probably torch's bug: eager mode accepts the code, and torch goes wrong inside itself"
-        if is_inside_torch
-        else "eager mode accepts the code, but nothing shows that torch did not mean to treat it so"
-    )
+    if finding.is_torchs_bug or (failure and torch_bugs.fails_inside_torch(failure, finding)):
+        answer.fault, whose = (
+            "torch",
+            "probably torch's: eager mode accepts the code, and torch goes wrong inside itself",
+        )
+    elif finding.mechanism == "fake_kernel" or (failure and failure.event.phase == "backend"):
+        answer.fault, whose = (
+            "undecided",
+            "look at your own backend or fake kernel first: the failure comes through it",
+        )
+    else:
+        answer.fault, whose = "undecided", "eager mode accepts the code, and nothing points to a bug in torch"
     answer.conclusion = "; ".join([whose, *facts])

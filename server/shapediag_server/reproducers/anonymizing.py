@@ -32,7 +32,10 @@ def anonymous(script: Script, known_to_torch: KnownWords, spares_attributes: boo
             slot.replace()
     texts, members = strings_in(tree), members_of(tree) if spares_attributes else []
     asked = {each.node.value for each in texts if isinstance(each.node.value, str)}
-    known = {*known_to_torch({*members, *itertools.filterfalse(_OWN.fullmatch, asked)} - USUAL_WORDS), *USUAL_WORDS}
+    known = {
+        *known_to_torch({*members, *itertools.filterfalse(_OWN.fullmatch, asked)} - USUAL_WORDS),
+        *USUAL_WORDS,
+    }
     words = _Words(rename(tree, known.intersection(members)), known)
     for slot in texts:
         slot.node.value = words.instead(slot) if isinstance(slot.node.value, str) else b""
@@ -54,7 +57,7 @@ class _Words:
     def instead(self, slot: Slot) -> str:
         text: str = slot.node.value
         if isinstance(slot.parent, ast.JoinedStr):
-            return text if re.fullmatch(r"[<>\d.]{1,5}[a-z]?", text) else " "
+            return text if re.fullmatch(r"[<>\d.]{1,5}[a-z]?", text) else "text "
         if dotted(getattr(slot.parent, "func", slot.parent)).endswith("einsum") and _EQUATION.fullmatch(text):
             letters = dict.fromkeys(filter(str.isalpha, text))
             return text.translate(str.maketrans("".join(letters), string.ascii_letters[: len(letters)]))

@@ -101,5 +101,7 @@ def _only_makes_a_value(node: ast.expr) -> bool:
     if isinstance(node, (ast.Tuple, ast.List)):
         return all(map(_only_makes_a_value, node.elts))
     if isinstance(node, ast.Subscript):
-        return dotted(node.value).endswith(".shape")
-    return isinstance(node, (ast.Name, ast.Constant, ast.Attribute, ast.Dict, ast.Lambda))
+        return dotted(node.value).endswith(".shape") and _only_makes_a_value(node.value)
+    if isinstance(node, ast.Attribute):
+        return _only_makes_a_value(node.value)
+    return isinstance(node, (ast.Name, ast.Constant, ast.Dict, ast.Lambda))

@@ -24,7 +24,7 @@ def draft(answer: out.Reproducer, plain: pb.ScriptOutcome) -> str:
     """All of it comes from the script and its runs, and none from the user's program."""
     lines = without_folders(plain.traceback).splitlines()
     lines = lines if len(lines) <= _MOST_LINES else ["...", *lines[-_MOST_LINES:]]
-    logs = "\n".join(lines) or "It raises nothing. TORCH_LOGS=recompiles,dynamic shows what it compiles."
+    logs = "\n".join(lines) or "It raises nothing."
     rows = (f"| {each.way} | {_OUTCOMES[each.outcome]} |" for each in answer.ablations)
     parts = [
         "### 🐛 Describe the bug",

@@ -32,6 +32,8 @@ class Harness:
     # Whether the last call is compared with eager mode; and whether each has a backward pass.
     compares: bool = False
     backward: bool = False
+    # Whether a size from the middle of the call gets a named Dim, which must hold for its whole range.
+    names_sizes: bool = False
 
     def script(self, part: Slice) -> Script:
         body = [
@@ -48,7 +50,9 @@ class Harness:
             lines = [_block(f"def model({names}):", body)]
         lines += self._exporting(part) if self.site.is_export else self._compiling(part)
         # Every experiment sets it, so that Inductor draws eager mode's random numbers.
-        settings = [each for each in self.flow.flat.settings if self.compares or "fallback_random" not in each]
+        settings = [
+            each for each in self.flow.flat.settings if self.compares or "fallback_random" not in each
+        ]
         text = "\n".join([_IMPORTS, *settings, *lines]).replace("torch.nn.functional.", "F.")
         tree, marked = ast.parse(text), [line.endswith(_CAUSE) for line in text.splitlines()]
         for slot in slots(tree):
@@ -163,6 +167,8 @@ class Harness:
             for position, size in enumerate(self.flow.nodes[at].sizes)
         }
         found = by_size.get((node.leaf, dimension)) or by_expression.get(node.sizes[dimension].expression)
+        if found is None and self.names_sizes:
+            found = experiment_pb2.DeclaredSize(how="Dim", name=node.sizes[dimension].expression, multiple=1)
         if found is None:
             return "Dim.AUTO" if all(each.how == "AUTO" for each in by_size.values()) else "Dim.DYNAMIC"
         ends = {"min": found.min or None, "max": found.max if found.HasField("max") else None}

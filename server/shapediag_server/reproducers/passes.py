@@ -20,6 +20,7 @@ from shapediag_server.reproducers.scripts import (
     halves,
     imported,
     is_cause,
+    is_literal_tensor,
     loaded_names,
     mark_cause,
     slots,
@@ -86,8 +87,12 @@ def use_operands(tree: ast.Module) -> Iterator[Change]:
 
 def _is_least_result(slot: Slot) -> bool:
     """As in `return x + 1`."""
-    is_whole = isinstance(slot.parent, (ast.Return, ast.Assign)) and isinstance(slot.node.op, (ast.Add, ast.Mult))
-    return is_whole and isinstance(slot.node.left, ast.Name) and getattr(slot.node.right, "value", 0) in (1, 2)
+    is_whole = isinstance(slot.parent, (ast.Return, ast.Assign)) and isinstance(
+        slot.node.op, (ast.Add, ast.Mult)
+    )
+    return (
+        is_whole and isinstance(slot.node.left, ast.Name) and getattr(slot.node.right, "value", 0) in (1, 2)
+    )
 
 
 def use_arguments(tree: ast.Module) -> Iterator[Change]:
@@ -107,8 +112,8 @@ def drop_items(tree: ast.Module) -> Iterator[Change]:
     """Keywords, decorators, and the items of literals."""
     for _, _, node, statement in slots(tree):
         if isinstance(node, ast.Call) and dotted(node.func) != _COMPARISON:
-            # Without it the backend would be Inductor.
-            loose = [each for each in node.keywords if each.arg != "backend"]
+            # Without these it would be Inductor, and floats.
+            loose = [each for each in node.keywords if each.arg not in ("backend", "dtype")]
             yield from (functools.partial(_remove, node.keywords, each) for each in halves(loose))
         elif isinstance(node, DEFINITIONS):
             yield from (
@@ -161,11 +166,50 @@ def _drop_parameter(tree: ast.Module, function: ast.FunctionDef, own: list[ast.a
 
 
 def use_values(values: Callable[[], Mapping[int, str]], tree: ast.Module) -> Iterator[Change]:
-    """An expression becomes a literal, or a made-up tensor, like the value that it had."""
+    """An expression becomes a literal, or a made-up tensor, like the value that it had.
+
+    A size that a function reads stays, since a constant in its place would make it another failure.
+    """
     codes = {node: code for at, node in enumerate(ast.walk(tree)) if (code := values().get(at))}
+    sizes = _size_variables(tree)
+    functions = (each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef))
+    inside = {node for each in functions if each.name != "__init__" for node in ast.walk(each)}
     for slot in slots(tree):
-        if (code := codes.get(slot.node)) and not isinstance(slot.parent, ast.Expr) and code != "None":
+        code = "None" if isinstance(slot.parent, ast.Expr) else codes.get(slot.node, "None")
+        if code != "None" and (
+            "torch." in code or slot.node not in inside or not _reads_size(slot.node, sizes)
+        ):
             yield functools.partial(slot.replace, expression(code))
+
+
+def use_made_up_data(values: Callable[[], Mapping[int, str]], tree: ast.Module) -> Iterator[Change]:
+    """A literal tensor becomes a like one, or else one with the same pattern: [7, 3, 7] becomes [1, 0, 1]."""
+    positions = {node: at for at, node in enumerate(ast.walk(tree))}
+    for slot in (each for each in slots(tree) if is_literal_tensor(each.node)):
+        if code := values().get(positions[slot.node]):
+            yield functools.partial(slot.replace, expression(code))
+        numbers = [each for each in ast.walk(slot.node.args[0]) if isinstance(each, ast.Constant)]
+        yield functools.partial(_use_ranks, [each for each in numbers if type(each.value) in (int, float)])
+
+
+def _use_ranks(numbers: list[Any]) -> None:
+    ordered = sorted({each.value for each in numbers})
+    for each in numbers:
+        each.value = type(each.value)(ordered.index(each.value))
+
+
+def _size_variables(tree: ast.Module) -> set[str]:
+    found: set[str] = set()
+    for node in (slot.node for slot in slots(tree) if isinstance(slot.node, ast.Assign)):
+        found.update(bound_names(node) if _reads_size(node.value, found) else ())
+    return found
+
+
+def _reads_size(node: ast.AST, variables: set[str]) -> bool:
+    attributes = {each.attr for each in ast.walk(node) if isinstance(each, ast.Attribute)}
+    return bool(
+        attributes & {"shape", "size", "numel", "item"} or {*variables, "len"} & {*loaded_names(node)}
+    )
 
 
 def inline_functions(tree: ast.Module) -> Iterator[Change]:
@@ -177,9 +221,9 @@ def inline_functions(tree: ast.Module) -> Iterator[Change]:
         if len(each.body) == 1 and isinstance(each.body[0], ast.Return) and each.body[0].value
     }
     for slot in slots(tree):
-        if isinstance(slot.node, ast.Call) and not slot.node.keywords:
-            if function := functions.get(dotted(slot.node.func).removeprefix("self.")):
-                yield functools.partial(_inline_call, slot, function)
+        is_plain_call = isinstance(slot.node, ast.Call) and not slot.node.keywords
+        if is_plain_call and (function := functions.get(dotted(slot.node.func).removeprefix("self."))):
+            yield functools.partial(_inline_call, slot, function)
 
 
 def _inline_call(slot: Slot, function: ast.FunctionDef) -> None:

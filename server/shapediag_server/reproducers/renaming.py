@@ -115,7 +115,9 @@ def _roles(every: list[Slot]) -> dict[str, str]:
 def _role(value: ast.expr, classes: set[str], known: dict[str, str]) -> str:
     if isinstance(value, ast.Call):
         name = dotted(value.func)
-        if name in classes or name.endswith(".eval"):
+        if isinstance(value.func, ast.Attribute) and value.func.attr in ("eval", "to"):
+            return _role(value.func.value, classes, known)
+        if name in classes:
             return "model"
         last = name.rpartition(".")[2]
         return _BY_CALL.get(last) or (last.lower() if "nn." in name and last[:1].isupper() else "")

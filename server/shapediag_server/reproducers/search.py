@@ -37,7 +37,7 @@ class Search:
     def reduce(self, roots: list[str], may_change_source: bool) -> None:
         """The user's modules are found in `roots`."""
         self._say("cutting the call down to the operations that matter")
-        is_sliced = slicing.sliced(self._run, self._finding, self.trials, self._shrinker.take)
+        is_sliced = slicing.sliced(self._run, self._finding, self.trials, self._shrinker)
         self._run.release()
         if not is_sliced:
             if not may_change_source:
@@ -78,7 +78,9 @@ class Search:
             raise NoScript(
                 f"in a fresh process with plain torch the smallest script {ablations.ending(plain)}"
             )
-        answer.script, answer.lines = script.formatted(), script.lines
+        logs = "recompiles" if self.trials.symptom.recompiles else "dynamic"
+        hint = f"# It raises nothing. Run it with TORCH_LOGS={logs}.\n" * (plain.status == "ok")
+        answer.script, answer.lines = hint + script.formatted(), script.lines
         answer.confirmed = drafts.without_folders(ablations.ending(plain))
         answer.libraries.extend(sorted({each.partition(".")[0] for each in script.libraries}))
         if answer.libraries:

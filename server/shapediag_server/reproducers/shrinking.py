@@ -27,6 +27,7 @@ class Shrinker:
         self._values: dict[Script, Mapping[int, str]] = {}
 
     def take(self, script: Script) -> None:
+        self._began = self._began if self.script else time.monotonic()
         self.script = script
 
     def shrink(self) -> None:
@@ -39,17 +40,18 @@ class Shrinker:
             for each in (
                 passes.use_arguments,
                 passes.drop_statements,
+                passes.drop_items,
                 passes.unwrap_blocks,
                 passes.use_operands,
                 passes.drop_parameters,
                 functools.partial(passes.use_values, self._current_values),
-                passes.drop_items,
                 passes.inline_variables,
                 passes.inline_functions,
             ):
                 self._apply(each)
-        self._began = time.monotonic() - self._seconds / 2
-        self._apply(passes.use_plain_numbers, must_shrink=False)
+        self._apply_briefly(functools.partial(passes.use_made_up_data, self._current_values))
+        self._apply_briefly(passes.inline_variables, must_shrink=True)
+        self._apply_briefly(passes.use_plain_numbers)
 
     def shareable(self) -> Script | None:
         """The smallest, with nothing of the user's and in an empty folder. None if it then loses the finding."""
@@ -57,8 +59,7 @@ class Shrinker:
         renamed = (anonymous(self._current, self._trials.known_to_torch, each) for each in (False, True))
         if not any(self._try(with_round_numbers(each)) or self._try(each) for each in renamed):
             return None
-        self._began = time.monotonic() - self._seconds / 2
-        self._apply(passes.use_made_up_strings, must_shrink=False)
+        self._apply_briefly(passes.use_made_up_strings)
         return self.script
 
     @property
@@ -67,9 +68,9 @@ class Shrinker:
         return self.script
 
     @property
-    def _has_time(self) -> bool:
+    def has_time(self) -> bool:
         is_finished = (
-            self._current.lines <= MOST_LINES and not self._current.size[0] and not self._trials.as_target
+            self._current.lines <= MOST_LINES and not self._current.libraries and not self._trials.as_target
         )
         return time.monotonic() - self._began < self._seconds * (1 if is_finished else _TIMES_IF_UNFINISHED)
 
@@ -83,10 +84,15 @@ class Shrinker:
             self.script = script
         return is_same
 
+    def _apply_briefly(self, changes: passes.Pass, must_shrink: bool = False) -> None:
+        """Even when time is up."""
+        self._began = time.monotonic() - self._seconds * 2 / 3
+        self._apply(changes, must_shrink)
+
     def _apply(self, changes: passes.Pass, must_shrink: bool = True) -> None:
         """After a change that passed, the next has taken its position."""
         position, seen = 0, {self._current}
-        while self._has_time:
+        while self.has_time:
             current, tree = self._current, self._current.tree()
             if (change := next(itertools.islice(changes(tree), position, None), None)) is None:
                 return

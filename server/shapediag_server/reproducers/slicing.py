@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from shapediag_proto.v1 import experiment_pb2 as pb
@@ -18,7 +19,8 @@ from shapediag_server.reproducers import symptoms
 from shapediag_server.reproducers.dead_code import remove_dead_code
 from shapediag_server.reproducers.harness import Harness
 from shapediag_server.reproducers.scripts import Script, halves
-from shapediag_server.reproducers.slices import Dataflow, Node, Slice
+from shapediag_server.reproducers.shrinking import Shrinker
+from shapediag_server.reproducers.slices import Dataflow, Slice
 from shapediag_server.reproducers.trials import Trials
 
 _MOST_SITES, _MOST_CALLS = 6, 40
@@ -27,14 +29,14 @@ _MOST_RELATED_STEPS = 30
 _DEPTHS, _EVERY_DEPTH = (0, 1, 3, 8), 10**9
 
 
-def sliced(run: ProgramRun, finding: Diagnosis, trials: Trials, found: Callable[[Script], None]) -> bool:
-    """Whether there is such a slice. Each script that is smaller than the last is given to `found`."""
+def sliced(run: ProgramRun, finding: Diagnosis, trials: Trials, shrinker: Shrinker) -> bool:
+    """Whether there is such a slice. The shrinker takes each script that is smaller than the last."""
     lines = [_statement_at(run.files, *each) for each in symptoms.named_lines(finding)]
     for harness in _harnesses(run, finding, lines):
         search = _Search(harness, [_executions(harness.flow, each) for each in lines], trials)
         trials.begin_anew(harness.flow.flat.error)
         if (kept := search.first()) is not None:
-            search.reduce(kept, found)
+            search.reduce(kept, shrinker)
             return True
     return False
 
@@ -140,31 +142,39 @@ class _Search:
         return Script.of(remove_dead_code(script.tree()))
 
     def first(self) -> list[int] | None:
-        return next((kept for kept in self._starts() if self._trials.passes(self._script(kept))), None)
+        own = self._harness
+        has_names = any(each.how == "Dim" for each in own.site.declared)
+        for kept in self._starts():
+            for harness in [own, *[replace(own, names_sizes=True)] * has_names]:
+                self._harness = harness
+                if self._trials.passes(self._script(kept)):
+                    return kept
+        return None
 
     def _starts(self) -> Iterator[list[int]]:
-        flow, steps = self._flow, set(self._flow.steps)
+        """The cause alone; then with the related lines, and with ever more of what comes before them."""
+        flow = self._flow
         at_cause, *related = self._executions or [[flow.inputs]]
+        last = flow.steps[-1:] if flow.flat.error else []
+        yield self._with_ancestors({*at_cause[0], *last}, 0)
         for own, depths in ((at_cause[0], _DEPTHS), (at_cause[-1], _DEPTHS), (at_cause[0], [_EVERY_DEPTH])):
-            start = {
-                *own,
-                *(at for line in related for at in min(line, key=lambda each: abs(each[0] - own[0]))),
-            }
-            start.update(flow.steps[-1:] if flow.flat.error else ())
-            for depth in depths:
-                near = flow.ancestors(start, depth)
-                yield sorted(
-                    at for at in steps.intersection(near) if at in start or flow.nodes[at].role != Node.INPUT
-                )
+            near = (min(line, key=lambda each: abs(each[0] - own[0])) for line in related)
+            start = {*own, *last, *itertools.chain.from_iterable(near)}
+            yield from (self._with_ancestors(start, depth) for depth in depths)
         yield [at for at in flow.steps if at <= at_cause[0][-1]]
         yield flow.steps
 
-    def reduce(self, kept: list[int], found: Callable[[Script], None]) -> None:
-        found(script := self._script(kept))
-        for dropped in map(set, halves(kept)):
+    def _with_ancestors(self, start: set[int], depth: int) -> list[int]:
+        """An input is kept only where nothing else would be."""
+        flow = self._flow
+        return sorted(set(flow.steps).intersection(flow.ancestors(start, depth)) - (set(flow.inputs) - start))
+
+    def reduce(self, kept: list[int], shrinker: Shrinker) -> None:
+        shrinker.take(script := self._script(kept))
+        for dropped in itertools.takewhile(lambda _: shrinker.has_time, map(set, halves(kept))):
             rest = [at for at in kept if at not in dropped]
             if len(rest) == len(kept) or (self._causes.isdisjoint(rest) and script.causes):
                 continue
             if (other := self._script(rest)).size < script.size and self._trials.passes(other):
                 kept = rest
-                found(script := other)
+                shrinker.take(script := other)

@@ -11,7 +11,7 @@ from shapediag_proto.v1 import trace_pb2
 from shapediag_server.analysis import Program
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Fact
 from shapediag_server.analysis.findings.pipeline import findings
-from shapediag_server.analysis.model import places
+from shapediag_server.analysis.model import errors, places
 from shapediag_server.analysis.model.errors import Failure
 
 _BACKENDS = {"dynamo": "eager", "guards": "eager", "aot_autograd": "aot_eager"}
@@ -56,6 +56,11 @@ class Symptom:
         recompiles = not fatal and (finding.kind == "recompile" or bool(finding.seconds_lost))
         return cls(finding.kind, finding.mechanism, fatal and Raised.of(fatal), recompiles)
 
+    @property
+    def is_silent(self) -> bool:
+        """Whether a plain run shows nothing of it."""
+        return not (self.raised or self.recompiles or self.kind == "narrowed")
+
     def ends_alike(self, outcome: pb.ScriptOutcome) -> bool:
         """All that a plain run can tell."""
         if self.raised:
@@ -66,7 +71,7 @@ class Symptom:
 
     def findings_in(self, program: Program) -> list[Diagnosis]:
         """Those that are the same."""
-        own = next((each for each in program.failures if each.fatal), None)
+        own = errors.fatal_failure(program.main)
         if self.raised and (own is None or Raised.of(own) != self.raised):
             return []
         every = program.view(findings).diagnoses
@@ -79,14 +84,16 @@ def _facts(finding: Diagnosis) -> set[Fact]:
 
 def fatal_failure(program: Program, finding: Diagnosis) -> Failure | None:
     """Of the process that has the finding."""
-    return next(
-        (each for each in program.failures if each.fatal and each.trace.name == finding.process), None
-    )
+    return errors.fatal_failure(_process(program, finding))
+
+
+def _process(program: Program, finding: Diagnosis) -> Trace:
+    return next(each for each in program.processes if each.name == finding.process)
 
 
 def quickest_backend(program: Program, finding: Diagnosis) -> str:
     """The first that has every stage in which the finding's events happened. Empty if it takes the program's own."""
-    trace = next(each for each in program.processes if each.name == finding.process)
+    trace = _process(program, finding)
     phases = {trace.event(each.event).phase for each in _facts(finding) if each.event}
     return min((_BACKENDS.get(each, "") for each in phases), default="")
 

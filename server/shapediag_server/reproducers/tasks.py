@@ -13,7 +13,6 @@ from shapediag_proto.v1 import repro_pb2 as out
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_server.analysis.findings import messages
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
-from shapediag_server.analysis.findings.torch_bugs import fails_inside_torch
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.experiments.checking import Checker
 from shapediag_server.experiments.experiment import Stopped, Unanswered
@@ -25,6 +24,7 @@ from shapediag_server.experiments.tasks import ExperimentJob, Launch
 from shapediag_server.reproducers import ablations, drafts, symptoms
 from shapediag_server.reproducers.scripts import Script
 from shapediag_server.reproducers.search import NoScript, Search
+from shapediag_server.reproducers.symptoms import Symptom
 from shapediag_server.reproducers.trials import Order, ScriptProcess
 
 # After a job is cancelled or out of time, it has this long to confirm the smallest script so far.
@@ -88,9 +88,9 @@ class ReproJob(ExperimentJob):
                 raise NoScript(f"the program has no finding to reduce: {run.failure}")
             answer.verdict = "no_finding"
             answer.reason = (
-                "it has no error, warning or recompile" if run.program.compiles else "it compiles nothing"
+                "it neither fails nor recompiles" if run.program.compiles else "it compiles nothing"
             )
-            answer.reason += f"; for one of its notes, give --finding: {known}" * bool(known)
+            answer.reason += f"; --finding takes {known}" * bool(known)
         return run, finding
 
     def _chosen(self, run: ProgramRun) -> Diagnosis | None:
@@ -100,6 +100,12 @@ class ReproJob(ExperimentJob):
             )
         else:
             found = [each for each in run.diagnoses if each.severity != "note" or each.kind == "recompile"]
+            # No script can fail in the same way as a pin that has cost nothing.
+            found = [
+                each
+                for each in found
+                if each.kind != "specialization" or not Symptom.of(run.program, each).is_silent
+            ]
         return next(iter(found), None)
 
     def _reproduce(
@@ -125,10 +131,8 @@ class ReproJob(ExperimentJob):
                 answer.ablations.append(each)
             answer.ablations.extend(_with_other_torch(script, each, search) for each in others)
         if answer.ablations:
-            fatal = search.trials.symptom.raised and symptoms.fatal_failure(run.program, finding)
-            ablations.conclude(
-                answer, finding.is_torchs_bug or bool(fatal and fails_inside_torch(fatal, finding))
-            )
+            fatal = symptoms.fatal_failure(run.program, finding) if search.trials.symptom.raised else None
+            ablations.conclude(answer, finding, fatal)
         answer.issue = drafts.draft(answer, plain)
 
     def _check(self) -> None:
@@ -143,7 +147,7 @@ def _with_other_torch(script: Script, process: ScriptProcess, search: Search) ->
     plain = process.ask(Order(text=script.formatted(), way=Order.PLAIN, seconds=search.trials.seconds))
     way = f"torch {plain.versions.get('PyTorch version', 'of the other Python')}"
     symptom = search.trials.symptom
-    if not (symptom.raised or symptom.recompiles) and plain.status == "ok":
+    if symptom.is_silent and plain.status == "ok":
         return out.Ablation(way=way, outcome="unknown", detail="a plain run does not show this finding")
     # Another version may well raise it from another function.
     is_same = plain.type == symptom.raised.type if symptom.raised else symptom.ends_alike(plain)

@@ -17,6 +17,7 @@ from shapediag_server.reproducers.scripts import Script
 from shapediag_server.reproducers.symptoms import Symptom
 
 Order = pb.ScriptOrder
+_ONNX = ("onnxscript.optimizer", "torch.onnx._internal.exporter._compat")
 _LEAST_SECONDS, _LEAST_EAGER_SECONDS, _TIMES_THE_SLOWEST = 60, 2, 4
 
 
@@ -65,7 +66,9 @@ class Trials:
         is_plain = way == Order.PLAIN
         order = Order(text=script.formatted() if is_plain else script.text, way=way)
         order.seconds, order.as_target = seconds or self.seconds, self.as_target and not is_plain
-        order.libraries.extend(() if is_plain else script.libraries)
+        order.libraries.extend(
+            () if is_plain else (*script.libraries, *_ONNX * ("torch.onnx" in script.text))
+        )
         return self._process.ask(order)
 
     def known_to_torch(self, words: Iterable[str]) -> Sequence[str]:

@@ -284,7 +284,7 @@ class Watcher:
         for name, now in _allowances().items():
             self._totals.allowances[name] = max(now, self._totals.allowances[name])
         state = site.state(arguments)
-        row, frames = self.note_call(site, arguments, state), _counters("frames").get("total", 0)
+        row, compiles = self.note_call(site, arguments, state), _compiles()
         is_wanted = self.order.eager or row.kept
         saves = is_wanted and self._saved_bytes < _MOST_SAVED_BYTES and not self.order.pause_in
         effects = Effects(site, arguments, state) if saves else None
@@ -296,7 +296,7 @@ class Watcher:
             output = self._make(site, function, arguments)
             row.raised = False
         finally:
-            row.compiled = _counters("frames").get("total", 0) != frames
+            row.compiled = _compiles() != compiles
             if before and (row.compiled or row.raised):
                 self._also_kept[row.position] = before
             self._quiet = 0 if row.compiled else self._quiet + 1
@@ -384,6 +384,11 @@ def _counters(group: str) -> Mapping[str, int]:
     utils = sys.modules.get("torch._dynamo.utils")
     found: Mapping[str, int] = utils.counters[group] if utils else {}
     return found
+
+
+def _compiles() -> tuple[int, int]:
+    """With fullgraph=True, torch counts no frames."""
+    return _counters("frames").get("total", 0), _graphs_and_breaks()[0]
 
 
 def _graphs_and_breaks() -> tuple[int, int]:

@@ -46,7 +46,7 @@ class Traced:
         return hash(self.value)
 
     def __format__(self, spec: str) -> str:
-        return str(self.listener.compute('f"{{{0}}}"', lambda value: format(value, spec), self))
+        return str(self.listener.compute('f"text {{{0}}}"', lambda value: format(value, spec), self))
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return type(self.value), (self.value,)
