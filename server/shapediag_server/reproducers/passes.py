@@ -131,8 +131,9 @@ def _is_sequence(node: ast.List | ast.Tuple, statement: ast.AST) -> bool:
     )
 
 
-def _drop_entries(node: ast.Dict, positions: range) -> None:
-    del node.keys[positions.start : positions.stop], node.values[positions.start : positions.stop]
+def _drop_entries(node: ast.Dict, positions: Sequence[int]) -> None:
+    for at in reversed(positions):
+        del node.keys[at], node.values[at]
 
 
 def drop_parameters(tree: ast.Module) -> Iterator[Change]:
@@ -314,7 +315,7 @@ def set_backend(call: ast.Call, backend: str) -> None:
 
 def use_plain_numbers(tree: ast.Module) -> Iterator[Change]:
     """Each number changes wherever it stands, since sizes must go on agreeing."""
-    constants = [each.node for each in slots(tree) if isinstance(each.node, ast.Constant)]
+    constants: list[Any] = [each.node for each in slots(tree) if isinstance(each.node, ast.Constant)]
     numbers = {each.value for each in constants if type(each.value) is int}
     for value in sorted({each.value for each in constants if type(each.value) in (int, float)}, reverse=True):
         free = [each for each in _SMALL_SIZES if each not in numbers]

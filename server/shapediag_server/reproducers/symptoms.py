@@ -54,7 +54,7 @@ class Symptom:
         if fatal and not (is_behind or Fact(fatal.trace.name, fatal.id) in _facts(finding)):
             fatal = None
         recompiles = not fatal and (finding.kind == "recompile" or bool(finding.seconds_lost))
-        return cls(finding.kind, finding.mechanism, fatal and Raised.of(fatal), recompiles)
+        return cls(finding.kind, finding.mechanism, Raised.of(fatal) if fatal else None, recompiles)
 
     @property
     def is_silent(self) -> bool:

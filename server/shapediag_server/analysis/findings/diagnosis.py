@@ -79,7 +79,8 @@ class TorchsBug:
 
 
 # A str is a note. What is empty or None is left out, so a part can be conditional.
-Part: TypeAlias = "Step | Suggestion | Fact | Inference | Concerns | Witness | RuledOut | TorchsBug | str | Iterable[Part] | None"
+_Link: TypeAlias = "Step | Suggestion | Fact | Inference | Concerns | Witness"
+Part: TypeAlias = "_Link | RuledOut | TorchsBug | str | Iterable[Part] | None"
 
 
 @dataclass(frozen=True)

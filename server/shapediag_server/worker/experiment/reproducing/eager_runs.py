@@ -24,7 +24,7 @@ def stop_compiling() -> None:
     """For a process that ends with its script."""
     torch.compiler.set_stance("force_eager")
     torch.export.export = functools.partial(_Unexported, False)
-    torch.onnx.export = functools.partial(_Unexported, True)  # type: ignore[assignment]
+    torch.onnx.export = functools.partial(_Unexported, True)
 
 
 class _Unexported:

@@ -127,10 +127,8 @@ class ScriptRunner:
         try:
             tree = values.noting(tree) if order.way == Order.VALUES else tree
             exec(compile(tree, script, "exec", dont_inherit=True), vars(module))
-        except SystemExit as leaving:
-            raised = leaving if leaving.code else None
-        except Exception as error:
-            raised = without_our_frames(error)
+        except (Exception, SystemExit) as error:
+            raised = without_our_frames(error) if getattr(error, "code", 1) else None
         recorder.stop(raised)
         return plain_run.outcome(raised) | {"values": values.found}
 
