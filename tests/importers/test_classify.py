@@ -6,6 +6,7 @@ import pytest
 
 from shapediag_server.torchtext.messages.classify import classify, read
 from shapediag_server.torchtext.messages.families import FAMILIES
+from tests.importers.test_torch_messages import MESSAGES
 
 TRACING = 'Traceback (most recent call last):\n  File "torch/_inductor/graph.py", line 9, in run\n'
 WORDINGS = [
@@ -67,6 +68,7 @@ WORDINGS = [
     ("missing_fake_kernel", "RuntimeError: There was no fake impl registered for <CustomOpDef(my::op)>."),
     ("input_guard", "E 00:00:00.1 executorch:tensor_impl.cpp:9] Attempted to resize a static tensor"),
     ("input_guard", "InvalidArgument: [ONNXRuntimeError] : 2 : Got invalid dimensions for input: ids"),
+    ("input_guard", "ETensor rank is immutable old: 3 new: 4"),
     ("pending_unbacked", "AssertionError: failed OrderedSet([]) >= OrderedSet([u2]) (inductor >= fx)"),
     ("unbound_in_generated_code", "a.cpp:3:9: error: use of undeclared identifier 'u1'"),
     ("concrete_sizes", "`RuntimeError: tried to get Long out of SymInt`."),
@@ -130,6 +132,10 @@ def test_wording(family, text):
 
 
 LOOKS = [
+    ("failed_in_size_code", 'torch/fx/experimental/sym_node.py", line 9, in f\n    g()\nKeyError: "n"'),
+    ("failed_in_size_code", '  File "torch/_inductor/sizevars.py", line 9, in check\n    assert a == b'),
+    ("failed_in_size_code", '  File "torch/utils/_sympy/solve.py", line 9, in f\n    g()\nIndexError: pop'),
+    ("compiler_met_symbol", "Unsupported: torch.* op returned non-Tensor int call_function aten.sym_numel"),
     ("compiler_met_symbol", "LoweringException: AssertionError\n  target: aten.sub.Tensor\n  args[0]: 2*s1"),
     ("toolchain", "InductorError: RuntimeError: PassManager::run failed"),
     ("compiler_met_symbol", "InductorError: NotImplementedError: no layout for 4*s3"),
@@ -145,6 +151,15 @@ def test_a_look_is_never_certain_and_never_decides_for_a_trace(family, text):
     assert classify(text) is None
 
 
+TEXT_ONLY = [("listed_guard", "- 0/3: n == 7"), ("guard_on_object", "___check_obj_id(L['fn'], 1400)")]
+
+
+@pytest.mark.parametrize(("family", "text"), TEXT_ONLY)
+def test_a_guard_alone_counts_only_without_a_trace(family, text):
+    assert classify(text, text_only=True).family == family
+    assert classify(text) is None
+
+
 def test_a_python_construct_that_holds_a_size_is_not_cleared():
     assert not read("Unsupported: call_method UserDefinedObjectVariable(Grid) at [SizeVariable()] {}").located
 
@@ -154,7 +169,8 @@ def test_a_kernel_that_holds_a_size_is_not_cleared():
 
 
 def test_every_family_has_an_example():
-    assert {family for family, _ in WORDINGS + LOOKS} == {family.slug for family in FAMILIES}
+    examples = WORDINGS + LOOKS + TEXT_ONLY + MESSAGES
+    assert {family for family, _ in examples} == {family.slug for family in FAMILIES}
 
 
 @pytest.mark.parametrize(
@@ -222,9 +238,11 @@ def test_symbols_are_those_the_message_is_about():
         "must be ",
         "Error size ",
         "Unsupported: ",
+        "RuntimeError: expected size got ",
+        "not supported for ",
     ],
 )
 def test_repetitive_input_takes_linear_time(piece):
     started = time.process_time()
-    classify(piece * (100_000 // len(piece)))
+    classify(piece * (100_000 // len(piece)), text_only=True)
     assert time.process_time() - started < 5

@@ -53,6 +53,11 @@ def kind_of(text):
     return next((finding.kind for finding in explain(text)), None)
 
 
+def kinds_when_damaged(name):
+    """A log whose guards cannot be read shows only that something was compiled again."""
+    return {KINDS[name], "recompile"} if "Recompiling function" in ERRORS[name] else {KINDS[name]}
+
+
 @pytest.mark.parametrize("name", KINDS)
 def test_each_error_gets_its_kind(name):
     assert kind_of(ERRORS[name]) == KINDS[name]
@@ -72,14 +77,15 @@ def test_disguises_on_top_of_each_other_leave_the_kind(name):
         label, wrap, sent = (draw.choice(list(each)) for each in (LABELS, WRAPPED, SENT))
         width = draw.randrange(72, 160)
         text = SENT[sent](LABELS[label](WRAPPED[wrap](ERRORS[name], width)))
-        assert kind_of(text) == KINDS[name], (label, wrap, width, sent)
+        assert kind_of(text) in kinds_when_damaged(name), (label, wrap, width, sent)
 
 
 @pytest.mark.parametrize("name", KINDS)
 def test_a_text_cut_short_gets_its_kind_or_none(name):
     lines = ERRORS[name].splitlines(keepends=True)
+    allowed = {None, *kinds_when_damaged(name)}
     for at in random.Random(name).choices(range(len(lines)), k=10):
-        assert {kind_of("".join(part)) for part in (lines[:at], lines[at:])} <= {KINDS[name], None}, at
+        assert {kind_of("".join(part)) for part in (lines[:at], lines[at:])} <= allowed, at
 
 
 @pytest.mark.parametrize(
@@ -126,6 +132,55 @@ def test_a_parameter_is_not_said_to_be_pinned_by_a_line(name):
     [finding] = explain(ERRORS[name])
     assert finding.suggestions[0].setting.name.endswith("force_parameter_static_shapes")
     assert not any("pins" in note for note in finding.notes)
+
+
+def test_a_guard_without_its_function_keeps_its_words_and_its_line():
+    [finding] = explain(ERRORS["int_argument_guard.txt"])
+    assert "longest_key == 496" in finding.title
+    assert [(step.place.file, step.place.line) for step in finding.related] == [("kernels/rope.py", 667)]
+
+
+def test_a_guard_on_an_object_names_it():
+    [finding] = explain(ERRORS["object_id_guards.txt"])
+    assert finding.title.endswith("self.attn.handler is another object")
+
+
+def test_one_guard_on_a_size_among_those_on_objects_is_a_recompile():
+    assert kind_of(ERRORS["object_id_guards.txt"].rstrip() + "\n- 2/5: x.size()[0] <= 8") == "recompile"
+
+
+def test_an_assertion_on_an_input_blames_no_fake_kernel():
+    text = ERRORS["stride_assert_on_input.txt"]
+    [on_input], [on_result] = explain(text), explain(text.replace("primals_1", "buf3"))
+    assert any("primals_1, an input" in note for note in on_input.notes)
+    assert "opcheck" not in str(on_input.help) and "opcheck" in str(on_result.help)
+
+
+def test_a_declaration_without_a_range_is_said_whole():
+    [finding] = explain(ERRORS["onnx_summary_batch_not_one.txt"])
+    assert "declared: batch = images.shape[0]" in finding.notes
+
+
+def test_a_violation_that_lost_its_dash_keeps_its_pin():
+    [finding] = explain(
+        "Constraints violated (n)!\nNot all values of n = L['x'].size()[0] in the specified range"
+        " are valid because n was inferred to be a constant (6)."
+    )
+    assert finding.title.endswith("pins it to 6")
+
+
+@pytest.mark.parametrize("reason", ["last reason: len(parts) == 5", 'reasons:  ["len(parts) == 5"]'])
+def test_a_limit_without_indents_keeps_its_function_and_guard(reason):
+    [finding] = explain(
+        f"torch._dynamo hit config.recompile_limit (8)\nfunction: 'step' (/srv/app/net/blocks/up.py:120)\n{reason}"
+    )
+    assert finding.title == "step hit the limit of 8 compiles: the guard len(parts) == 5 failed"
+
+
+def test_a_stack_that_inductor_prints_is_that_of_an_operand():
+    [step] = explain(ERRORS["pytest_invalid_ranges.txt"])[0].related
+    assert (step.place.line, step.place.function) == (345, "forward")
+    assert step.place.source.endswith("**kwargs)") and "operand" in step.note
 
 
 RECORDED = {

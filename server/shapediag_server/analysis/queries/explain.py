@@ -81,7 +81,10 @@ def _with_trace(reading: Reading, program: Program) -> Iterator[Diagnosis]:
         yield from _tie_unrecognised(chain, program)
     for each in every:
         if isinstance(each.origin, Recompiles):
-            yield from _tie_recompiles(each.diagnosis, each.origin.function.function, program)
+            if function := each.origin.function:
+                yield from _tie_recompiles(each.diagnosis, function.function, program)
+            else:
+                yield each.diagnosis.plus("the text names no function to look for in the trace")
 
 
 def _tie_error(diagnosis: Diagnosis, error: Located, program: Program) -> list[Diagnosis]:
@@ -133,7 +136,8 @@ def _errors(program: Program) -> list[_RecordedError]:
             chain: Sequence[Any] = event.error.chain
             for raised in chain:
                 text = f"{raised.type}: {raised.message}"
-                errors.append(_RecordedError(trace.label(event.compile), classify(text), _headline(text)))
+                match = classify(text, text_only=True)
+                errors.append(_RecordedError(trace.label(event.compile), match, _headline(text)))
     return errors
 
 

@@ -87,7 +87,7 @@ def group_rows(rows: Sequence[Row]) -> Triage:
 
 def _recognise(status: str, error: str) -> tuple[Match | None, str]:
     # A model that fails eagerly is not the compiler's problem, whatever its message.
-    match = classify(error) if error and not status.startswith("eager_") else None
+    match = classify(error, text_only=True) if error and not status.startswith("eager_") else None
     if match:
         return match, _signature(match.line, match.marker)
     for prefix, family in _STATUS_FAMILIES.items():

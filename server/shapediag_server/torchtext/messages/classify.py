@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from shapediag_server.torchtext.messages.families import BY_SLUG, FAMILIES, ORDINARY
+from shapediag_server.torchtext.messages.families import BY_SLUG, FAMILIES, IN_SIZE_CODE, ORDINARY
 from shapediag_server.torchtext.messages.families.family import Family, Needs, Wording
 from shapediag_server.torchtext.messages.pasted import Line, Wrap, clean
 from shapediag_server.torchtext.messages.tracebacks import Chain, Raised, parse
@@ -27,7 +27,9 @@ _ORDINARY_TYPES = frozenset(
     {"AttributeError", "KeyError", "NameError", "RuntimeError", "TypeError", "ValueError", "IndexError"}
     | {"ZeroDivisionError", "UnboundLocalError", "NotImplementedError", "OSError", "StopIteration"}
 )
+_Wordings = list[tuple[Family, Wording]]
 _WORDINGS = [(family, wording) for family in FAMILIES for wording in family.wordings]
+_FOR_TRACES = [(family, wording) for family, wording in _WORDINGS if not family.text_only]
 # Details are read only this far past a marker, which bounds the work for each message.
 _WINDOW = 2000
 _CERTAIN = 3
@@ -67,12 +69,13 @@ class Reading:
     lines: list[str]
 
 
-def classify(text: str) -> Match | None:
+def classify(text: str, *, text_only: bool = False) -> Match | None:
     """The family of an exception's "Type: message" or of a traceback; None when it is not known.
 
-    Of several errors, the first that concerns shapes is taken.
+    Of several errors, the first that concerns shapes is taken. `text_only` says that no trace will be asked.
     """
-    matches = [located.match for located in read(text).located if not BY_SLUG[located.match.family].by_look]
+    reading = _best_reading(text, _WORDINGS if text_only else _FOR_TRACES)
+    matches = [located.match for located in reading.located if not BY_SLUG[located.match.family].by_look]
     return min(matches, key=precedence, default=None)
 
 
@@ -83,12 +86,16 @@ def precedence(match: Match) -> int:
 
 def read(text: str) -> Reading:
     """Every error that is recognised, in the order of the text."""
+    return _best_reading(text, _WORDINGS)
+
+
+def _best_reading(text: str, wordings: _Wordings) -> Reading:
     lines = clean(text)
-    reading = _read(lines)
+    reading = _read(lines, wordings)
     # A short paste has too few lines to show that it was wrapped.
     for wrap in (Wrap.WITHIN_WORDS, Wrap.BETWEEN_WORDS, Wrap.ANYWHERE):
         if _firmness(reading) < _CERTAIN and (joined := clean(text, wrap)) != lines:
-            reading = max(reading, _read(joined), key=_firmness)
+            reading = max(reading, _read(joined, wordings), key=_firmness)
     return reading
 
 
@@ -101,11 +108,11 @@ def _firmness(reading: Reading) -> int:
     )
 
 
-def _read(lines: list[Line]) -> Reading:
+def _read(lines: list[Line], wordings: _Wordings) -> Reading:
     chains, loose = parse(lines)
     found, unrecognised = [], []
     for chain in chains:
-        if located := _in_chain(chain):
+        if located := _in_chain(chain, wordings):
             found.append(located)
         else:
             unrecognised.append(chain)
@@ -115,20 +122,22 @@ def _read(lines: list[Line]) -> Reading:
     if all(each.match.kind == "not_shape" for each in found):
         # With no exception to delimit them, two wordings of a kind are likely to be one error.
         kinds: dict[str, Located] = {}
-        for match in _matches(loose, [loose]):
+        for match in _matches(loose, _Context.of([loose]), wordings):
             if match.kind != "not_shape" or not chains:
                 kinds.setdefault(match.kind, Located(match, loose, [loose]))
         certain = [located for located in kinds.values() if located.match.certain]
         if any(each.match.kind not in ("specialization", "recompile") for each in certain):
             found = [each for each in found if each.match.family != ORDINARY.slug]
         found += certain or ([] if found else list(kinds.values())[:1])
+    if not found and (placed := _in_size_code(unrecognised or [[loose]])):
+        found, unrecognised = [placed], [chain for chain in unrecognised if chain is not placed.chain]
     return Reading(found, unrecognised, [line.text for line in lines])
 
 
-def _in_chain(chain: Chain) -> Located | None:
+def _in_chain(chain: Chain, wordings: _Wordings) -> Located | None:
     context = _Context.of(chain)
     found = [
-        Located(match, raised, chain) for raised in chain for match in _matches(raised, chain, context)[:1]
+        Located(match, raised, chain) for raised in chain for match in _matches(raised, context, wordings)[:1]
     ]
     if found:
         # The root comes first, but may be an exception that was caught on the way to the real one.
@@ -138,6 +147,18 @@ def _in_chain(chain: Chain) -> Located | None:
         root = chain[0]
         line = root.message.partition("\n")[0][:_WINDOW]
         return Located(Match(ORDINARY.kind, ORDINARY.slug, line, (), {"error": line}, False), root, chain)
+    return None
+
+
+def _in_size_code(chains: list[Chain]) -> Located | None:
+    """An error that is not known by its words, but was raised by torch's code for symbolic sizes."""
+    for chain in chains:
+        root = chain[0]
+        last = next(reversed(root.frames or root.quoted), None)
+        # With no message, only an assert shows that the traceback was not cut short.
+        if last and last.on_sizes and (root.type or last.source.startswith("assert ")):
+            line = (last.source if last.source.startswith("assert ") else root.lines[0])[:_WINDOW]
+            return Located(Match(IN_SIZE_CODE.kind, IN_SIZE_CODE.slug, line, certain=False), root, chain)
     return None
 
 
@@ -160,11 +181,10 @@ class _Context:
         return cls(bool(frames), tracing)
 
 
-def _matches(raised: Raised, chain: Chain, context: _Context | None = None) -> list[Match]:
+def _matches(raised: Raised, context: _Context, wordings: _Wordings) -> list[Match]:
     """Best first: specific wordings before loose ones, then by position."""
-    context = context or _Context.of(chain)
     ranked = []
-    for order, (family, wording) in enumerate(_WORDINGS):
+    for order, (family, wording) in enumerate(wordings):
         marker = wording.marker.search(raised.message)
         if marker and (certain := _supported(wording.needs, raised, context)) is not None:
             match = _match(family, wording, marker, certain and not wording.loose)

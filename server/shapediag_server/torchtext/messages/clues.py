@@ -32,6 +32,9 @@ _PINNED = re.compile(
     r"|guards generated for (?P<name3>.{1,200}?) resulted in a specialized value of (?P<value3>\d+)"
 )
 _GUARD = re.compile(r"Not all values of (?P<declared>.{1,400}?) satisfy the generated guard (?P<guard>.*)")
+_CHECKED_INPUT = re.compile(r"assert_size_stride\((arg\d{1,6}_\d{1,3}|(?:primals|tangents)_\d{1,6}),")
+# Markdown takes the dash for the mark of a list, so a copy may lack it.
+_BULLETS = ("- ", "Not all values of ", "You marked ", "The values of ")
 _DECLARATION = re.compile(r"\w{1,100} = ")
 
 
@@ -40,6 +43,8 @@ class UserStack(NamedTuple):
     frames: list[Frame]
     # Whether it ends at the call of a compiled function or of export, and so outside the code that failed.
     ends_at_call: bool = False
+    # Whether Inductor printed it with an operand, so that it is not the stack of the operator that failed.
+    of_operand: bool = False
 
 
 class Birth(NamedTuple):
@@ -74,8 +79,9 @@ def user_stack(chain: Chain) -> UserStack:
     """The stack outside torch at the error."""
     # The frames of code that Dynamo was reading are in the message, since it never ran.
     for raised in reversed(chain):
-        if quoted := _users(read_frames(raised.lines)):
-            return UserStack(quoted)
+        if quoted := _users(raised.quoted or read_frames(raised.lines)):
+            is_operands = "stack_traces = {" in raised.message and "from user code" not in raised.message
+            return UserStack(quoted, of_operand=is_operands)
     for raised in chain:
         if frames := _users(raised.frames):
             inner = raised.frames[raised.frames.index(frames[-1]) + 1 :]
@@ -123,24 +129,34 @@ def suggested_checks(message: str) -> list[str]:
 
 def violations(error: Located) -> Violations:
     lines = [line[:2000] for line in error.raised.message.split("\n")]
-    bullets = [line[2:] for line in lines if line.startswith("- ")] or [error.match.line]
+    bullets = [line.removeprefix("- ") for line in lines if line.startswith(_BULLETS)] or [error.match.line]
     pins = filter(None, map(_PINNED.search, bullets))
     guards = filter(None, map(_GUARD.search, bullets))
     return Violations(
         [(pin["name"] or pin["name2"] or pin["name3"], pin[pin.lastindex or 0]) for pin in pins],
-        [
-            (guard["declared"].replace(" in the specified range", ", with"), guard["guard"].rstrip("."))
-            for guard in guards
-        ],
+        [(_declared(guard["declared"]), guard["guard"].rstrip(".")) for guard in guards],
         [bullet.rstrip(".") for bullet in bullets if bullet.startswith("The ")],
         [line for line in _after("Suggested fixes:", lines)[:12] if _DECLARATION.match(line)],
     )
+
+
+def checked_input(error: Located) -> str:
+    """The graph input whose layout Inductor's code refused; empty for an operator's result, or if unknown."""
+    frames = error.raised.frames or error.raised.quoted
+    texts = (frames[-1].source if frames else "", error.raised.message)
+    return next((found[1] for text in texts if (found := _CHECKED_INPUT.search(text))), "")
 
 
 def pinning_stack(raised: Raised) -> list[Frame]:
     """For a pinned size torch prints the user's stack at the moment of the pin."""
     lines = _after("User stack:", [line.strip() for line in raised.lines])
     return [frame for frame in read_frames(lines) if not frame.torch]
+
+
+def _declared(words: str) -> str:
+    """torch leaves the range out where it is the default."""
+    size, _, bounds = words.partition(" in the specified range")
+    return f"{size}, with{bounds}" if bounds.strip() else size
 
 
 def _after(heading: str, lines: list[str]) -> list[str]:

@@ -78,7 +78,8 @@ _PREFIX = re.compile(
 _FENCE = re.compile(r"\s{0,8}(?:```|~~~)\w{0,20}\s{0,8}$")
 _FRESH_START = re.compile(
     r'\s{1,12}(?:File\b|- [A-Z]|(?:Explanation|Hint):)|File "|Traceback |Caused by: |Suggested fixes'
-    r"|The above exception|During handling|Recompiling function|torch\.[\w.]{1,200}\.[A-Z]\w{1,60}(?::|$)"
+    r"|The above exception|During handling|Recompiling function|function: '|last reason: "
+    r"|torch\.[\w.]{1,200}\.[A-Z]\w{1,60}(?::|$)"
     r"|(?:\w{1,60}\.){0,8}[A-Z]\w{0,60}(?:Error|Exception)(?::|$)"
 )
 _FRAME_END = re.compile(r", line \d{1,8}, in \S{1,200}$")

@@ -3,16 +3,34 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from shapediag_server.torchtext import reasons
+from shapediag_server.torchtext.messages.families.recompile import LISTED_GUARD
 from shapediag_server.torchtext.messages.tracebacks import Frame
 
 _WHERE = r"(?P<file>.{1,500}?):(?P<line>\d{1,8})"
 _RECOMPILING = re.compile(rf"Recompiling function (?P<function>\S{{1,200}}) in {_WHERE}")
 _LIMIT = re.compile(r"torch\._dynamo hit config\.\w{1,40}_limit \((?P<limit>\d{1,9})\)")
 _FUNCTION = re.compile(rf"function: '(?P<function>[^']{{1,200}})' \({_WHERE}\)")
-_REASON = re.compile(r"(?:- |last reason: |reasons: )(?:\d{1,6}/(?P<graph>\d{1,6}): )?(?P<reason>.+)")
+_REASON = re.compile(
+    r"(?:- |last reason: |reasons: {1,4})(?:\d{1,6}/(?P<graph>\d{1,6}): )?"
+    # Early versions print a list of strings.
+    r"(?:\[(?P<quote>['\"]))?(?P<reason>(?(quote).+?(?=(?P=quote)[,\]]|$)|.+))"
+)
+_HEADING = "triggered by the following guard failure"
+# A reason that is one even with no heading above it.
+_LABELLED = re.compile(
+    rf"{LISTED_GUARD}|- tensor '|last reason: (?:\d{{1,6}}/\d{{1,6}}: |tensor '|___|[LG]\[)"
+)
+_ON_OBJECT = re.compile(
+    r"___check_(?P<check>obj|type)_id\((?:(?P<source>.{1,500}), \d{1,20}\))?"
+    r"|GLOBAL_STATE changed|___check_global_state|___check_(?:current_backend|torch_function_mode_stack)"
+    r"|tensor '.{1,500}?' (?:dtype|requires_grad|dispatch key set) mismatch"
+    r"|[^\s#]{1,500} (?:== '|is (?:not )?None)"
+)
+_JOINED = re.compile(r"(?<=failure\(s\):)\s{1,40}(?=- )|\s{1,40}(?=function: '|last reason: )")
 _NEXT_GRAPH = re.compile(r"guard \d{1,6} failures:")
 # What torch's comment on a guard says of its origin.
 _REMARKS = {
@@ -22,13 +40,15 @@ _REMARKS = {
 }
 # A reason follows its heading at once, so a list further down is something else.
 _REACH = 3
+_SOME_LIMIT = "the recompile limit"
 
 
 @dataclass
 class Recompiles:
     """The recompiles of one function whose newest graph failed in the same way."""
 
-    function: Frame
+    # None if the log was cut below the line that names it.
+    function: Frame | None
     last: str = ""
     graph: int = 0
     # Each rank logs the same recompile, so they are told apart by their words.
@@ -37,6 +57,8 @@ class Recompiles:
     limit: str = ""
     # A parameter whose size failed the guard of any graph.
     parameter: str = ""
+    # Whether any graph failed a guard that may be on a size or a number.
+    on_numbers: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,30 +76,50 @@ class Condition:
 def recompiles(lines: list[str]) -> list[Recompiles]:
     """Those that hit the limit come first, and then the most frequent."""
     groups: dict[tuple[str, int, str], Recompiles] = {}
-    function, limit, heading = None, "", 0
+    function, limit, heading = None, "", -_REACH - 1
     listing: Recompiles | None = None
-    for index, whole in enumerate(lines):
-        line = whole.strip()[:2000]
+    for index, line in enumerate(_split(lines)):
         reason = _REASON.match(line)
         listing = listing if reason or _NEXT_GRAPH.match(line) else None
+        if index - heading > _REACH:
+            function, limit = None, ""
         if found := _LIMIT.search(line):
-            function, limit = None, f"the limit of {found['limit']} compiles"
+            function, limit, heading = None, f"the limit of {found['limit']} compiles", index
         elif found := _RECOMPILING.search(line) or _FUNCTION.match(line):
             function, heading = Frame(found["file"], int(found["line"]), found["function"]), index
             # Only the warning of the limit names a function so, even if its first line is missing.
-            limit = (limit or "the recompile limit") if found.re is _FUNCTION else ""
-        elif function and index - heading <= _REACH and reason:
-            key = (function.file, function.line, _root(reason["reason"]))
-            listing = group = groups.setdefault(key, Recompiles(function))
+            limit = (limit or _SOME_LIMIT) if found.re is _FUNCTION else ""
+        elif _HEADING in line:
+            heading = index
+        elif reason and (index - heading <= _REACH or (not listing and _LABELLED.match(line))):
+            where = (function.file, function.line) if function else ("", 0)
+            listing = group = groups.setdefault((*where, _root(reason["reason"])), Recompiles(function))
             group.last = reason["reason"]
             group.graph = max(group.graph, int(reason["graph"] or 0))
+            limit = limit or (_SOME_LIMIT if line.startswith("last reason") else "")
             if not limit:
                 group.logged.add(line)
             group.limit = limit or group.limit
-            function, limit = None, ""
-        if listing and reason and (mismatch := reasons.mismatch_in(reason["reason"])):
-            listing.parameter = mismatch.tensor if "._parameters[" in mismatch.tensor else listing.parameter
+            function, limit, heading = None, "", -_REACH - 1
+        if listing and reason:
+            listing.on_numbers |= not _ON_OBJECT.match(reason["reason"])
+            if (mismatch := reasons.mismatch_in(reason["reason"])) and "._parameters[" in mismatch.tensor:
+                listing.parameter = mismatch.tensor
     return sorted(groups.values(), key=lambda group: (not group.limit, -len(group.logged)))
+
+
+def _split(lines: list[str]) -> Iterator[str]:
+    """The lines that are not blank, with a reason that was pasted onto its heading's line moved to the next."""
+    for line in filter(None, map(str.strip, lines)):
+        yield from _JOINED.split(line[:2000])
+
+
+def changed_object(guard: str) -> str:
+    """What a failed guard on an identity or a type means; empty for any other guard."""
+    found = _ON_OBJECT.match(guard)
+    if not found or not found["source"]:
+        return ""
+    return f"{found['source']} {'is another object' if found['check'] == 'obj' else 'has another type'}"
 
 
 def condition_in(reason: str) -> Condition:

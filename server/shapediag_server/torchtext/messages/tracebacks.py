@@ -12,6 +12,8 @@ from shapediag_server.torchtext.messages.pasted import Line
 _FRAME = re.compile(
     r'File "(?P<file>[^"]{1,1000})", line (?P<line>\d{1,8})(?:,? in (?P<function>\S{1,200}))?'
     r"|File (?P<file2>\S{1,1000}):(?P<line2>\d{1,8})(?:, in (?P<function2>[\w.<>]{1,200})|$)"
+    # One of torch's frames, copied from the middle of its line.
+    r'|(?P<file6>(?:[^\s"]{0,900}/)?torch/[^\s"]{1,200})", line (?P<line6>\d{1,8}), in (?P<function6>\S{1,200})'
     r"|(?P<file3>Cell In ?\[\d{1,6}\]), line (?P<line3>\d{1,8})"
     r"|\[?(?P<file5>/\S{1,1000}?\.py|<ipython-input-[\w-]{1,60}>)"
     r"(?:\]\(\S{1,200}\))? in (?P<function5>[\w<][^(]{0,200})\("
@@ -29,6 +31,9 @@ _START = re.compile(r"(?:\w{1,80} {1,80})?(?:Exception Group )?Traceback \(most 
 _LINK = ("The above exception was the direct cause", "During handling of the above exception")
 _ARROW = re.compile(r"-{0,6}> {0,6}(?P<line>\d{1,8}) ")
 _NUMBERED = re.compile(r"\d{1,8}(?: |$)")
+_ON_SIZES = re.compile(
+    r"torch/(?:_inductor/sizevars|fx/experimental/sym(?:bolic_shapes|_node)|utils/_sympy/)"
+)
 # How the ONNX exporter lists the exceptions that it wraps.
 _SUMMARISED = re.compile(r"^<class '([\w.]{1,200})'>: ", re.MULTILINE)
 
@@ -58,6 +63,11 @@ class Frame:
         return (self.generated and self.file != "<string>") or paths.looks_like_compiler(self._path)
 
     @property
+    def on_sizes(self) -> bool:
+        """In torch's code that reasons about symbolic sizes."""
+        return bool(_ON_SIZES.search(self._path))
+
+    @property
     def library(self) -> bool:
         return bool(paths.installed_package(f"/{self._path}"))
 
@@ -70,6 +80,8 @@ class Raised:
     lines: list[str] = field(default_factory=list)
     # Outermost first.
     frames: list[Frame] = field(default_factory=list)
+    # Of text with no type: the frames in it, whose source lines `lines` leaves out.
+    quoted: list[Frame] = field(default_factory=list)
 
     @cached_property
     def message(self) -> str:
@@ -127,11 +139,13 @@ def parse(lines: list[Line]) -> tuple[list[Chain], Raised]:
             current = None
             if frame:
                 frames.append(_frame(frame, following))
+                loose.quoted.append(frames[-1])
             elif frames and (arrow := _ARROW.match(text)):
                 frames[-1].source = text[arrow.end() :].strip()
                 frames[-1].line = frames[-1].line or int(arrow["line"])
             # Source code may quote an error message without raising it.
-            if not (frames and (text == frames[-1].source or _NUMBERED.match(text) or _ARROW.match(text))):
+            is_source = bool(frames) and frames[-1].source in (text, text.removesuffix(","))
+            if not (is_source or (frames and (_NUMBERED.match(text) or _ARROW.match(text)))):
                 loose.lines.append(line.text)
         previous = text or previous
     if frames and frames[-1].compiler and frames[-1].source.startswith(("raise ", "assert ")):
@@ -146,9 +160,13 @@ def _introduces(previous: str, current: Raised) -> bool:
 
 
 def _frame(match: re.Match[str], following: str) -> Frame:
-    parts = {name.rstrip("2345"): value for name, value in match.groupdict().items() if value}
+    parts = {name.rstrip("23456"): value for name, value in match.groupdict().items() if value}
     source = following.strip()
-    quotes_source = match["file"] or match["function4"]
+    quotes_source = match["file"] or match["file6"] or match["function4"]
     if not quotes_source or _FRAME.match(source) or _HEADER.match(source) or _START.match(source):
         source = ""
-    return Frame(parts["file"], int(parts.get("line", 0)), parts.get("function", ""), source)
+    function = parts.get("function", "")
+    if function.endswith(","):
+        # Inductor puts a comma after each line of a stack that it prints.
+        function, source = function[:-1], source.removesuffix(",")
+    return Frame(parts["file"], int(parts.get("line", 0)), function, source)

@@ -136,6 +136,37 @@ print({"train": 0}["test"])
             ),
         ),
         Mechanism(
+            "guard_on_object",
+            pasted=Pasted(
+                titles=(
+                    "no sign of a symbolic-shape problem: a guard on an object's identity or type failed",
+                ),
+                meaning="the guard that failed is not on a size or a number; torch logs only the first that fails",
+                words=("___check_obj_id(",),
+                suggestions=(
+                    Advice(
+                        "keep that value the same from call to call, or read it outside the compiled function"
+                    ),
+                ),
+            ),
+        ),
+        Mechanism(
+            "call_structure",
+            pasted=Pasted(
+                titles=("not a symbolic-shape problem: arguments or results are not structured as expected",),
+                meaning="their number, names, types or nesting differ, whatever the sizes of the tensors are",
+                words=("Trying to flatten user inputs with exported input tree spec",),
+            ),
+        ),
+        Mechanism(
+            "tracing_limit",
+            pasted=Pasted(
+                titles=("not a symbolic-shape problem: tracing cannot handle one of the model's tensors",),
+                meaning="the message is about how a tensor is made or held, and static sizes do not change that",
+                words=("does not support strided NestedTensor", "Please convert all Tensors to FakeTensors"),
+            ),
+        ),
+        Mechanism(
             "torchscript",
             pasted=Pasted(
                 titles=("not a symbolic-shape problem: TorchScript or its fuser failed",),

@@ -86,6 +86,25 @@ pad(torch.ones(16))
             ),
         ),
         Mechanism(
+            "listed_guard",
+            pasted=Pasted(
+                titles=("a guard of a cached graph failed",),
+                meaning="torch lists, for each cached graph, the first guard that the call failed",
+                words=("- 0/1: n == 496",),
+            ),
+        ),
+        Mechanism(
+            "new_guard_fails",
+            pasted=Pasted(
+                titles=("a guard fails for the very call that it was made for",),
+                meaning="torch checks each new guard at once, and stops rather than compile again on every call",
+                words=("Guard failed on the same frame it was created",),
+                reads=("the guard is {guard}",),
+                probable="tracing changed what the guard reads, or it is torch's bug",
+                suggestions=(Advice("try a current torch, and report it there if it remains"),),
+            ),
+        ),
+        Mechanism(
             "guard_failure",
             pasted=Pasted(
                 titles=(
@@ -95,6 +114,10 @@ pad(torch.ones(16))
                 ),
                 meaning="the call failed a guard of every cached graph",
                 words=("Recompiling function",),
+                reads=(
+                    "the {property} of {tensor} was compiled as {expected}, but is {actual}",
+                    "that is in dimension {dimension}",
+                ),
             ),
         ),
     ),

@@ -104,6 +104,76 @@ skip(torch.ones(7))
             ),
         ),
         Mechanism(
+            "rank",
+            pasted=Pasted(
+                titles=(
+                    "dimension {dimension} is asked of a tensor whose dimensions are {range}",
+                    "a tensor has a number of dimensions that the operator does not accept",
+                ),
+                meaning="the number of dimensions is never symbolic, but squeeze() changes it when a size is 1",
+                words=("Dimension out of range", "Expected 3D or 4D tensor"),
+                suggestions=(_EAGER,),
+            ),
+        ),
+        Mechanism(
+            "index_range",
+            pasted=Pasted(
+                titles=(
+                    "the index {index} is outside a dimension of size {size}",
+                    "an index breaks its bounds, {bound}",
+                    "an index or a length is outside the size of its dimension",
+                ),
+                meaning="either the index is wrong, or the tensor is smaller than the code takes it to be",
+                words=("is out of bounds for dimension", "selected index k out of range"),
+                suggestions=(_EAGER,),
+            ),
+        ),
+        Mechanism(
+            "negative_or_empty",
+            pasted=Pasted(
+                titles=("a size came out as {size}", "a size is negative, 0 or too large for the operator"),
+                meaning="a size that was computed, or that of an empty tensor, is outside what the operator takes",
+                words=("Trying to create tensor with negative dimension",),
+                suggestions=(_EAGER,),
+            ),
+        ),
+        Mechanism(
+            "size_requirement",
+            pasted=Pasted(
+                titles=("a size does not meet a requirement of the code that got it",),
+                meaning="an operator or an assert needs a size to be large enough, divisible, or equal to another",
+                words=("Padding size should be less than", "to be divisible by"),
+                suggestions=(_EAGER,),
+            ),
+        ),
+        Mechanism(
+            "jagged_structure",
+            pasted=Pasted(
+                titles=(
+                    "{operator} cannot combine the shapes {left} and {right}",
+                    "the shape of a jagged tensor does not fit",
+                ),
+                meaning="a ragged size, such as j1, equals only that of a tensor with the same offsets object",
+                words=("cannot call binary pointwise function",),
+                suggestions=(
+                    Advice(
+                        "make both from one offsets tensor; equal values are not enough",
+                        when="if two ragged sizes differ",
+                    ),
+                    _EAGER,
+                ),
+            ),
+        ),
+        Mechanism(
+            "size_refused",
+            pasted=Pasted(
+                titles=("a size or a rank is not the one that was expected",),
+                meaning="a check in an operator or in a library refused a shape",
+                words=("expected ... size ..., but got 3",),
+                suggestions=(_EAGER,),
+            ),
+        ),
+        Mechanism(
             "sizes_disagree",
             pasted=Pasted(
                 titles=("sizes that must agree do not",),

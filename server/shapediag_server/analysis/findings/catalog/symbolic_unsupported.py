@@ -29,6 +29,9 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
     mechanisms=(
         Mechanism("operator", "An operator has no shape rule for symbolic sizes."),
         Mechanism("hash", "A symbolic size was hashed."),
+        Mechanism(
+            "inside_inductor", "Inductor's own code treats a symbolic size or stride as a plain number."
+        ),
         Mechanism("python", "Other Python code needs a plain number."),
         Mechanism(
             "dynamic_only", "A line fails with dynamic sizes, and works in eager mode and with static ones."
@@ -130,6 +133,49 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
                 words=("Argument of Integer",),
                 probable="one operator's lowering does not support dynamic sizes, which is torch's bug",
                 suggestions=(Advice("try a current torch, and report it there if it remains"), _STATIC),
+            ),
+        ),
+        Mechanism(
+            "failed_in_size_code",
+            pasted=Pasted(
+                titles=("torch failed inside its own code for symbolic sizes",),
+                meaning="the message is not known, but the traceback ends where torch reasons about sizes",
+                probable="torch's bug, on an expression that this code does not expect",
+                suggestions=(_TRY_STATIC, Advice("try a current torch, and report it there if it remains")),
+            ),
+        ),
+        Mechanism(
+            "range_analysis",
+            pasted=Pasted(
+                titles=(
+                    "torch worked out the empty range {range} for a symbolic expression",
+                    "torch could not work out the range of a symbolic expression",
+                ),
+                meaning="torch keeps a lower and an upper bound for each expression on sizes, and these conflict",
+                words=("Invalid ranges [0:-1]",),
+                probable="inside Inductor it is torch's bug; while tracing, two checks or a check and a Dim"
+                " may contradict each other",
+                suggestions=(_TRY_STATIC, Advice("try a current torch, and report it there if it remains")),
+            ),
+        ),
+        Mechanism(
+            "symbolic_reasoning",
+            pasted=Pasted(
+                titles=("torch cannot handle an expression on symbolic sizes",),
+                meaning="the code that simplifies, bounds or prints such expressions does not cover this one",
+                words=("constraining non-Symbols NYI",),
+                suggestions=(Advice("compute the size with integer +, -, * and // alone"), _STATIC),
+            ),
+        ),
+        Mechanism(
+            "ragged_dimension",
+            pasted=Pasted(
+                titles=("an operator does not support this use of a nested tensor",),
+                meaning="a ragged size has no single value, so some operators refuse it, in eager mode too",
+                words=("not supported for NestedTensor on ragged dim",),
+                suggestions=(
+                    Advice("apply it to x.values(), or to the result of torch.nested.to_padded_tensor"),
+                ),
             ),
         ),
         Mechanism(

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from shapediag_server.analysis.findings import catalog
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Inference, Part, Step, compose
 from shapediag_server.analysis.findings.pasted import places
+from shapediag_server.analysis.findings.pasted.layouts import layout_details
 from shapediag_server.analysis.findings.pasted.violations import Details, violation_details
 from shapediag_server.analysis.findings.suggestions import Advice
 from shapediag_server.torchtext import symbols
@@ -30,6 +31,7 @@ def diagnosis(error: Located, reading: Reading, *, alone: bool) -> Diagnosis:
     operator = clues.operator(error.chain) if on_shapes else ""
     title_quotes = bool(groups) if on_shapes else "error" in groups
     doubtful = on_shapes and not match.certain
+    probable = "" if details.is_unusual else entry.probable
     # Found in a log, while the program went on or ended for another reason.
     outlived = not error.raised.type and (
         reading.unrecognised or match.kind in ("recompile", "specialization")
@@ -47,11 +49,10 @@ def diagnosis(error: Located, reading: Reading, *, alone: bool) -> Diagnosis:
         operator and f"torch was tracing or running {operator}",
         _origins(match, title),
         None if title_quotes else f"the text says: {spoken(match.line, 200)}",
-        entry.probable
-        and (f"probably: {entry.probable}", Inference("the text does not prove the usual cause")),
+        probable and (f"probably: {probable}", Inference("the text does not prove the usual cause")),
         _UNSPECIFIC if doubtful else None,
         None if match.certain else Inference(_UNSPECIFIC),
-        entry.suggestions,
+        None if details.is_unusual else entry.suggestions,
         severity="warning" if outlived else "error",
     )
 
@@ -76,6 +77,8 @@ def _filled(templates: Iterable[str], groups: Mapping[str, str]) -> list[str]:
 def _details(error: Located) -> Details:
     if error.match.kind == "constraint_violation":
         return violation_details(error)
+    if error.match.family == "assert_size_stride":
+        return layout_details(error)
     if error.match.kind == "specialization":
         return Details(steps=_pinning_line(error.match.groups))
     return Details(_hints(error) if error.match.kind == "data_dependent" else None)

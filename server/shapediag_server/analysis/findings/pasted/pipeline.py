@@ -11,6 +11,9 @@ from shapediag_server.torchtext.messages import clues, recompile_log
 from shapediag_server.torchtext.messages.classify import Located, Reading, precedence
 from shapediag_server.torchtext.messages.recompile_log import Recompiles
 
+# These errors list a guard as a log does, but nothing was compiled again.
+_QUOTE_A_GUARD = ("new_guard_fails", "guard_fails_at_once")
+
 
 @dataclass(frozen=True)
 class Told:
@@ -24,16 +27,22 @@ def told(reading: Reading) -> list[Told]:
     """Errors about shapes come first, then other errors, then recompiles."""
     raised = _distinct(reading.located)
     logged = [Told(recompiles.diagnosis(each), each) for each in recompile_log.recompiles(reading.lines)]
+    if any(error.match.family in _QUOTE_A_GUARD for error in raised):
+        logged = [each for each in logged if isinstance(each.origin, Recompiles) and each.origin.function]
     logged.sort(key=lambda each: each.diagnosis.severity == "note")
     if logged:
         if any(error.match.family == "recompile_limit" and error.raised.type for error in raised):
             logged[0] = Told(replace(logged[0].diagnosis, severity="error"), logged[0].origin)
-        raised = [error for error in raised if error.match.kind != "recompile"]
+        raised = [error for error in raised if not _is_logged_recompile(error)]
     raised.sort(key=lambda error: precedence(error.match))
     every = [Told(errors.diagnosis(error, reading, alone=len(raised) == 1), error) for error in raised]
     every += [each for each in logged if not raised or each.diagnosis.severity != "note"]
     origins = {each.diagnosis: each.origin for each in every}
     return list(map(Told, identified(list(origins)), origins.values()))
+
+
+def _is_logged_recompile(error: Located) -> bool:
+    return error.match.kind == "recompile" and error.match.family not in _QUOTE_A_GUARD
 
 
 def _distinct(located: list[Located]) -> list[Located]:

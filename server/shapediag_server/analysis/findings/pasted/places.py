@@ -27,6 +27,11 @@ def surfaced(stack: UserStack) -> list[Step | None]:
     if not stack.frames:
         return []
     last = stack.frames[-1]
+    if stack.of_operand:
+        return [
+            nearest(stack.frames),
+            Step(place(last), "an operand of the failing operator comes from here"),
+        ]
     return [
         nearest(stack.frames),
         call(last) if stack.ends_at_call else Step(place(last), "the error surfaced here"),

@@ -9,7 +9,12 @@ from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Infer
 from shapediag_server.analysis.findings.pasted.places import place
 from shapediag_server.analysis.findings.suggestions import Advice, Declaration, Rewrite, Setting
 from shapediag_server.torchtext import reasons, settings, sources
-from shapediag_server.torchtext.messages.recompile_log import Condition, Recompiles, condition_in
+from shapediag_server.torchtext.messages.recompile_log import (
+    Condition,
+    Recompiles,
+    changed_object,
+    condition_in,
+)
 from shapediag_server.torchtext.messages.spelling import spoken
 
 KIND = "recompile"
@@ -24,22 +29,32 @@ def diagnosis(group: Recompiles) -> Diagnosis:
     else:
         condition = condition_in(group.last)
         subject, why = reasons.subject_of(condition.guard), f"the guard {spoken(condition.guard)} failed"
+        why = spoken(changed_object(condition.guard)) or why
         parts = _failed_condition(condition)
     if group.limit:
         mechanism, what = "recompile_limit", f"hit {group.limit}"
     else:
         times = f" {len(group.logged)} times" if len(group.logged) > 1 else ""
         mechanism, what = "guard_failure", f"recompiled{times}"
-    entry = catalog.PASTED[KIND, mechanism]
+    kind, title = KIND, f"{group.function.function if group.function else 'a function'} {what}: {why}"
+    past_limit = group.limit and catalog.PASTED[KIND, mechanism].meaning
+    if not group.on_numbers:
+        kind, mechanism, title = (
+            "not_shape",
+            "guard_on_object",
+            f"no sign of a symbolic-shape problem: {title}",
+        )
+    entry = catalog.PASTED[kind, mechanism]
     return compose(
-        KIND,
+        kind,
         mechanism,
-        f"{group.function.function} {what}: {why}",
+        title,
         parts,
         _changed_parameter(group.parameter),
-        group.limit and entry.meaning,
+        past_limit,
+        None if group.on_numbers else (entry.meaning, Inference("a later guard on sizes may fail too")),
         entry.suggestions,
-        Step(place(group.function), "the function that was compiled"),
+        Step(place(group.function), "the function that was compiled") if group.function else None,
         severity="note" if mismatch and _turns_dynamic(group, mismatch) else "warning",
         subject=subject,
     )
@@ -88,7 +103,15 @@ def _failed_condition(condition: Condition) -> Iterator[Part]:
             Advice("keep it in a tensor"),
             Setting("torch._dynamo.config.allow_unspec_int_on_nn_module", "True"),
         )
+    elif (compared := reasons.comparison_in(condition.guard)) and _is_plain_number(compared):
+        yield f"{spoken(compared.source)} was compiled as the constant {compared.literal}, and now has another value"
+        yield Advice("keep it in a tensor", when="if it takes many values and decides no size")
     if condition.frame and condition.of_branch:
         yield Cause(place(condition.frame), "each outcome of this branch needs its own graph")
     elif condition.frame:
         yield Step(place(condition.frame), "torch attributes the guard to this line")
+
+
+def _is_plain_number(compared: reasons.Comparison) -> bool:
+    """As opposed to a size, a stride or other arithmetic."""
+    return compared.is_number and "(" not in compared.source

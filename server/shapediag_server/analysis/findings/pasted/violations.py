@@ -20,6 +20,8 @@ class Details(NamedTuple):
     # Where given, these replace the family's title, and the lines where the error surfaced.
     title: str = ""
     steps: Part = None
+    # Whether the text rules out the family's usual cause, and with it the family's suggestions.
+    is_unusual: bool = False
 
 
 def violation_details(error: Located) -> Details:
@@ -31,6 +33,10 @@ def violation_details(error: Located) -> Details:
     parts: list[Part] = [f"declared: {spoken(declared)}" for declared, _ in found.guards[:1]]
     if found.fixes:
         parts.append(Advice(f"declare what torch suggests: {spoken('; '.join(found.fixes), 300)}"))
+    elif any(_excludes_one(*each) for each in found.guards):
+        parts.append(
+            Advice("declare that size with min=2", cost="a size of 1 then needs an export of its own")
+        )
     if len(found.pins) == 1 == len(said):
         name, value = found.pins[0]
         title = f"{spoken(name)} is declared dynamic, but the code pins it to {value}"
@@ -39,6 +45,11 @@ def violation_details(error: Located) -> Details:
     return Details(
         [parts, said[:_MOST_SHOWN], f"the text lists {hidden} more conditions" if hidden > 0 else None]
     )
+
+
+def _excludes_one(declared: str, guard: str) -> bool:
+    """Whether the guard only says that the declared size itself is not 1."""
+    return guard.endswith(" != 1") and guard.removesuffix(" != 1") in declared
 
 
 def _pinning_line(frames: list[Frame]) -> Part:

@@ -5,6 +5,7 @@ from shapediag_server.torchtext.messages.families import (
     data_dependent,
     division_by_zero,
     not_shape,
+    operator_checks,
     recompile,
     runtime_assert,
     shape_mismatch,
@@ -21,9 +22,11 @@ FAMILIES = (
     *runtime_assert.FAMILIES,
     *symbolic_unsupported.FAMILIES,
     *shape_mismatch.FAMILIES,
+    *operator_checks.FAMILIES,
     *specialization.FAMILIES,
     *recompile.FAMILIES,
     *not_shape.FAMILIES,
 )
 ORDINARY = not_shape.ORDINARY
+IN_SIZE_CODE = symbolic_unsupported.IN_SIZE_CODE
 BY_SLUG = {family.slug: family for family in FAMILIES}

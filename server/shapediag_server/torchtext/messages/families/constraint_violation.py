@@ -22,6 +22,7 @@ FAMILIES = (
                 "was inferred to be a constant|but your code specialized it|resulted in a specialized value"
             ),
             Wording("in the specified range[^\\n]{0,200}? satisfy the|satisfy the generated guard"),
+            Wording("If you're using (?:mark_dynamic, either remove it|Dim.DYNAMIC, replace it with)"),
             Wording(r"Constraints violated|UserErrorType\.CONSTRAINT_VIOLATION", loose=True),
             Wording("dimensions have been specialized and CANNOT be dynamic", loose=True),
             Wording(r"Suggested fixes: (?=\w{1,100} = )", loose=True),
@@ -42,6 +43,9 @@ FAMILIES = (
             Wording(
                 r"Shape constraint of [^\n]{1,100}? does not match|Shapes assigned to input do not match"
             ),
+            Wording(r"shapes_spec declare[sd] [^\n]{1,200}? as static with value"),
+            Wording("but tracing inferred a static shape of|conflicting with the inferred min/max range"),
+            Wording(r"The following inconsistencies were found: [^\n]{1,600}? is inconsistent!"),
             Wording(r"ConstraintViolationError\b", loose=True),
         ),
     ),
@@ -68,6 +72,11 @@ FAMILIES = (
             Wording(
                 "Some tensors that were assigned shapes were not found|Cannot assign shape to non-tensor"
             ),
+            Wording(
+                r"TensorSpec has \d{1,4} dims but tensor|reference unbound IntVar|shapes_spec dim \d{1,4}: "
+            ),
+            Wording("must also appear as a bare-IntVar slot|ShapesSpec is not supported on the legacy"),
+            Wording(r"Cannot determine truth value of _Constraint|make_fx\(dynamic_shapes=\.\.\.\) requires"),
             Wording("they cannot be marked as dynamic"),
             Wording("Must provide a tree_name when there might be a mismatch", loose=True),
             Wording(r"Specifying both `?Dim\.AUTO(?:/Dim\.DYNAMIC)?`? and `?Dim"),

@@ -20,6 +20,11 @@ FAMILIES = (
             Wording("data-dependent friendly APIs|The expression we were trying to evaluate is", loose=True),
             Wording(r"propagate_real_tensors evaluate_expr\(|This was due to a data-dependent", loose=True),
             Wording(r"failed (?:during|while running) evaluate_expr\([^\n]{0,300}?\bu\d", loose=True),
+            Wording(
+                r"Consider annotating your code using torch\._check|insert one of the following checks",
+                loose=True,
+            ),
+            Wording(r"TORCHDYNAMO_EXTENDED_DEBUG_CREATE_SYMBOL=\"u\d{1,9}[\w,]{0,200}\"$", loose=True),
             Wording(r"evaluate_(?:min|max)\([^\n]{1,300}?\) with unbacked symints"),
             Wording(r"GuardOnDataDependentSymNode\b|raise self\._make_data_dependent_error", loose=True),
         ),
@@ -55,6 +60,10 @@ FAMILIES = (
             Wording("Dynamic slicing (?:on data-dependent value|with Tensor arguments)"),
             Wording(r"Graph break from `?Tensor\.item\(\)|local_scalar_dense/item NYI"),
             Wording(r"not support tracing `?Tensor\.item\(\)"),
+            Wording(
+                r"whose value is dependent on the data of Tensor inputs|tracing `tolist\(\)` on non-integer"
+            ),
+            Wording("Creating slices with Tensor arguments is not supported"),
         ),
     ),
     Family(
@@ -72,6 +81,8 @@ FAMILIES = (
                 r"boolean masking setitem backwards|Exception: aten\.(?:nonzero|masked_select)\.", loose=True
             ),
             Wording("with data-dependent (?:output )?shape|output shape depends on input Tensor data"),
+            Wording("does not have a meta kernel that supports dynamic output shapes"),
+            Wording("cannot repeat_interleave a meta tensor without output_size"),
         ),
     ),
 )

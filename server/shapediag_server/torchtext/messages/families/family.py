@@ -64,3 +64,5 @@ class Family:
     wordings: tuple[Wording, ...]
     # Its wordings are only the look of a message. They count where no other does, and never against a trace.
     by_look: bool = False
+    # Its words have several causes, which a trace tells apart. So they count only where there is no trace.
+    text_only: bool = False

@@ -5,7 +5,8 @@ from shapediag_server.torchtext.messages.families.family import Family, Wording
 KIND = "not_shape"
 _ANY = r"[\s\S]{0,1500}?"
 _OF_SIZES = (
-    r"(?:Sym[A-Z]|SizeVariable|(?i:shape|\bsize|numel|stride|symbolic (?:int|float)|unbacked|dynamic|data.dependent)"
+    r"(?:Sym[A-Z]|\bsym_|SizeVariable|(?i:shape|\bsize|numel|stride|symbolic (?:int|float)"
+    r"|unbacked|dynamic|data.dependent)"
     r"|\b[su]\d|Observed exception|fake tensors|(?:not a|non-?)\s?const)"
 )
 _IN_KERNEL = r"(?:\b(?:[kp]?s|u|zu?f)\d{1,9}\b|Sym[A-Z]|sympy|arange's|(?i:shape|dynamic))"
@@ -113,6 +114,41 @@ FAMILIES = (
         "unregistered_class",
         "in output, which is not a known type",
         r"Unsupported input type [^\n]{1,300}? Export only supports pytree containers",
+    ),
+    Family(
+        "guard_on_object",
+        KIND,
+        (Wording(r"^(?:- )?___check_(?:obj|type)_id\([^\n]{1,300}\Z", loose=True),),
+        text_only=True,
+    ),
+    Family(
+        "call_structure",
+        KIND,
+        (
+            Wording(
+                "Trying to flatten user inputs with exported input tree spec|Ran into a kwarg keyword mismatch"
+            ),
+            Wording("have the same number and type of args and kwargs as the ones you used when tracing"),
+            Wording(r"Expecting `args` to be a tuple of example|Unexpected number of inputs \(expected"),
+            Wording(r"Expected input at \S{1,200} to be a tensor, but got"),
+            Wording(
+                r"Unmatched output spec from torch\.cond|Expected to return same number of outputs but got"
+            ),
+            Wording("body_fn should return the same number of elements as carried_inputs"),
+            Wording("Expect (?:operands|carried_inputs) to be a tuple of possibly nested"),
+        ),
+        text_only=True,
+    ),
+    Family(
+        "tracing_limit",
+        KIND,
+        (
+            Wording("(?:does not support|Attempted to (?:wrap|use)|Encountered) strided NestedTensor"),
+            Wording("We found a fake tensor in the exported program constant's list"),
+            Wording(r"is mutated in the forward method\. Pls register it as buffer"),
+            Wording("Please convert all Tensors to FakeTensors first|guard on uninitialized nn.Module"),
+        ),
+        text_only=True,
     ),
     _family(
         "torchscript",

@@ -3,6 +3,10 @@
 from shapediag_server.torchtext.messages.families.family import Family, Wording
 
 KIND = "recompile"
+# A line of the list of failed guards, which is known without its heading.
+LISTED_GUARD = (
+    r"- \d{1,6}/\d{1,6}: (?=[^\n]{0,300}?(?:[=!<>]=| [<>] |___|mismatch|GLOBAL_STATE|is (?:not )?None))"
+)
 
 FAMILIES = (
     Family(
@@ -36,9 +40,27 @@ FAMILIES = (
             Wording("triggered by the following guard failure"),
             Wording("Detected recompile when torch.compile stance is 'fail_on_recompile'"),
             Wording(
-                r"tensor '(?P<tensor>[^\n]{1,300}?)' (?P<property>size|stride|rank|dtype|requires_grad) mismatch"
+                r"tensor '(?P<tensor>[^\n]{1,300}?)' (?P<property>size|stride|rank|dtype|requires_grad) mismatch",
+                r"(?: at index (?P<dimension>\d{1,4}))?\. expected (?P<expected>\w{1,20}), actual (?P<actual>\w{1,20})",
             ),
             Wording(r"Recompiling function \w|Guard failed on a parameter|\bRecompileError: "),
         ),
+    ),
+    Family(
+        "listed_guard",
+        KIND,
+        (Wording(rf"(?:^|\] ){LISTED_GUARD}"),),
+        text_only=True,
+    ),
+    Family(
+        "new_guard_fails",
+        KIND,
+        (
+            Wording(
+                "Guard failed on the same frame it was created",
+                r"[\s\S]{0,100}?Guard fail reason: (?:\d{1,6}/\d{1,6}: )?(?P<guard>[^\n#]{1,300})",
+            ),
+        ),
+        text_only=True,
     ),
 )

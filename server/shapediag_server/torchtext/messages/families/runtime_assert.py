@@ -21,6 +21,7 @@ FAMILIES = (
             Wording(r"Expected (?P<expression>[^\n]{1,200}?) to be True but received"),
             Wording(r"Expected (?P<expression>(?:u|zuf)\d{1,9} [<>]= -?\d{1,20}) but received"),
             Wording(r"Invalid value range for (?P<value>-?\d{1,20}) between (?P<range>\[[^\]]{1,60}\])"),
+            Wording(r"Invalid value (?P<value>-?\d{1,20}) for range (?P<range>\[[^\]:]{1,30}:[^\]]{1,30}\])"),
             Wording(r"is outside of inline constraint", r" (?P<range>\[[^\]]{1,60}\])"),
             Wording("Expected cond to be True, but got False", needs=Needs.TRACING, loose=True),
         ),
@@ -43,7 +44,9 @@ FAMILIES = (
             Wording("Unexpected number of dimensions in input at"),
             Wording("If you meant for this dimension to be dynamic, please re-export"),
             # ExecuTorch, ONNX Runtime and TensorRT.
-            Wording("Attempted to (?:resize a (?:static|bounded) tensor|change the tensor rank)"),
+            Wording(
+                "Attempted to (?:resize a (?:static|bounded) tensor|change the tensor rank)|Tensor rank is immutable"
+            ),
             Wording(
                 r"Error resizing tensor at input|Got invalid dimensions for input|Invalid rank for input"
             ),

@@ -118,6 +118,8 @@ FAMILIES = (
                 r"(?:to have|with) (?:the )?same metadata but f(?:ou|i)nd[\s\S]{0,300}?'(?:shape|stride)"
             ),
             Wording("When merging two branches' output in torch.cond"),
+            Wording("The sorted order of strides of the two branches' output doesn't match"),
+            Wording("the contiguousness of the two branches are different"),
         ),
     ),
     Family(

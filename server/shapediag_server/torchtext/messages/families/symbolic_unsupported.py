@@ -8,8 +8,12 @@ _SYMPY = (
     r"(?:sympy\.[\w.]{1,60}|torch\.utils\._sympy\.[\w.]{1,60}|Symbol|Add|Mul|Pow|FloorDiv|CeilDiv|PythonMod"
     r"|IntTrueDiv|FloatTrueDiv|TruncToInt|ToFloat|ModularIndexing|(?:Strict)?(?:Greater|Less)Than|(?:Une|E)quality)"
 )
+_RANGE = r"(?P<range>\[[^\]\n]{1,100}\])"
+# Told from its traceback, and not from its words.
+IN_SIZE_CODE = Family("failed_in_size_code", KIND, (), by_look=True, text_only=True)
 
 FAMILIES = (
+    IN_SIZE_CODE,
     Family(
         "concrete_sizes",
         KIND,
@@ -64,6 +68,9 @@ FAMILIES = (
             Wording(rf"object of type '{SYMBOLIC_TYPE}' has no|\(not \"(?:Sym(?:Int|Float))\"\)"),
             Wording("Attempted to call torch in-graph function on only torch.SymInt arguments"),
             Wording(r"SymNodeVariable\(\) is not a constant"),
+            Wording(
+                r"on only torch\.SymInt arguments|with SymNode arguments|Unbacked SymInt input is not supported"
+            ),
             Wording("unsupported SymNode comparison op|Attempted to wrap unbacked SymInt"),
             Wording(
                 r"Cannot serialize SymInt|Sym(?:Int|Float|Bool) graph input is not implemented|Constraining SymFloat"
@@ -184,5 +191,57 @@ FAMILIES = (
             Wording(r"Error: (?P<operator>[\w.:]{1,100}) - couldn't find symbolic meta function"),
             Wording("couldn't find symbolic meta function"),
         ),
+    ),
+    Family(
+        "range_analysis",
+        KIND,
+        (
+            Wording(rf"(?:InductorError|LoweringException): [^\n]{{0,60}}?Invalid ranges {_RANGE}"),
+            Wording(rf"Invalid ranges {_RANGE}", loose=True),
+            Wording(r"ValueRangeError\b|sympy expression is NaN|not a subset of src_bound", loose=True),
+        ),
+        text_only=True,
+    ),
+    Family(
+        "symbolic_reasoning",
+        KIND,
+        (
+            Wording(r"constraining non-Symbols NYI|translation validation failed"),
+            Wording(r"Guard attempted while ShapeEnv guards are frozen|is not valid shape sympy expr"),
+            Wording(r"no C-style \w{1,12} operation available|Python int truediv difficult to implement"),
+            Wording(
+                r"ndigits must be an instance of sympy|only non-negative ndigits are currently supported"
+            ),
+            Wording(r"AssertionError: TODO: dynamic shapes|expected: not isinstance\(s, torch\.SymInt\)"),
+            Wording(r"list_richcompare_ordering_symbolic|when element comparison is symbolic"),
+            Wording(r"RecursionError in (?:sympy\.xreplace|_fast_expand)\(", loose=True),
+            Wording(r"The argument '[^\n']{1,200}' is not comparable", loose=True),
+        ),
+        text_only=True,
+    ),
+    Family(
+        "ragged_dimension",
+        KIND,
+        (
+            Wording(r"(?i:relation) is indeterminate|SingletonInt cannot be multiplied"),
+            Wording(
+                r"not supported for NestedTensor on (?:ragged dim|dim=0)|only supported for NestedTensor on dim"
+            ),
+            Wording(r"not supported (?:when|where|for) [^\n]{1,120}? for NestedTensor"),
+            Wording(
+                r"(?:ragged|batch) dim(?:ension)? [^\n]{0,60}?not supported for (?:non-contiguous )?nested"
+            ),
+            Wording(
+                r"not supported on the batch dimension for jagged|(?:does not support|NJT with) ragged_idx"
+            ),
+            Wording(r"supported [^\n]{1,60}?nested tensors? with (?:holes|the jagged layout)"),
+            Wording(r"not supported for NJT|only works on contiguous NJTs|Only one jagged dim is supported"),
+            Wording(r"broadcasting NT with T with larger dim|broadcasting nested tensors with dense tensors"),
+            Wording(
+                r"NestedTensor does not support directly calling|NestedTensorImpl doesn't support (?:sizes|strides)"
+            ),
+            Wording("is currently not implemented for jagged layout|Fused kernels do not support ragged"),
+        ),
+        text_only=True,
     ),
 )

@@ -33,6 +33,7 @@ FAMILIES = (
             Wording(rf"\b{SYMBOL} is not in var_ranges", loose=True),
             Wording(r"\.node\.shape_env must be "),
             Wording("shape env does not match fake mode's shape env"),
+            Wording(r"shape env \([^\n]{1,300}?\) from [^\n]{1,100}? doesn't match mode"),
         ),
     ),
     Family(
@@ -78,6 +79,7 @@ FAMILIES = (
             Wording("Pending unbacked symbols", r" \{(?P<symbol>[^}]{1,200})\}"),
             Wording(r"PendingUnbackedSymbolNotFound\b(?!: Pending)"),
             Wording("possible memo disaster", loose=True),
+            Wording(r"Did you accidentally call new_dynamic_size\(\) or item\(\)"),
             Wording(r"failed [^\n]{1,200}? >= [^\n]{1,200}? \(inductor >= fx\)"),
         ),
     ),
