@@ -72,6 +72,32 @@ class Browser:
         self.requests(), self.console()
         self._call("/url", url=url)
 
+    def back(self):
+        self._call("/back")
+
+    def resize(self, width):
+        self.devtools(
+            "Emulation.setDeviceMetricsOverride", width=width, height=800, deviceScaleFactor=1, mobile=False
+        )
+
+    def settle(self):
+        """Wait until two frames have been drawn."""
+        script = "requestAnimationFrame(() => requestAnimationFrame(() => arguments[0]()))"
+        self._call("/execute/async", script=script, args=[])
+
+    def edit(self, command):
+        """As the keys for "copy" or "paste" do."""
+        self.devtools("Input.dispatchKeyEvent", type="keyDown", commands=[command])
+
+    def clipboard(self):
+        """Its text with the line ends that it has, which a text field would change."""
+        self.run(
+            "const field = document.body.appendChild(document.createElement('textarea')); field.focus();"
+            "field.onpaste = (event) => { window.pasted = event.clipboardData.getData('text/plain'); field.remove() }"
+        )
+        self.edit("paste")
+        return self.run("return window.pasted")
+
     def run(self, script, *arguments):
         return self._call("/execute/sync", script=script, args=arguments)
 

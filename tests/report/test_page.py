@@ -6,18 +6,10 @@ import shapediag
 from shapediag_proto.tracefile import Trace, encode
 from shapediag_proto.v1 import repair_pb2, trace_pb2
 from tests.annotated import BRANCH, recorded
-from tests.browser import ENTER, TAB, Browser, find_chromium
+from tests.browser import ENTER, TAB
 from tests.harness import assert_refused, run_cli
 
 HOSTILE = "</script><img src=x onerror=alert(1)>\"'&amp;"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not find_chromium():
-        pytest.skip("there is no browser: install chromium and chromium-driver")
-    with Browser() as browser:
-        yield browser
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from shapediag_proto.errors import printable
 from shapediag_proto.v1 import service_pb2 as pb
 
 if TYPE_CHECKING:
-    from rich.text import Text
+    from rich.console import RenderableType
 
 
 class Format(str, enum.Enum):
@@ -21,7 +21,7 @@ class Format(str, enum.Enum):
     json = "json"
 
 
-def print_text(text: Text | str) -> None:
+def print_text(text: RenderableType) -> None:
     from rich.console import Console
 
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from rich.console import Group, RenderableType
+from rich.segment import Segment, Segments
+from rich.style import Style
 from rich.text import Text
 
 from shapediag.render.terminal import add_line, counted, findings_text, where
+from shapediag_proto.errors import printable
 from shapediag_proto.v1 import repair_pb2 as out
 from shapediag_proto.v1 import report_pb2
 
@@ -18,6 +22,7 @@ VERDICT_STYLES = {
     "unknown": "bold yellow",
 }
 _DIFF = {"+": "green", "-": "red", "@": "cyan"}
+_CRLF = "the diff has CRLF line ends, which copying from a terminal loses; -o FILE.diff keeps them"
 _MOST_TRIED, _MOST_REMAINING, _MOST_REASON = 6, 3, 140
 
 
@@ -81,12 +86,14 @@ def add_remaining(text: Text, findings: Sequence[report_pb2.Finding], label: str
         add_line(text, f"and {len(findings) - _MOST_REMAINING} more")
 
 
-def _diff(text: Text, diff: str) -> None:
-    for line in diff.rstrip("\n").split("\n"):
-        add_line(
-            text,
-            (line.rstrip("\r"), "bold" if line.startswith(("+++ ", "--- ")) else _DIFF.get(line[:1], "")),
-        )
+def _diff(diff: str) -> Segments:
+    """With its tabs, trailing spaces and line ends, which git needs and a `Text` would change."""
+    segments = []
+    for line in diff.removesuffix("\n").split("\n"):
+        style = "bold" if line.startswith(("+++ ", "--- ")) else _DIFF.get(line[:1], "none")
+        segments.append(Segment(printable(line.removesuffix("\r")), Style.parse(style)))
+        segments.append(Segment("\r\n" if line.endswith("\r") else "\n"))
+    return Segments(segments)
 
 
 def _without_new_files(diff: str) -> str:
@@ -95,28 +102,38 @@ def _without_new_files(diff: str) -> str:
     return kept + "".join("--- a/" + each.partition("\n--- a/")[2] for each in added if "\n--- a/" in each)
 
 
-def _fix(text: Text, fix: out.Fix, verbose: bool) -> None:
+def _fix(fix: out.Fix, verbose: bool) -> Iterator[RenderableType]:
+    text = Text(end="")
     for step in fix.steps:
         add_line(text, (step.title, "bold"), f" ({where(step.cause)})" if step.HasField("cause") else "")
         add_line(text, ("  fix", "bold green"), f": {step.change}")
     add_line(text)
+    yield text
     if shown := fix.diff if verbose or not fix.upstream_diff else _without_new_files(fix.diff):
-        _diff(text, shown)
+        yield _diff(shown)
     for module in (each for each in fix.files if fix.upstream_diff and not each.HasField("before")):
-        add_line(text)
+        text = Text("\n", end="")
         add_line(
             text,
             f"{module.path.rpartition('/')[2]} is new. As the library loads, it makes this change:",
         )
-        _diff(text, fix.upstream_diff)
-    add_line(text)
+        yield text
+        yield _diff(fix.upstream_diff)
+    text = Text("\n", end="")
+    if "\r\n" in shown:
+        add_line(text, ("note", "bold"), f": {_CRLF}")
     _verification(text, fix.verification)
+    yield text
 
 
-def repair_text(repair: out.Repair, *, verbose: bool = False) -> Text:
+def repair_text(repair: out.Repair, *, verbose: bool = False) -> Group:
+    fixes = [part for fix in repair.fixes for part in _fix(fix, verbose)]
+    rest = _after_fixes(repair, verbose)
+    return Group(*fixes, *[rest] * bool(rest))
+
+
+def _after_fixes(repair: out.Repair, verbose: bool) -> Text:
     text = Text()
-    for fix in repair.fixes:
-        _fix(text, fix, verbose)
     if repair.fixes:
         add_remaining(text, repair.remaining)
     elif repair.remaining:

@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Coverage(_message.Message):
-    __slots__ = ("verdict", "reason", "calls", "warm_up", "parameters", "requests", "tried", "sizes", "assumptions", "graphs", "cause", "counterexample", "recompile_limit", "refused", "left", "stopped", "findings", "plane", "notes", "runs")
+    __slots__ = ("verdict", "reason", "calls", "warm_up", "parameters", "requests", "tried", "sizes", "assumptions", "graphs", "cause", "counterexample", "recompile_limit", "refused", "left", "stopped", "findings", "plane", "other_planes", "notes", "runs")
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     CALLS_FIELD_NUMBER: _ClassVar[int]
@@ -27,6 +27,7 @@ class Coverage(_message.Message):
     STOPPED_FIELD_NUMBER: _ClassVar[int]
     FINDINGS_FIELD_NUMBER: _ClassVar[int]
     PLANE_FIELD_NUMBER: _ClassVar[int]
+    OTHER_PLANES_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
     RUNS_FIELD_NUMBER: _ClassVar[int]
     verdict: str
@@ -47,9 +48,10 @@ class Coverage(_message.Message):
     stopped: str
     findings: _containers.RepeatedCompositeFieldContainer[_report_pb2.Finding]
     plane: Plane
+    other_planes: _containers.RepeatedCompositeFieldContainer[Plane]
     notes: _containers.RepeatedScalarFieldContainer[str]
     runs: int
-    def __init__(self, verdict: _Optional[str] = ..., reason: _Optional[str] = ..., calls: _Optional[_Iterable[_Union[_job_pb2.Request, _Mapping]]] = ..., warm_up: _Optional[str] = ..., parameters: _Optional[_Iterable[_Union[_job_pb2.Parameter, _Mapping]]] = ..., requests: _Optional[int] = ..., tried: _Optional[int] = ..., sizes: _Optional[_Iterable[str]] = ..., assumptions: _Optional[_Iterable[str]] = ..., graphs: _Optional[_Iterable[_Union[CoveredGraph, _Mapping]]] = ..., cause: _Optional[_Union[_report_pb2.Place, _Mapping]] = ..., counterexample: _Optional[_Union[_job_pb2.Request, _Mapping]] = ..., recompile_limit: _Optional[int] = ..., refused: _Optional[_Iterable[_Union[RefusedRequests, _Mapping]]] = ..., left: _Optional[str] = ..., stopped: _Optional[str] = ..., findings: _Optional[_Iterable[_Union[_report_pb2.Finding, _Mapping]]] = ..., plane: _Optional[_Union[Plane, _Mapping]] = ..., notes: _Optional[_Iterable[str]] = ..., runs: _Optional[int] = ...) -> None: ...
+    def __init__(self, verdict: _Optional[str] = ..., reason: _Optional[str] = ..., calls: _Optional[_Iterable[_Union[_job_pb2.Request, _Mapping]]] = ..., warm_up: _Optional[str] = ..., parameters: _Optional[_Iterable[_Union[_job_pb2.Parameter, _Mapping]]] = ..., requests: _Optional[int] = ..., tried: _Optional[int] = ..., sizes: _Optional[_Iterable[str]] = ..., assumptions: _Optional[_Iterable[str]] = ..., graphs: _Optional[_Iterable[_Union[CoveredGraph, _Mapping]]] = ..., cause: _Optional[_Union[_report_pb2.Place, _Mapping]] = ..., counterexample: _Optional[_Union[_job_pb2.Request, _Mapping]] = ..., recompile_limit: _Optional[int] = ..., refused: _Optional[_Iterable[_Union[RefusedRequests, _Mapping]]] = ..., left: _Optional[str] = ..., stopped: _Optional[str] = ..., findings: _Optional[_Iterable[_Union[_report_pb2.Finding, _Mapping]]] = ..., plane: _Optional[_Union[Plane, _Mapping]] = ..., other_planes: _Optional[_Iterable[_Union[Plane, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., runs: _Optional[int] = ...) -> None: ...
 
 class CoveredGraph(_message.Message):
     __slots__ = ("id", "function", "call", "seconds", "region", "split")

@@ -57,7 +57,9 @@ def coverage(explored: Exploration, ending: Exception | None, trace: Path) -> pb
         notes=_notes(explored, program),
     )
     refused = shown_as_refused(explored)
-    answer.plane.CopyFrom(regions.plane(explored, refused))
+    first, *others = regions.planes(explored, refused)
+    answer.plane.CopyFrom(first)
+    answer.other_planes.extend(others)
     answer.left = regions.words(space, explored.left)
     answer.graphs.extend(_graphs(explored, refused, diagnoses, is_whole=not ending))
     if any(each.split.origin == "zero_one" for each in answer.graphs):

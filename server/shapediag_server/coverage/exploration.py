@@ -14,7 +14,7 @@ from shapediag_server.coverage.growth import Growth, growth
 from shapediag_server.coverage.routes import Route, Surveyor, union
 from shapediag_server.coverage.samples import Drift, Sample
 from shapediag_server.coverage.session import Session
-from shapediag_server.coverage.space import Point, Region, Space
+from shapediag_server.coverage.space import Point, Region, Space, between
 from shapediag_server.coverage.unexplained import Unexplained
 from shapediag_server.symbolic.solving import Solver, Undecided
 
@@ -27,6 +27,8 @@ _MOST_CALLS, _MOST_GRAPHS = 256, 64
 _LISTED = 2**20
 # The share of its patience that goes to random requests, when it is too short for them all.
 _RANDOM_SHARE = 0.1
+# For calls that are not enough: the share of its patience, the rounds, and the requests of the gap in each.
+_OUTLINE_SHARE, _OUTLINE_ROUNDS, _OUTLINE_SAMPLES = 0.3, 24, 64
 
 
 class Compiled(Exception):
@@ -74,6 +76,9 @@ class Exploration:
         self.compiled_late: dict[int, list[str]] = {}
         self.chart = shared.surveyor.chart([], {})
         self.refusals: list[Route] = []
+        # When calls are only checked: the requests that would have compiled, in order.
+        self.missed: list[Point] = []
+        self._is_outlined = False
         self._forget()
 
     def _forget(self) -> None:
@@ -97,6 +102,11 @@ class Exploration:
     def left(self) -> int:
         """The requests that are not known to be served or refused."""
         return self.chart.gap & ~(self.space.mask_of(self.served) | self.refused)
+
+    @property
+    def unserved(self) -> int:
+        """Those of `left` that no graph serves, going by the requests that were tried."""
+        return self.left if self._is_outlined else self.left & self.space.mask_of(self.missed)
 
     @property
     def unsettled(self) -> list[Unexplained]:
@@ -134,6 +144,27 @@ class Exploration:
             except Compiled:
                 thoroughly = False
 
+    def outline(self) -> None:
+        """After a request that would compile, find out which requests the graphs do serve."""
+        deadline = time.monotonic() + self.shared.patience * _OUTLINE_SHARE
+        self.shared.activity = "finding the requests that the calls do serve"
+        for _ in range(_OUTLINE_ROUNDS):
+            self.survey()
+            left = self.left
+            in_gap = [
+                *itertools.islice(self.space.scattered(left), _OUTLINE_SAMPLES),
+                *self.space.edges(left),
+            ]
+            wanted = dict.fromkeys([*self._calls_in_range(), *self._tests(), *in_gap])
+            if not (points := [each for each in wanted if each not in self._watched]):
+                # A request that was served although it is in the gap shows that others there may be.
+                unexplained = self.chart.gap & self.space.mask_of(self.served.difference(self.calls))
+                self._is_outlined = not unexplained and not self.drift
+                return
+            if time.monotonic() > deadline:
+                return
+            self._make("watch", points, deadline - time.monotonic())
+
     def _settle(self) -> None:
         # They come first, before a long request can leave a long cache behind.
         self._make("watch", [each for each in self._calls_in_range() if each not in self._watched])
@@ -166,8 +197,34 @@ class Exploration:
             if each.is_read and not each.region.mask & served
         ]
         self.chart = surveyor.chart(self.samples, self.session.graphs, self.drift.growing, self.refused)
+        if self.missed:
+            self._narrow_routes()
         # A request that was served once says nothing of the next time if something changes in between.
         self.is_closed = self.space.is_whole and not self.left and not (self.drift and self._rests_on_tries())
+
+    def _narrow_routes(self) -> None:
+        """Take the missed requests out of them. What turned one away, such as a flag, is in no served sample."""
+        space, missed, removed = self.space, self.space.mask_of(self.missed), 0
+        for route in self.chart.routes:
+            whole, columns = route.region.mask, zip(*route.terms.points, strict=True)
+            limits = [
+                limit
+                for symbol, column in zip(space.symbols, columns, strict=True)
+                for limit in (between(symbol, min(column), None), between(symbol, None, max(column)))
+            ]
+            while limits and (wrong := route.region.mask & missed):
+                limits.sort(key=lambda each: -(wrong & space.mask(each)).bit_count())
+                route.region = space.within(route.region, [limits.pop()])
+            if route.region.mask & missed:
+                route.region = Region(0)
+            removed |= whole & ~route.region.mask
+        self.chart.routes = [each for each in self.chart.routes if each.region.mask]
+        self._leave_open(removed & ~union(each.region.mask for each in self.chart.routes))
+
+    def _leave_open(self, mask: int) -> None:
+        self.chart.gaps.append(Region(mask))
+        for visit in self.chart.visits:
+            visit.accepted = {label: each & ~mask for label, each in visit.accepted.items()}
 
     def _rests_on_tries(self) -> bool:
         return bool(self.chart.gap & self.space.mask_of(self.served))
@@ -236,9 +293,7 @@ class Exploration:
             each.region.mask for each in tested
         )
         self.chart.routes = tested
-        self.chart.gaps.append(Region(guessed))
-        for visit in self.chart.visits:
-            visit.accepted = {label: mask & ~guessed for label, mask in visit.accepted.items()}
+        self._leave_open(guessed)
 
     def _look_between(self) -> bool:
         """Ask the solver about the requests that are not on the grid. Whether it found one to try."""
@@ -345,7 +400,9 @@ class Exploration:
             reason = f"the request {self.named(point)} raises only when compiled: {sample.error}"
             raise Ended("unknown", reason, sample)
         elif self.shared.only_check:
-            raise Ended("recompiles", f"no graph accepts the request {self.named(point)}", sample)
+            self.missed.append(point)
+            if len(self.missed) == 1:
+                raise Ended("recompiles", f"no graph accepts the request {self.named(point)}", sample)
         else:
             self._compile(point)
 

@@ -11,7 +11,7 @@ from shapediag_server.coverage.exploration import Exploration
 from shapediag_server.coverage.routes import union
 from shapediag_server.coverage.space import Point, Space
 
-_MOST_BOXES, _MOST_RUNS, _MOST_BANDS = 3, 3, 160
+_MOST_BOXES, _MOST_RUNS, _MOST_BANDS, _MOST_PLANES = 3, 3, 160, 8
 
 
 def words(space: Space, mask: int) -> str:
@@ -63,18 +63,32 @@ def _values(axis: list[int], values: list[int]) -> str:
     return f"{span} ({len(values)} values)"
 
 
-def plane(explored: Exploration, refused: int) -> pb.Plane:
+def planes(explored: Exploration, refused: int) -> list[pb.Plane]:
+    """The two parameters with most values, and the others held at each call's, from the last call back."""
     space = explored.space
-    kinds: dict[tuple[str, ...], int] = {("refused",): refused, ("gap",): explored.left & ~refused}
+    kinds: dict[tuple[str, ...], int] = {
+        ("refused",): refused,
+        ("recompiles",): explored.unserved & ~refused,
+        ("gap",): explored.left & ~refused,
+    }
     for route in sorted(explored.chart.routes, key=lambda each: each.region.mask.bit_count()):
         key = ("served", *dict.fromkeys(route.graphs))
         kinds[key] = kinds.get(key, 0) | route.region.mask
     kinds["refused",] |= explored.refused & ~union(kinds.values())
     kinds["served",] = kinds.get(("served",), 0) | space.everywhere.mask & ~union(kinds.values())
     kind_of = {point: key for key, mask in reversed(kinds.items()) for point in space.points(mask)}
-    # The two with most values are drawn, and the others are held at the last call's.
     drawn = sorted(sorted(range(len(space.names)), key=lambda at: -len(space.axes[at]))[:2], reverse=True)
-    anchor = next((each for each in reversed(explored.calls) if each in kind_of), space.grid[-1])
+    shown = [each for each in (*reversed(explored.calls), *explored.missed[:1]) if each in kind_of]
+    anchors = {
+        tuple(value for at, value in enumerate(each) if at not in drawn): each
+        for each in shown or space.grid[-1:]
+    }
+    return [_plane(space, kind_of, drawn, each) for each in list(anchors.values())[:_MOST_PLANES]]
+
+
+def _plane(
+    space: Space, kind_of: Mapping[Point, tuple[str, ...]], drawn: list[int], anchor: Point
+) -> pb.Plane:
     across, down = space.axes[drawn[0]], space.axes[drawn[1]] if drawn[1:] else [0]
 
     def kind(column: int, row: int) -> tuple[str, ...]:

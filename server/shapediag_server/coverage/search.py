@@ -88,7 +88,14 @@ class Search:
         explored.made_by = dict.fromkeys(explored.session.graphs, 0)
         for point in plan:
             explored.warm(point)
-        explored.explore(thoroughly=True)
+        try:
+            explored.explore(thoroughly=True)
+        except Ended as ending:
+            if ending.verdict == "recompiles":
+                # The verdict stands, whatever becomes of further requests.
+                with contextlib.suppress(Ended, Stopped, Unanswered):
+                    explored.outline()
+            raise
         return len(explored.calls) == len(plan)
 
     def _other_starts(self) -> list[Plan]:

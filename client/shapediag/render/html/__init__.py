@@ -6,25 +6,21 @@ import base64
 import functools
 import hashlib
 import operator
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from importlib import resources
 
 import jinja2
 
 from shapediag.render import shapes, words
 from shapediag.render.checks import size_words
-from shapediag.render.coverage import made_by, origin_words
-from shapediag.render.html import figures
+from shapediag.render.coverage import HOLDS, made_by, origin_words
+from shapediag.render.html import diffs, figures, guards
 from shapediag.render.html.listing import Listing
-from shapediag.render.html.plane import Plane
+from shapediag.render.html.paths import without_folders
+from shapediag.render.html.plane import Planes
 from shapediag.render.sizes import ORIGINS, clipped
 from shapediag_proto.parameters import format_request
 from shapediag_proto.v1 import annotations_pb2, cover_pb2, profile_pb2, repair_pb2, report_pb2, sizes_pb2
-
-_DIFF_CLASSES = {"+": "added", "-": "removed", "@": "dim", "\\": "dim"}
-# The folders of an absolute path, and not those of a URL or the operands of a division.
-_FOLDERS = re.compile(r"(?<![^\s'\"`=(\[{,])/(?:[^\s/'\"`<>]+/)+(?=[\w.])")
 
 
 def report_page(
@@ -44,7 +40,8 @@ def report_page(
         finalize=functools.partial(_without_folders, report.working_directory),
     )
     templates.globals |= {
-        "listing": Listing(report, annotations),
+        "listing": Listing(report, annotations, _places(fixes, coverage)),
+        "summary": _summary(report, coverage),
         "figures": figures,
         "shapes": shapes,
         "words": words,
@@ -52,12 +49,13 @@ def report_page(
         "clipped": clipped,
         "fixes": fixes,
         "coverage": coverage,
-        "plane": coverage and Plane(coverage),
+        "planes": coverage and Planes(coverage),
         "size_words": size_words,
         "made_by": made_by,
         "origin_words": origin_words,
         "format_request": format_request,
-        "diff_lines": _diff_lines,
+        "diffs": diffs,
+        "guard_places": guards.places(report, sizes),
         "compile_ids": {each.id: f"compile-{number}" for number, each in enumerate(report.compiles)},
         "guards": {guard.id: guard for each in report.compiles for guard in each.guards},
         "statuses": {
@@ -79,19 +77,24 @@ def report_page(
 
 def _without_folders(working_directory: str, value: object) -> object:
     """Every text of the page passes through this, since an error's message may name a file too."""
-    if type(value) is not str:
-        return value
-    if len(own := working_directory.rstrip("/")) > 1:
-        value = re.sub(rf"(?<![\w.]){re.escape(own)}/", "", value)
-    return _FOLDERS.sub(
-        lambda found: "".join(re.split(r"/(?:site|dist)-packages/", found[0])[1:][-1:]), value
-    )
+    return without_folders(working_directory, value) if type(value) is str else value
 
 
-def _diff_lines(diff: str) -> Iterator[tuple[str, str]]:
-    for line in diff.removesuffix("\n").split("\n"):
-        is_header = line.startswith(("--- a/", "+++ b/", "--- /dev/null"))
-        yield "dim" if is_header else _DIFF_CLASSES.get(line[:1], ""), line.rstrip("\r")
+def _places(fixes: Sequence[repair_pb2.Fix], coverage: cover_pb2.Coverage | None) -> list[report_pb2.Place]:
+    """Those that come from other runs than the one that was recorded."""
+    found = [step.cause for fix in fixes for step in fix.steps]
+    return found + ([coverage.cause, *(each.location for each in coverage.refused)] if coverage else [])
+
+
+def _summary(report: report_pb2.Report, coverage: cover_pb2.Coverage | None) -> str:
+    """A cover's trace is of its warm-up calls alone, so that they went well is not the verdict."""
+    line = words.summary_line(report)
+    if coverage is None:
+        return line
+    parts = [
+        each for each in line.split("; ") if coverage.verdict in HOLDS or not each.startswith("no shape")
+    ]
+    return "; ".join([*parts, f"warm-up plan: {coverage.verdict}"])
 
 
 def _hash(content: str) -> str:

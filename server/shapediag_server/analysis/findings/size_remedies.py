@@ -104,6 +104,19 @@ def _tests(group: Recompiles) -> list[tuple[size_tests.SizeTest, bool]]:
     ]
 
 
+def _asked(group: Recompiles, test: size_tests.SizeTest) -> str:
+    """The size that a line asks about, which need not be the one that was 0 or 1."""
+    small = group.cases[0].conditions[0].subject
+    asked = (
+        source
+        for compiled, symbols in _symbolic(group)
+        if test in size_tests.tests_of(compiled.env, symbols)
+        for source in (small, *(each.source for each in _changed(group)))
+        if compiled.symbol_of.get(source) in test.question.symbols
+    )
+    return group.cases[0].miss.cached.env.spell(next(asked, small))
+
+
 def _small(group: Recompiles) -> int:
     miss, source = group.cases[0].miss, group.cases[0].conditions[0].subject
     now = miss.values.get(source)
@@ -112,15 +125,16 @@ def _small(group: Recompiles) -> int:
 
 def _for_zero_one(program: Program, group: Recompiles) -> Iterator[Part]:
     miss, tests = group.cases[0].miss, _tests(group)
-    size = miss.cached.env.spell(group.cases[0].conditions[0].subject)
     warm_up = Advice(f"warm up with {_small(group)} and with a larger size")
     if apart := [test for test, separates in tests if separates]:
-        yield Step(apart[0].place, f"goes another way when {size} is {_small(group)}")
+        yield Step(apart[0].place, f"goes another way when {_asked(group, apart[0])} is {_small(group)}")
         yield f"two graphs is the minimum: {brief(apart[0].place)} branches on it", warm_up
         return
     sizes, symbolic = _changed(group), _symbolic(group)
     if tests:
-        yield Step(tests[0][0].place, f"must know about {size}, so that cannot be unbacked")
+        yield Step(
+            tests[0][0].place, f"must know about {_asked(group, tests[0][0])}, so that cannot be unbacked"
+        )
     else:
         when = "" if symbolic else "if no line branches on it"
         if marks := marking.marks(_with_ids(sizes, symbolic), "mark_unbacked", when, _UNBACKED_COST):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from shapediag_proto.tracefile import Expr
 from shapediag_proto.v1 import report_pb2 as out
 from shapediag_server.analysis.model import places
-from shapediag_server.analysis.model.breaks import breaks
+from shapediag_server.analysis.model.breaks import Break, breaks
 from shapediag_server.analysis.model.compiles import FROM_INPUTS, Compile, Condition
 from shapediag_server.analysis.model.guard_failures import misses
 from shapediag_server.analysis.model.heuristics import heuristic_of
@@ -15,6 +15,7 @@ from shapediag_server.analysis.wording import heuristics, names
 from shapediag_server.analysis.wording.phrases import listed, range_text
 from shapediag_server.analysis.wording.places import located, step
 from shapediag_server.symbolic import clip
+from shapediag_server.torchtext.graph_breaks import explanation_in
 
 _MAX_GUARD_TEXT = 2000
 
@@ -61,9 +62,13 @@ def _outline(compiled: Compile, guards: list[out.GuardSummary]) -> out.CompileSu
         seconds=round(compiled.end.elapsed_ns / 1e9, 3),
         restarts=len(trace.event_ids("restart", compile=compiled.id)),
         guards=guards,
-        graph_breaks=[step(each.place, each.reason) for each in breaks(compiled)],
+        graph_breaks=[step(each.place, _break_reason(compiled, each)) for each in breaks(compiled)],
         kernels=_kernels(env) if compiled.owns_env else (),
     )
+
+
+def _break_reason(compiled: Compile, broken: Break) -> str:
+    return clip(explanation_in(compiled.trace.event(broken.event).graph_break.reason), 200) or broken.reason
 
 
 def _symbol(env: Environment, name: str) -> out.SymbolSummary:

@@ -24,6 +24,8 @@ class Label(NamedTuple):
 
 
 BINDING, IMPLIED = Label("binding", "proved"), Label("implied", "proved")
+# It refuses no sizes that the binding guards accept, but may refuse a tensor that is laid out otherwise.
+ON_LAYOUT = Label("layout", "proved")
 
 
 class Bound(NamedTuple):
@@ -169,8 +171,28 @@ class Reduction:
                     self.exprs[condition], {**point, variable: point[variable] + outward * middle}
                 )
                 inside, outside = (middle, outside) if accepted else (inside, middle)
+            if condition.origin == "declaration":
+                inside = self._last_declared(variable, point, outward, inside)
             return [Bound(op, point[variable] + outward * inside, condition)]
         return []
+
+    def _last_declared(self, variable: str, point: Point, outward: int, distance: int) -> int:
+        """The greatest distance up to this that every declaration allows: 4*d with d <= 10 ends at 40, not 43."""
+        declared = [self.exprs[each] for each in self.kept if each.origin == "declaration"]
+        for candidate in range(distance, 0, -1):
+            moved = {**point, variable: point[variable] + outward * candidate}
+            if all(passes(each, moved) is not False for each in declared):
+                return candidate
+        return 0
+
+    def guard_labels(self) -> dict[tuple[int, int], Label]:
+        """By a guard's number and a condition's event, since those on a derived Dim have been reworded."""
+        return {
+            (each.number, each.event): ON_LAYOUT
+            if label == IMPLIED and any(map(sources.is_layout, each.expr.symbols))
+            else label
+            for each, label in sorted(self.labels.items(), key=lambda e: (e[1] == BINDING, e[1] != IMPLIED))
+        }
 
     def _step(self, expr: Expr) -> int:
         """The largest number that is proved to divide the difference of any two accepted values."""
