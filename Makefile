@@ -55,7 +55,7 @@ test-ray: $(SETUP)
 
 bench: $(SETUP)
 	$(BIN)/python -m pip install --quiet tlparse
-	for name in startup scale memory recording recompiles repairs screening experiments verdicts wrong_results.score check_models exporting.score exporting.decoding buckets; do $(BIN)/python -m benchmarks.$$name || exit 1; done
+	for name in startup scale memory recording recompiles repairs screening experiments verdicts wrong_results.score check_models exporting.score exporting.decoding reproducers buckets; do $(BIN)/python -m benchmarks.$$name || exit 1; done
 
 fuzz: $(SETUP)
 	$(BIN)/python -m pip install --quiet atheris

@@ -260,11 +260,8 @@ def test_json_has_the_contract_s_shape(trace_of):
 
     assert (document["schema"], document["outcome"], document["complete"]) == (1, "error", True)
     (finding,) = document["findings"]
-    assert finding["cause"] is None
-    assert (Path(finding["related"][0]["file"]).name, finding["related"][0]["line"]) == (
-        "review_sentiment.py",
-        14,
-    )
+    assert (Path(finding["cause"]["file"]).name, finding["cause"]["line"]) == ("review_sentiment.py", 14)
+    assert finding["related"] == []
     assert {"text", "phase", "location"} <= document["compiles"][0]["guards"][0].keys()
 
 
@@ -319,3 +316,24 @@ def test_why_takes_a_guard_or_a_line(trace_of):
 def test_why_says_what_the_trace_does_have(trace_of, subject, words):
     with pytest.raises(QueryError, match=re.escape(words)):
         why(trace_of("ecg_patcher"), subject)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("traced_then_exported", 'tracing_mode="symbolic"'),
+        ("string_as_key", "instead of looking it up"),
+        ("int_without_dynamic", "under dynamic=False"),
+        ("one_runs_too", "1 is not refused either"),
+        ("strides_in_inductor", "probably a bug in torch"),
+    ],
+)
+def test_what_is_said_fits_the_cause(trace_of, name, words):
+    assert words in report_text(diagnose(trace_of(name))).plain
+
+
+@pytest.mark.parametrize(
+    "name", ["causal_mixer", "dual_tower", "window_energy", "bucket_planner_backend", "token_router"]
+)
+def test_torch_is_not_blamed_for_what_the_program_does(trace_of, name):
+    assert "bug in torch" not in report_text(diagnose(trace_of(name))).plain

@@ -48,6 +48,22 @@ def test_a_client_finishes_a_repair(tmp_path):
     assert reports and reports == sorted(set(reports))
 
 
+@pytest.mark.slow
+def test_a_client_gets_a_reproducer_and_an_export(tmp_path):
+    write(tmp_path / "model.py", PINNED)
+    write(tmp_path / "eager.py", "import torch\ntorch.nn.Linear(3, 2)(torch.ones(4, 3))")
+    here = {"directory": str(tmp_path)}
+
+    async def conversation(client):
+        reduced = await client.call_tool("repro", {"target": "model.py", **here})
+        return reduced, await client.call_tool("export", {"target": "eager.py", "output": "net.pt2", **here})
+
+    reduced, exported = talk(conversation)
+
+    assert "reproduced" in reduced.content[0].text and "len(x)" in (tmp_path / "repro.py").read_text()
+    assert "exported" in exported.content[0].text and (tmp_path / "net.pt2").exists()
+
+
 def test_bad_input_is_a_result_that_names_the_cause(tmp_path):
     here = {"directory": str(tmp_path)}
     calls = {
@@ -63,7 +79,7 @@ def test_bad_input_is_a_result_that_names_the_cause(tmp_path):
 
     names, results = talk(conversation)
 
-    assert names >= {"trace", "why", "check", "export", "fix", "verify"}
+    assert names >= {"trace", "why", "check", "export", "fix", "verify", "repro"}
     for words, result in results.items():
         assert (
             result.is_error and words in result.content[0].text and "Traceback" not in result.content[0].text

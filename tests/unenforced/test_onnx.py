@@ -1,10 +1,14 @@
 """What torch.onnx.export loses, against onnxruntime."""
 
+import inspect
+
 import pytest
 import torch
 from torch.export import Dim
 
+import shapediag
 from shapediag.render.terminal import report_text
+from tests.harness import write
 from tests.unenforced import cases
 from tests.unenforced.cases import Module, named_size, outcome, problems, rows, verdict
 
@@ -94,3 +98,30 @@ def test_a_program_that_the_user_exported_still_raises(recording):
     (finding,) = result.findings
     assert finding.kind == "unenforced_guard"
     assert "the exported program that it was made of does raise there" in finding.notes
+
+
+class _Gathered(torch.nn.Module):
+    def __init__(self, reads_length):
+        super().__init__()
+        self.gru, self.reads_length = torch.nn.GRU(3, 4), reads_length
+
+    def forward(self, x):
+        order, states = torch.arange(x.shape[0])[:, None, None], self.gru(x)[0]
+        return states.gather(0, order.expand_as(states) if self.reads_length else order.expand(-1, 2, 4))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("reads_length", [True, False])
+def test_a_pin_counts_only_if_its_number_is_in_the_file(workdir, reads_length):
+    write(
+        "main.py",
+        f"import torch\n{inspect.getsource(_Gathered)}\n"
+        f"model, shapes = _Gathered({reads_length}).eval(), ({{0: torch.export.Dim('steps')}},)\n"
+        "torch.onnx.export(model, (torch.ones(5, 2, 3),), dynamic_shapes=shapes)(torch.ones(8, 2, 3))\n",
+    )
+
+    result = shapediag.trace("main.py")
+
+    assert result.report.outcome == ("error" if reads_length else "ok")
+    assert [each.kind for each in result.findings] == ["unenforced_guard"] * reads_length
+    assert ("ONNX Runtime then fails" in str(result)) == reads_length

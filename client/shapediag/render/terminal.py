@@ -69,12 +69,15 @@ def _excerpts(
             )
             file = path
         source = place.source.replace("\t", " ").rstrip()
+        if not source and not place.source_changed:
+            for _, note, _ in on_line:
+                add_line(text, (f"{line:>{width}} = ", _GUTTER), note)
+            continue
         indent = len(source) - len(source.lstrip())
         add_line(
             text,
             (f"{line:>{width}} | ", _GUTTER),
-            source[indent : indent + _MAX_SOURCE]
-            or (_CHANGED if place.source_changed else "(source not recorded)"),
+            source[indent : indent + _MAX_SOURCE] or _CHANGED,
         )
         for each, note, mark in on_line:
             start, end = (
@@ -240,6 +243,8 @@ def report_text(report: out.Report, *, verbose: bool = False, args: Sequence[str
             (f"{exported.id} {exported.function}", "bold"),
             f" {'holds for' if exported.unchecked_in else 'accepts'} {accepted_words(exported, verbose)}",
             exported.unchecked_in and f"; other sizes are not refused by {exported.unchecked_in}",
+            f"; 1 is not refused either for {', '.join(exported.runs_at_one[:_MAX_EXPORTS])}"
+            * bool(exported.runs_at_one),
         )
     if report.exports[_MAX_EXPORTS:] and not verbose:
         add_line(

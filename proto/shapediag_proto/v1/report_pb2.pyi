@@ -62,18 +62,20 @@ class Report(_message.Message):
     def __init__(self, target: _Optional[str] = ..., outcome: _Optional[str] = ..., complete: bool = ..., gaps: _Optional[_Iterable[str]] = ..., compiles: _Optional[_Iterable[_Union[CompileSummary, _Mapping]]] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., origin: _Optional[str] = ..., device: _Optional[str] = ..., assumptions: _Optional[_Iterable[str]] = ..., versions: _Optional[_Mapping[str, str]] = ..., working_directory: _Optional[str] = ..., processes: _Optional[_Iterable[_Union[ProcessSummary, _Mapping]]] = ..., rank_differences: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., exports: _Optional[_Iterable[_Union[ExportSummary, _Mapping]]] = ..., checked: _Optional[_Iterable[str]] = ..., unchecked: _Optional[_Iterable[str]] = ..., compared_results: bool = ..., checked_sizes: _Optional[_Iterable[_Union[_trace_pb2.CheckedSize, _Mapping]]] = ..., fix_command: _Optional[str] = ..., repro_command: _Optional[str] = ..., eager: _Optional[str] = ..., static: _Optional[str] = ...) -> None: ...
 
 class ExportSummary(_message.Message):
-    __slots__ = ("id", "function", "inputs", "conditions", "unchecked_in")
+    __slots__ = ("id", "function", "inputs", "conditions", "unchecked_in", "runs_at_one")
     ID_FIELD_NUMBER: _ClassVar[int]
     FUNCTION_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
     CONDITIONS_FIELD_NUMBER: _ClassVar[int]
     UNCHECKED_IN_FIELD_NUMBER: _ClassVar[int]
+    RUNS_AT_ONE_FIELD_NUMBER: _ClassVar[int]
     id: str
     function: str
     inputs: _containers.RepeatedCompositeFieldContainer[AcceptedInput]
     conditions: _containers.RepeatedScalarFieldContainer[str]
     unchecked_in: str
-    def __init__(self, id: _Optional[str] = ..., function: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[AcceptedInput, _Mapping]]] = ..., conditions: _Optional[_Iterable[str]] = ..., unchecked_in: _Optional[str] = ...) -> None: ...
+    runs_at_one: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., function: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[AcceptedInput, _Mapping]]] = ..., conditions: _Optional[_Iterable[str]] = ..., unchecked_in: _Optional[str] = ..., runs_at_one: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class AcceptedInput(_message.Message):
     __slots__ = ("name", "sizes")

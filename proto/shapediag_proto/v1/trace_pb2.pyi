@@ -295,7 +295,7 @@ class Expression(_message.Message):
     def __init__(self, op: _Optional[str] = ..., args: _Optional[_Iterable[int]] = ..., atom: _Optional[str] = ...) -> None: ...
 
 class Compile(_message.Message):
-    __slots__ = ("label", "entry", "function", "definition", "caller", "code_name", "aliases", "backend", "parent", "start_ns", "retried_by", "settings", "arguments", "repeated_inputs", "resumed_after", "break_result", "model_made")
+    __slots__ = ("label", "entry", "function", "definition", "caller", "code_name", "aliases", "backend", "parent", "start_ns", "retried_by", "settings", "arguments", "repeated_inputs", "resumed_after", "break_result", "model_made", "jagged_made")
     class AliasesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -324,6 +324,13 @@ class Compile(_message.Message):
         key: str
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class JaggedMadeEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     LABEL_FIELD_NUMBER: _ClassVar[int]
     ENTRY_FIELD_NUMBER: _ClassVar[int]
     FUNCTION_FIELD_NUMBER: _ClassVar[int]
@@ -341,6 +348,7 @@ class Compile(_message.Message):
     RESUMED_AFTER_FIELD_NUMBER: _ClassVar[int]
     BREAK_RESULT_FIELD_NUMBER: _ClassVar[int]
     MODEL_MADE_FIELD_NUMBER: _ClassVar[int]
+    JAGGED_MADE_FIELD_NUMBER: _ClassVar[int]
     label: str
     entry: str
     function: str
@@ -358,7 +366,8 @@ class Compile(_message.Message):
     resumed_after: int
     break_result: str
     model_made: int
-    def __init__(self, label: _Optional[str] = ..., entry: _Optional[str] = ..., function: _Optional[str] = ..., definition: _Optional[int] = ..., caller: _Optional[int] = ..., code_name: _Optional[str] = ..., aliases: _Optional[_Mapping[str, str]] = ..., backend: _Optional[str] = ..., parent: _Optional[int] = ..., start_ns: _Optional[int] = ..., retried_by: _Optional[str] = ..., settings: _Optional[_Mapping[str, str]] = ..., arguments: _Optional[_Mapping[str, str]] = ..., repeated_inputs: _Optional[_Mapping[str, str]] = ..., resumed_after: _Optional[int] = ..., break_result: _Optional[str] = ..., model_made: _Optional[int] = ...) -> None: ...
+    jagged_made: _containers.ScalarMap[str, int]
+    def __init__(self, label: _Optional[str] = ..., entry: _Optional[str] = ..., function: _Optional[str] = ..., definition: _Optional[int] = ..., caller: _Optional[int] = ..., code_name: _Optional[str] = ..., aliases: _Optional[_Mapping[str, str]] = ..., backend: _Optional[str] = ..., parent: _Optional[int] = ..., start_ns: _Optional[int] = ..., retried_by: _Optional[str] = ..., settings: _Optional[_Mapping[str, str]] = ..., arguments: _Optional[_Mapping[str, str]] = ..., repeated_inputs: _Optional[_Mapping[str, str]] = ..., resumed_after: _Optional[int] = ..., break_result: _Optional[str] = ..., model_made: _Optional[int] = ..., jagged_made: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class Environment(_message.Message):
     __slots__ = ("compile", "attempt", "defers_guards")
@@ -753,7 +762,7 @@ class InstalledGuard(_message.Message):
     def __init__(self, text: _Optional[str] = ..., kind: _Optional[str] = ..., events: _Optional[_Iterable[int]] = ..., source: _Optional[str] = ...) -> None: ...
 
 class Enforcement(_message.Message):
-    __slots__ = ("runner", "keeps_shape_guards", "keeps_asserts", "checks_constants", "checks_equalities", "checks_bounds", "unguarded", "size_read")
+    __slots__ = ("runner", "keeps_shape_guards", "keeps_asserts", "checks_constants", "checks_equalities", "checks_bounds", "unguarded", "size_read", "operators", "numbers")
     RUNNER_FIELD_NUMBER: _ClassVar[int]
     KEEPS_SHAPE_GUARDS_FIELD_NUMBER: _ClassVar[int]
     KEEPS_ASSERTS_FIELD_NUMBER: _ClassVar[int]
@@ -762,6 +771,8 @@ class Enforcement(_message.Message):
     CHECKS_BOUNDS_FIELD_NUMBER: _ClassVar[int]
     UNGUARDED_FIELD_NUMBER: _ClassVar[int]
     SIZE_READ_FIELD_NUMBER: _ClassVar[int]
+    OPERATORS_FIELD_NUMBER: _ClassVar[int]
+    NUMBERS_FIELD_NUMBER: _ClassVar[int]
     runner: str
     keeps_shape_guards: bool
     keeps_asserts: bool
@@ -770,7 +781,9 @@ class Enforcement(_message.Message):
     checks_bounds: bool
     unguarded: _containers.RepeatedScalarFieldContainer[str]
     size_read: int
-    def __init__(self, runner: _Optional[str] = ..., keeps_shape_guards: bool = ..., keeps_asserts: bool = ..., checks_constants: bool = ..., checks_equalities: bool = ..., checks_bounds: bool = ..., unguarded: _Optional[_Iterable[str]] = ..., size_read: _Optional[int] = ...) -> None: ...
+    operators: _containers.RepeatedScalarFieldContainer[str]
+    numbers: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, runner: _Optional[str] = ..., keeps_shape_guards: bool = ..., keeps_asserts: bool = ..., checks_constants: bool = ..., checks_equalities: bool = ..., checks_bounds: bool = ..., unguarded: _Optional[_Iterable[str]] = ..., size_read: _Optional[int] = ..., operators: _Optional[_Iterable[str]] = ..., numbers: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Write(_message.Message):
     __slots__ = ("source",)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -35,6 +36,7 @@ class Search:
         script: Script,
         folder: Path,
         say: Callable[[str], None],
+        deadline: float = math.inf,
     ) -> None:
         """The two sessions are one, unless the exporter's source is edited."""
         self._exporter, self._checker, self.script, self._folder, self._say = (
@@ -44,7 +46,7 @@ class Search:
             folder,
             say,
         )
-        self.tracer, self._numbers = Tracer(exporter, script, folder), itertools.count()
+        self.tracer, self._numbers = Tracer(exporter, script, folder, deadline), itertools.count()
         self._candidates: dict[Part, Iterator[Program]] = {}
         self._failures: dict[Part, NoProgram] = {}
         self._saved_keys: list[str] = []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import shutil
 from collections.abc import Sequence
@@ -64,6 +65,8 @@ class ExportJob(ExperimentJob):
             if self._abort:
                 raise
             (best or self.answer.export).notes.append(f"the search for an edit was cut short: {reason}")
+        if best and best.verdict == "narrowed" and not search.tracer.has_time:
+            best.notes.append("time was short, so a wider export may exist; try a longer --timeout")
         if best:
             self._deliver(search, best)
             return
@@ -78,7 +81,10 @@ class ExportJob(ExperimentJob):
     ) -> tuple[Search, out.Export | None, Failed | None]:
         """With its answer, or else why it has none."""
         (folder := self._experiments.folder / ("edited" if script.edits else "unedited")).mkdir()
-        search = Search(exporter, checker, script, folder, lambda text: setattr(self, "_activity", text))
+        deadline = self._began + (self.spec.timeout_seconds or math.inf)
+        search = Search(
+            exporter, checker, script, folder, lambda text: setattr(self, "_activity", text), deadline
+        )
         try:
             search.run(spaces)
         except Failed as failure:

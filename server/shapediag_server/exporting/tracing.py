@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,17 +22,24 @@ _MOST_FAILURES, _LEAST_SIDE = 2, 16
 
 
 class Tracer:
-    def __init__(self, session: Session, script: Script, folder: Path) -> None:
+    def __init__(self, session: Session, script: Script, folder: Path, deadline: float) -> None:
+        """The job ends at the `deadline`, by time.monotonic."""
+        self._deadline, self._slowest, self._spent = deadline, 0.0, 0.0
         self._session, self._script, self._folder, self._numbers = session, script, folder, itertools.count()
         # Each part that no option of torch's gives one program for the sizes that matter, with one to repair.
         self.to_repair: list[tuple[Part, Program]] = []
+
+    @property
+    def has_time(self) -> bool:
+        """For an export that would only serve more calls. Saving and comparing take about as long as tracing did."""
+        return self._deadline - time.monotonic() > 2 * self._slowest + self._spent
 
     def firsts(self, part: Part) -> Iterator[Program]:
         """Candidates for its first program, the widest first. Some may have failed."""
         example, traced = part.space.example, list[Program]()
         for size_oblivious in (False, True):
             traced.append(self._trace(part, Program(example, (), size_oblivious)))
-            if not any(_loss(part, traced[-1])):
+            if not any(_loss(part, traced[-1])) or (traced[-1].exists and not self.has_time):
                 break
         traced.sort(key=lambda each: _loss(part, each))
         if _loss(part, traced[0])[0]:
@@ -61,7 +69,10 @@ class Tracer:
         def is_worth_one(point: Point) -> bool:
             fits = all(dict(point.values)[name] == first.example[name] for name in first.static)
             return point.is_own or (
-                len(part.programs) < _MOST_FOR_OTHER_CALLS and fits and _matters(part, point)
+                len(part.programs) < _MOST_FOR_OTHER_CALLS
+                and fits
+                and _matters(part, point)
+                and self.has_time
             )
 
         while len(part.programs) < _MOST_PROGRAMS and len(given_up) < _MOST_FAILURES:
@@ -110,6 +121,7 @@ class Tracer:
             if name not in fixed:
                 request.trace.ranges[name].sizes.extend([each.low, *filter(None, [each.high])])
         program.traced = reply = self._session.ask(request)
+        self._slowest, self._spent = max(self._slowest, reply.seconds), self._spent + reply.seconds
         if reply.pinned:
             narrower = self._pinning(part, program, reply.pinned)
             narrower.example = program.example if keeps_example else narrower.example

@@ -10,6 +10,8 @@ from shapediag_proto.v1 import reproducing_pb2 as pb
 
 Node = pb.FlatNode
 _VARIABLE = re.compile(r"(?<![\w.'])v(\d+)\b")
+# What has no code, and the operators of libraries.
+_NOT_TORCHS = re.compile(r"None$|torch\.ops\.(?!aten|prims|quantized|higher_order)")
 _MOST_ANCESTORS = 2000
 
 
@@ -29,7 +31,8 @@ class Dataflow:
     def steps(self) -> list[int]:
         """The nodes that may be kept or left out. Sizes, weights and modules are written where they are needed."""
         others = (Node.SIZE, Node.WEIGHT, Node.MODULE)
-        return [at for at, each in enumerate(self.nodes) if each.role not in others and self.step(at) == at]
+        own = ((at, each) for at, each in enumerate(self.nodes) if not _NOT_TORCHS.match(each.code))
+        return [at for at, each in own if each.role not in others and self.step(at) == at]
 
     @cached_property
     def from_inputs(self) -> set[int]:

@@ -75,7 +75,11 @@ class Symptom:
         if self.raised and (own is None or Raised.of(own) != self.raised):
             return []
         every = program.view(findings).diagnoses
-        return [each for each in every if (each.kind, each.mechanism) == (self.kind, self.mechanism)]
+        # The script of a narrowed export makes a call that it refuses.
+        wanted = (
+            ("runtime_assert", "export_guard") if self.kind == "narrowed" else (self.kind, self.mechanism)
+        )
+        return [each for each in every if (each.kind, each.mechanism) == wanted]
 
 
 def _facts(finding: Diagnosis) -> set[Fact]:

@@ -158,3 +158,10 @@ _STICKY_CUDA_ERRORS = (
 
 def ends_cuda(message: str) -> bool:
     return any(words in message for words in _STICKY_CUDA_ERRORS)
+
+
+def is_shape_error_of_onnx_runtime(message: str) -> bool:
+    return (
+        "[ONNXRuntimeError]" in message
+        and re.search(r"(?i)shape|dimension|broadcast|axis", message) is not None
+    )

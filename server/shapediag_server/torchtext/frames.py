@@ -145,3 +145,7 @@ def interpolates(calls: Iterable[Call], operator: str) -> bool:
 def runs_backward(function: str) -> bool:
     """Whether autograd's engine is started here, or Dynamo reads the backward of an autograd.Function."""
     return function in ("_engine_run_backward", "trace_backward_graph")
+
+
+def joins_jagged(calls: Iterable[Call]) -> bool:
+    return any(name == "jagged_binary_pointwise" for _, name in calls)

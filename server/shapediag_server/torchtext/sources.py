@@ -193,3 +193,9 @@ def mentions(text: str, name: str) -> int | None:
     """Where a text first has this whole name."""
     found = re.search(rf"(?<![\w.]){re.escape(name)}(?!\w)", text)
     return found.start() if found else None
+
+
+def numbers_in_keys(guard: str) -> list[set[int]]:
+    """Of each string in it that is no name: {4, 6} for self.tables['4x6']."""
+    keys = (each for each in re.findall(r"'([^']*)'", guard) if not each.isidentifier() or "_" in each)
+    return [numbers for each in keys if (numbers := set(map(int, re.findall(r"\d{1,18}", each))))]

@@ -6,14 +6,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from shapediag_server.analysis.findings.catalog import UNEXPLAINED
-from shapediag_server.analysis.findings.diagnosis import Diagnosis, Explained, Fact
+from shapediag_server.analysis.findings.diagnosis import Diagnosis, Explained, Fact, Inference, Step
 from shapediag_server.analysis.findings.eager import with_eager
 from shapediag_server.analysis.model import places
-from shapediag_server.analysis.model.compiles import compile_of
+from shapediag_server.analysis.model.compiles import Compile, compile_of
 from shapediag_server.analysis.model.errors import Failure, fatal_failure
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.retries import attempts, is_static_in_the_end
-from shapediag_server.analysis.model.runners import is_onnx_step
+from shapediag_server.analysis.model.runners import ONNX, is_onnx_step, runners
+from shapediag_server.torchtext import errors
+
+_OF_RUNTIME = (*UNEXPLAINED, "shape_mismatch")
+_NARROWING = ("unenforced_guard", "constraint_violation", "specialization")
 
 
 def outcomes(program: Program, claims: Mapping[Explained, list[Diagnosis]]) -> Iterator[Diagnosis]:
@@ -87,3 +91,30 @@ def with_refusals(program: Program, diagnoses: list[Diagnosis]) -> list[Diagnosi
             )
             diagnoses[position] = replace(stopped, severity="error")
     return diagnoses
+
+
+def with_runtime_failures(program: Program, diagnoses: list[Diagnosis]) -> list[Diagnosis]:
+    """ONNX Runtime's error about a shape stands under the finding by which the file holds only for some sizes."""
+    for fatal in filter(None, map(fatal_failure, program.processes)):
+        explained = Explained(fatal.trace.name, fatal.id)
+        own = [each for each in diagnoses if each.explains == explained and each.kind in _OF_RUNTIME]
+        converted = {each.label for one in program.compiles if _has_onnx(one) for each in attempts(one)}
+        causes = [
+            each
+            for each in diagnoses
+            if each.kind in _NARROWING and each.severity != "note" and converted.intersection(each.compiles)
+        ]
+        if own and causes and errors.is_shape_error_of_onnx_runtime(fatal.root.message):
+            joined = causes[0].plus(
+                Step(fatal.call, "ONNX Runtime then fails at this call"),
+                fatal.headline,
+                Fact(fatal.trace.name, fatal.id),
+                Inference("the runtime's error is about a shape, and the file holds only for some"),
+            )
+            rest = (each for each in diagnoses if each is not causes[0] and each not in own)
+            diagnoses = [replace(joined, severity="error"), *rest]
+    return diagnoses
+
+
+def _has_onnx(compiled: Compile) -> bool:
+    return any(each.kind == ONNX for each in runners(compiled))

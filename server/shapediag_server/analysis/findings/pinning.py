@@ -40,6 +40,7 @@ class _Words(NamedTuple):
 
 _PLAIN = "needs a plain number, so it pins {name} to {value}"
 _OTHER_OPERATORS = Advice("write it with other operators, since this is a limit of torch")
+WITHOUT_LOOKUP = Advice("compute the value instead of looking it up while torch.compiler.is_compiling()")
 # What these ask for is a size's remedy.
 _NOT_FOR_FLOATS = ("python", "operator", "backend", "fixed_size")
 _WORDS = {
@@ -50,7 +51,7 @@ _WORDS = {
     "loop": _Words("a Python loop over {name} is unrolled, which pins it to {value}", "vectorized_loop"),
     "dict_key": _Words(
         "using {name} as a key pins it to {value}",
-        Advice("compute the value instead of looking it up while torch.compiler.is_compiling()"),
+        WITHOUT_LOOKUP,
     ),
     "sequence": _Words(
         "indexing or building a Python sequence with {name} pins it to {value}",
@@ -108,6 +109,8 @@ _WORDS = {
 def mechanism(pin: Pin) -> str:
     trace = pin.env.trace
     found = construct_of(trace, pin.root).mechanism
+    if pin.traced_in:
+        return "traced_constant"
     if pin.static_twin:
         return "static_size"
     if found != "fixed_size" or pin.partner is None:
@@ -184,6 +187,11 @@ def chain(pin: Pin) -> Iterator[Part]:
         yield f"{twins} is static, and {value} too: if this compares with it, make it dynamic as well"
     elif is_validation(trace, pin.root):
         yield f"the other way raises, so eager too accepts only {value}"
+    if operator := pin.traced_in:
+        place, effect = pin.place, f"make_fx writes the example's {value} into its graph, as a constant"
+        suggested = (Option("make_fx", "tracing_mode", '"symbolic"', place),)
+        yield parts.at_operator(trace, operator, f"the graph gets {value} for this line")
+        yield Inference("the constant in that graph has the value to which the size was pinned")
     if event.guard.replayed:
         place, effect = None, f"a guard from the compile cache pins {name} to {value}"
         suggested = (Inquiry("record again with empty caches"),)

@@ -70,10 +70,10 @@ def _settled(
 ) -> list[Diagnosis]:
     if not claims and not program.holds("error"):
         return _ranked(program, others)
-    from shapediag_server.analysis.findings.outcomes import outcomes, with_refusals
+    from shapediag_server.analysis.findings.outcomes import outcomes, with_refusals, with_runtime_failures
 
     errors, others = less_repeated(list(outcomes(program, claims)) if claims else [], others)
-    return [*errors, *with_refusals(program, _ranked(program, others))]
+    return with_runtime_failures(program, [*errors, *with_refusals(program, _ranked(program, others))])
 
 
 def _ranked(program: Program, diagnoses: list[Diagnosis]) -> list[Diagnosis]:

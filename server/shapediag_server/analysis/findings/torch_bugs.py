@@ -14,7 +14,7 @@ PROBABLY = TorchsBug(
 # By kind. In the other mechanisms, the program asks for what torch has said that it cannot do.
 _MECHANISMS = {
     "unknown_symbol": ("scalar_input", "unbound_data", "unbound_in_generated_code", "unbound"),
-    "symbolic_unsupported": ("operator", "dynamic_only"),
+    "symbolic_unsupported": ("operator", "dynamic_only", "inside_inductor"),
     "unknown": ("unexplained", "dynamic_only"),
     "not_shape": ("static_too", "other"),
 }
@@ -36,6 +36,8 @@ def fails_inside_torch(failure: Failure, diagnosis: Diagnosis) -> bool:
         failure.in_compile or failure.in_graph
     ):
         return False
+    if diagnosis.mechanism == "inside_inductor":
+        return True
     if failure.says("not_shape") or (
         failure.type in _REFUSALS and failure.event.phase in ("dynamo", "export")
     ):

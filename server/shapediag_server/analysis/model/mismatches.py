@@ -9,7 +9,7 @@ from shapediag_server.analysis.model.dataflow import Size
 from shapediag_server.analysis.model.errors import Failure
 from shapediag_server.analysis.model.shape_envs import Environment
 from shapediag_server.symbolic import value_of
-from shapediag_server.torchtext import errors, operators
+from shapediag_server.torchtext import errors, frames, operators
 
 _Pair = tuple[Size, Size]
 
@@ -35,7 +35,22 @@ def disagreeing(failure: Failure) -> _Pair | None:
             ]
             if found:
                 return (exact or found)[0]
-    return _of_static_sizes(failure, pairs)
+    return _of_static_sizes(failure, pairs) or _held_by_check(failure, pairs)
+
+
+def _held_by_check(failure: Failure, pairs: list[_Pair]) -> _Pair | None:
+    """torch's check was false at once. The function that made it may hold the two sizes as numbers."""
+    env, numbers = (
+        failure.env,
+        [each for each in failure.held if each.value.scalar and each.name != frames.CHECKED],
+    )
+    held = {
+        env.resolve(failure.trace.expr(each.value.scalar))
+        for each in numbers
+        if each.function == numbers[0].function
+    }
+    found = [pair for pair in pairs if {env.resolve(size.expr) for size in pair} == held]
+    return found[0] if found else None
 
 
 def _of_static_sizes(failure: Failure, pairs: list[_Pair]) -> _Pair | None:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from dataclasses import dataclass
 
-from shapediag_proto.tracefile import Expr
+from shapediag_proto.tracefile import Expr, Trace
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model import dataflow, places, syntax
 from shapediag_server.analysis.model.dataflow import Size
@@ -45,7 +47,21 @@ class Pin:
         return operator if is_given and places.innermost(trace, trace.operator(operator).stack) else 0
 
     @property
+    def traced_in(self) -> int:
+        """The operator by which an earlier make_fx wrote the value into the graph that is now being traced."""
+        trace = self.env.trace
+        if places.innermost(trace, self.event.stack) or not _runs_graph(trace, self.env.compile):
+            return 0
+        for operator, row in enumerate(trace.record.operators, 1):
+            is_earlier = row.compile < self.env.compile and trace.compile(row.compile).entry == "make_fx"
+            if is_earlier and any(trace.expr(each.constant) is self.value for each in row.operands):
+                return operator
+        return 0
+
+    @property
     def place(self) -> Place | None:
+        if operator := self.traced_in:
+            return places.call_place(self.env.trace, self.env.trace.operator(operator).compile)
         if self.maker:
             return dataflow.operator_place(self.env.trace, self.maker)
         return places.event_place(self.env.trace, self.event)
@@ -75,6 +91,11 @@ class Pin:
         )
 
 
+def _runs_graph(trace: Trace, compile_id: int) -> bool:
+    frame = next(trace.stack(trace.compile(compile_id).definition), None)
+    return frame is not None and trace.file(frame.file).owner == pb.SourceFile.GENERATED
+
+
 def pin_of(env: Environment, symbol: str) -> Pin | None:
     value = env.resolve(Expr.symbol(symbol))
     chain = env.replacement_chain(Expr.symbol(symbol))
@@ -91,12 +112,15 @@ def pin_of(env: Environment, symbol: str) -> Pin | None:
     # A symbol may have been set equal to another that was already a constant. Then that one's pin is the root.
     for _ in range(64):
         partner, earlier, guessed = _other_side(env, pinned, root)
-        if earlier is None:
+        factors = [earlier] if earlier else _pins_behind(env, pinned, root, partner)
+        if not factors:
             break
+        earlier, guessed, partner = factors[0], guessed or not earlier, None
         earlier_chain = env.replacement_chain(Expr.symbol(earlier), root)
         if not earlier_chain:
             break
-        ties.append((root, Expr("Eq", (Expr.symbol(pinned), Expr.symbol(earlier)))))
+        other = Expr("Mul", tuple(map(Expr.symbol, factors))) if factors[1:] else Expr.symbol(earlier)
+        ties.append((root, Expr("Eq", (Expr.symbol(pinned), other))))
         ties += [(env.root(each), _equality(env, each)) for each in earlier_chain[:-1]]
         pinned, root = trace.event(earlier_chain[-1]).replacement.symbol, env.root(earlier_chain[-1])
         inferred |= guessed
@@ -182,6 +206,26 @@ def _other_side(env: Environment, symbol: str, guard: int) -> tuple[Size | None,
             if name != symbol and same(Expr.symbol(name)) and _pinned_by_force(env, name, guard):
                 return None, name, True
     return None, None, False
+
+
+def _pins_behind(env: Environment, symbol: str, guard: int, fixed: Size | None) -> list[str]:
+    """The one or two sizes, pinned earlier, from whose values the code has made the tensor that has the fixed size."""
+    trace, value = env.trace, env.hints.get(symbol)
+    if (
+        fixed is None
+        or not isinstance(value, int)
+        or trace.operator(fixed.operator).name in ("input", "constant")
+    ):
+        return []
+    if syntax.has_number(dataflow.operator_place(trace, fixed.operator), value):
+        return []
+    forced = {
+        name: hint
+        for name, hint in env.hints.items()
+        if name != symbol and _pinned_by_force(env, name, guard)
+    }
+    choices = itertools.chain(itertools.combinations(forced, 1), itertools.combinations(forced, 2))
+    return next((list(each) for each in choices if math.prod(map(forced.__getitem__, each)) == value), [])
 
 
 def _pinned_by_force(env: Environment, symbol: str, before: int) -> bool:

@@ -14,6 +14,7 @@ from shapediag_server.analysis.model.errors import fatal_failure
 from shapediag_server.analysis.model.guard_failures import Check, Miss, is_pin, misses, write_behind
 from shapediag_server.analysis.model.held import Held
 from shapediag_server.analysis.model.size_breaks import is_result_of_break
+from shapediag_server.analysis.model.string_keys import pin_behind
 from shapediag_server.torchtext import reasons, sources
 
 _BY_ORIGIN = {"user": "branch", "operator": "operator", "backend": "backend"}
@@ -102,13 +103,15 @@ def held_in(case: Case) -> Held | None:
 def _causes(miss: Miss) -> dict[_Cause, Case]:
     cases: dict[_Cause, Case] = defaultdict(lambda: Case(miss))
     for condition in miss.roots:
-        if is_result_of_break(miss.new, condition.subject):
+        if is_result_of_break(miss.new, condition.subject) or pin_behind(miss, condition.text):
             continue
         if (read := held_in(Case(miss, [condition]))) and held.is_incidental(miss.new.trace, condition.event):
             cases[HELD, places.line_key(read.place)].conditions.append(condition)
         elif not is_pin(condition):
             cases[_of_condition(miss, condition)].conditions.append(condition)
-    for check in (each for each in miss.checks if not is_result_of_break(miss.new, each.text)):
+    for check in miss.checks:
+        if is_result_of_break(miss.new, check.text) or pin_behind(miss, check.text):
+            continue
         compared = reasons.comparison_in(check.text)
         read = held.read_at(miss.new, check.text) if compared and compared.is_number else None
         cases[(HELD, places.line_key(read.place)) if read else _of_check(miss, check)].checks.append(check)

@@ -8,10 +8,11 @@ from functools import cached_property
 
 from shapediag_proto.tracefile import Expr
 from shapediag_proto.v1 import trace_pb2 as pb
-from shapediag_server.analysis.model import exports, origins, places
+from shapediag_server.analysis.model import dataflow, exports, origins, places
 from shapediag_server.analysis.model.compiles import Compile, Condition
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.retries import attempts
+from shapediag_server.symbolic import value_of
 from shapediag_server.torchtext import paths, sources
 
 FILTER, ONNX, AOTI = "guard_filter", "onnx", "aoti"
@@ -63,7 +64,17 @@ class Runner:
             for each in env.guards
             if self.compile.end_event < each < self.id
             if self.kind == AOTI or env.trace.event(each).phase not in origins.BACKEND_PHASES
+            if not self._is_only_for_fake_tensors(each)
         ]
+
+    def _is_only_for_fake_tensors(self, guard: int) -> bool:
+        """Whether its operator stayed whole, and no size that it fixed became a number of the converted graph."""
+        env, fact = self.compile.env, self.fact
+        if env.trace.event(guard).torch_operator not in fact.operators:
+            return False
+        symbols, operators = env.condition(guard).symbols, dataflow.operators_of(env.trace, env.id)
+        sizes = (size.expr for each in operators for size in dataflow.sizes_of(env.trace, each))
+        return all(value_of(each, env.hints) not in fact.numbers for each in sizes if each.symbols & symbols)
 
     @cached_property
     def checks(self) -> list[Condition]:

@@ -12,6 +12,7 @@ from shapediag_server.analysis.model.constructs import construct_of
 from shapediag_server.analysis.model.guard_failures import Miss, is_pin, misses
 from shapediag_server.analysis.model.pins import Pin, pins
 from shapediag_server.analysis.model.size_breaks import is_result_of_break
+from shapediag_server.analysis.model.string_keys import pin_behind
 
 
 @dataclass(eq=False)
@@ -22,6 +23,8 @@ class Specialization:
     misses: list[Miss] = field(default_factory=list)
     # The sources that were seen with another value, and all their values.
     varied: dict[str, set[object]] = field(default_factory=dict)
+    # The string that it formats is a key, on which graphs guard too.
+    is_key: bool = False
 
 
 def specializations(trace: Trace) -> list[Specialization]:
@@ -47,8 +50,12 @@ def specializations(trace: Trace) -> list[Specialization]:
                     group.varied[source] = values
     for miss in misses(trace).values():
         failed = (by_source.get((miss.cached.id, each.source)) for each in miss.roots if is_pin(each))
-        for group in dict.fromkeys(filter(None, failed)):
+        texts = [*(each.text for each in miss.roots), *(each.text for each in miss.checks)]
+        behind = filter(None, (pin_behind(miss, each) for each in texts))
+        keyed = [by_source.get((miss.cached.id, each.env.symbol(each.symbol).source)) for each in behind]
+        for group in dict.fromkeys(filter(None, (*failed, *keyed))):
             group.misses.append(miss)
+            group.is_key |= group in keyed
     return list(groups.values())
 
 

@@ -102,10 +102,11 @@ def is_on_parameter(path: list[Any]) -> bool:
     return len(steps) <= _MAX_STATEMENTS and not computes and not _assignments(function, name)
 
 
-def first_argument_made(call: Site) -> Site | None:
-    """The last assignment before a call to the variable that it passes first."""
+def argument_made(call: Site, name: str = "") -> Site | None:
+    """The last assignment before a call to a variable, by default the one that it passes first."""
     match ancestry(call):
-        case [ast.Call(args=[ast.Name(id=name), *_]), *outer]:
+        case [ast.Call(args=given), *outer]:
+            name = name or next((each.id for each in given[:1] if isinstance(each, ast.Name)), "")
             scope = next(each for each in outer if isinstance(each, _SCOPES))
             lines = [each.lineno for each in _assignments(scope, name) if each.lineno < call.line]
             return Site(call.path, max(lines), call.function) if lines else None

@@ -19,7 +19,7 @@ from shapediag_server.probe.hooks.registry import Observation, observes
 from shapediag_server.probe.inspection import texts
 from shapediag_server.probe.inspection.arguments import argument_names
 from shapediag_server.probe.inspection.exceptions import chain_of
-from shapediag_server.probe.inspection.expressions import first_argument_made
+from shapediag_server.probe.inspection.expressions import argument_made
 from shapediag_server.probe.inspection.frames import (
     Site,
     is_rewritten,
@@ -228,6 +228,11 @@ def _dynamo(
         backend=backend,
         **{"aliases": aliases, **(resumed(session, code) if frames.is_resumed(code.co_name) else {})},
         arguments={as_text(source): as_text(name, 200) for source, name in passed.items()},
+        jagged_made={
+            source: _made(session, passed[source])
+            for name, value in locals.items()
+            if type(value).__name__ == "NestedTensor" and passed.get(source := f"L[{name!r}]")
+        },
     )
 
 
@@ -299,13 +304,13 @@ def _export(
             strict_export=bool(strict),
             aliases=aliases,
             repeated_inputs=_repeated(leaves),
-            model_made=0 if code and is_users(code.co_filename) else _model_made(session),
+            model_made=0 if code and is_users(code.co_filename) else _made(session),
         )
 
 
-def _model_made(session: Session) -> int:
+def _made(session: Session, variable: str = "") -> int:
     caller = _first_caller(wrapper_frame())
-    made = first_argument_made(site_of(caller)) if caller else None
+    made = argument_made(site_of(caller), variable) if caller else None
     return session.stacks.push([made]) if made else 0
 
 

@@ -6,6 +6,8 @@ import os
 import sys
 from typing import Any
 
+from torch.utils._pytree import tree_leaves
+
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.probe.hooks.registry import Observation, observes
 from shapediag_server.probe.inspection.frames import wrapper_frame
@@ -98,8 +100,19 @@ def _onnx(session: Session, *_: Any, **__: Any) -> Observation:
     """It deletes the asserts. A file's constant dimensions are part of its type, which runtimes check."""
     call = yield
     if call.error is None:
-        fact = pb.Enforcement(runner="onnx", checks_constants=True)
-        _converted(session, call.result.exported_program.graph_module, fact)
+        module, fact = (
+            call.result.exported_program.graph_module,
+            pb.Enforcement(runner="onnx", checks_constants=True),
+        )
+        nodes = [
+            each for each in module.graph.nodes if each.op == "call_function" and "_assert" not in each.name
+        ]
+        given = tree_leaves([(each.args, each.kwargs) for each in nodes])
+        fact.operators.extend(
+            sorted({as_text(str(each.target)) for each in nodes if hasattr(each.target, "_schema")})
+        )
+        fact.numbers.extend(sorted({each for each in given if type(each) is int and abs(each) < 2**62}))
+        _converted(session, module, fact)
 
 
 @observes("torch._inductor.compile_fx:compile_fx_aot", required=False)

@@ -29,4 +29,7 @@ PINS = (
     Mechanism("parameter_size", "The size met one of a weight."),
     Mechanism("static_size", "The size met one of a tensor that is not dynamic."),
     Mechanism("fixed_size", "An operator fits it to a constant."),
+    Mechanism(
+        "traced_constant", "`make_fx` wrote the example's size into a graph, which was then traced again."
+    ),
 )

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Part, RuledOut, Step
 from shapediag_server.analysis.findings.offers import sifted
-from shapediag_server.analysis.findings.suggestions import Advice, Setting
+from shapediag_server.analysis.findings.suggestions import Advice, Option, Setting
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.guard_failures import Check, Miss, write_behind
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.recompiles import Recompiles
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.symbolic import clip
-from shapediag_server.torchtext import reasons, sources
+from shapediag_server.torchtext import reasons, settings, sources
 
 
 @sifted
@@ -62,6 +62,12 @@ def _integer(group: Recompiles, miss: Miss, check: Check) -> Diagnosis:
             ),
             Advice("keep it in a tensor buffer"),
             Setting("torch._dynamo.config.allow_unspec_int_on_nn_module", "True"),
+        )
+    elif miss.new.setting(settings.AUTOMATIC_DYNAMIC) == "False":
+        told = (
+            "under dynamic=False, or with automatic_dynamic_shapes off, torch keeps every int a constant",
+            Option("torch.compile", "dynamic", "True"),
+            Advice("pass the same value in every call, such as the largest"),
         )
     read = places.innermost(trace, check.stack) or parts.call_of(miss)
     title = f"{miss.new.function} recompiles for each value of the int {name}"

@@ -17,7 +17,7 @@ from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.shape_envs import Environment, environment
 from shapediag_server.analysis.wording import names
 from shapediag_server.symbolic import value_of
-from shapediag_server.torchtext import errors
+from shapediag_server.torchtext import errors, frames
 
 KIND = "shape_mismatch"
 _DISAGREE = "passes inputs whose sizes disagree"
@@ -42,6 +42,8 @@ def rule(program: Program) -> Iterator[Diagnosis]:
                 failure.headline,
                 Advice("undo in the backward whatever the forward does to sizes, as by padding or summing"),
             )
+        elif len(jagged := _jagged_inputs(failure)) > 1:
+            yield _made_apart(failure, jagged)
         elif failure.says(KIND) or (checked is not None and checked.symbols) or _eager_says_so(failure):
             pair = disagreeing(failure) if failure.in_compile else None
             found = _two_sizes(failure, pair) if pair else _unpaired(failure)
@@ -104,6 +106,28 @@ def _unpaired(failure: Failure) -> Diagnosis:
         told,
         OtherInputs("pass inputs whose sizes fit this line, or compute its sizes from its operands"),
     )
+
+
+def _made_apart(failure: Failure, made: list[places.Place]) -> Diagnosis:
+    return compose(
+        KIND,
+        "operands",
+        f"{failure.operator_name} needs jagged tensors that share their offsets",
+        parts.explaining(failure),
+        Step(made[0], "this one has offsets of its own"),
+        Cause(made[-1], "and so has this one, so torch takes their lengths to differ"),
+        Step(failure.surfaced, failure.headline),
+        Inference("each was taken to come from the last assignment to its variable"),
+        Advice("make both from one offsets tensor; equal values are not enough"),
+    )
+
+
+def _jagged_inputs(failure: Failure) -> list[places.Place]:
+    """The lines that made those among the operands, if their ragged sizes disagree."""
+    trace, operands = failure.trace, dataflow.operands(failure.trace, failure.event.operator)
+    made = trace.compile(failure.event.compile).jagged_made if frames.joins_jagged(failure.calls[:1]) else {}
+    stacks = sorted({made[source] for each in operands if (source := trace.operator(each).source) in made})
+    return sorted(filter(None, (places.innermost(trace, each) for each in stacks)), key=places.line_key)
 
 
 def _two_sizes(failure: Failure, pair: tuple[Size, Size]) -> Diagnosis:

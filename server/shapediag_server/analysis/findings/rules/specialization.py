@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from shapediag_server.analysis.findings import parts, pinning
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Inference, Part, Step, compose
@@ -32,8 +33,14 @@ def rule(program: Program) -> Iterator[Diagnosis]:
         if asked or varied:
             yield _pinned(group, asked or varied, "warning")
         # dynamic=True makes every float of a model symbolic, and torch pins nearly all of them.
-        elif any(pin.value.op == "Integer" for pin in group.pins):
+        elif any(pin.value.op == "Integer" for pin in group.pins) and not _is_torchs_own(group.pins[0]):
             yield _pinned(group, group.pins, "note")
+
+
+def _is_torchs_own(pin: Pin) -> bool:
+    """Whether it is in a compile that torch makes of its own code, on its way through an export."""
+    trace = pin.env.trace
+    return bool(trace.compile(pin.env.compile).parent) and not places.innermost(trace, pin.event.stack)
 
 
 def _pinned(group: Specialization, shown: list[Pin], severity: str) -> Diagnosis:
@@ -44,7 +51,7 @@ def _pinned(group: Specialization, shown: list[Pin], severity: str) -> Diagnosis
         _title(group, together),
         pinning.chain(pin),
     )
-    return compose(
+    found = compose(
         KIND,
         mechanism,
         title,
@@ -59,6 +66,13 @@ def _pinned(group: Specialization, shown: list[Pin], severity: str) -> Diagnosis
         else None,
         severity=severity,
         subject=names.symbol(env, pin.root_symbol),
+    )
+    if not group.is_key:
+        return found
+    return replace(found, suggestions=()).plus(
+        "the string is a key, so a graph also holds only for what the dict has under it",
+        Inference("the key has the values of these sizes in it"),
+        pinning.WITHOUT_LOOKUP,
     )
 
 
@@ -75,8 +89,8 @@ def _title(group: Specialization, pins: list[Pin]) -> str:
 
 
 def _consequences(group: Specialization, pin: Pin) -> Iterator[Part]:
-    for miss in group.misses[:1]:
-        failed = next(filter(is_pin, miss.roots))
+    on_pins = [(one, each) for one in group.misses for each in one.roots if is_pin(each)]
+    for miss, failed in on_pins[:1]:
         yield Step(parts.call_of(miss), f"recompiles when {names.values(miss, failed)}")
     yield parts.charged(group.misses)
     if not group.varied:

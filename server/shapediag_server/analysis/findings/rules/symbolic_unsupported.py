@@ -13,11 +13,12 @@ from shapediag_server.analysis.model.errors import Failure
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import listed
-from shapediag_server.torchtext import errors, frames, operators
+from shapediag_server.torchtext import errors, frames, operators, paths
 
 KIND = "symbolic_unsupported"
 # Python's own errors, as opposed to an operator's.
 _REJECTIONS = ("TypeError", "AttributeError", "NotImplementedError", "ValueError")
+_NEAREST_FRAMES = 4
 _PINS = "it pins the size to the traced value"
 
 
@@ -53,6 +54,8 @@ def _unsupported(failure: Failure, symbols: list[str]) -> Diagnosis:
         entry = catalog.PASTED[KIND, failure.match.family]
         cause = parts.blame_surfacing(failure, entry.meaning)
         return compose(KIND, failure.match.family, entry.titles[0], cause, entry.suggestions)
+    if inside := [name for file, name in failure.calls[:_NEAREST_FRAMES] if paths.in_inductor(file)]:
+        return _inside_inductor(failure, sizes, inside)
     if operator and failure.type not in _REJECTIONS:
         return compose(
             KIND,
@@ -70,6 +73,19 @@ def _unsupported(failure: Failure, symbols: list[str]) -> Diagnosis:
             "use what accepts a symbolic size: arithmetic, torch.sym_max, sym_min, sym_float, sym_int, or a tensor"
         ),
         Advice("get a plain number with int(...)", cost=_PINS),
+    )
+
+
+def _inside_inductor(failure: Failure, sizes: str, functions: list[str]) -> Diagnosis:
+    on_layout = any("stride" in each or "order" in each for each in functions)
+    return compose(
+        KIND,
+        "inside_inductor",
+        f"Inductor fails on {'strides that depend' if on_layout else 'a size that depends'} on {sizes}",
+        parts.blame_surfacing(failure, "Inductor was working on this result; the line itself is right"),
+        Advice("add .contiguous() to this result, before the operator that takes it") if on_layout else None,
+        Advice("write this line with other operators"),
+        Option("torch.compile", "dynamic", "False", cost="that takes one compile for each size"),
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import enforcing, parts, pinning
 from shapediag_server.analysis.findings.diagnosis import SEVERITIES, Diagnosis, Part, compose
+from shapediag_server.analysis.findings.offers import sifted
 from shapediag_server.analysis.findings.suggestions import Rewrite
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.heuristics import heuristic_behind
@@ -17,6 +18,7 @@ from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.analysis.wording.runners import runner_names
 
 
+@sifted
 def rule(program: Program) -> Iterator[Diagnosis]:
     by_line: dict[object, list[Breach]] = {}
     for each in program.view(breaches).found:

@@ -27,7 +27,10 @@ _SURE = ("environment", "distributed", "missing_fake_kernel")
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in (each for each in program.failures if each.fatal):
         found = _by_message(failure) or _by_reruns(failure) or _by_trace(failure)
-        surfaced = None if found.cause else Step(failure.surfaced, "raised here")
+        surfaced: Part = None if found.cause else Step(failure.surfaced, "raised here")
+        # Where memory runs out says little of what used it up.
+        if found.kind == KIND and found.mechanism != "out_of_memory":
+            surfaced = parts.blame_surfacing(failure, "raised here")
         yield found.plus(parts.explaining(failure), surfaced, failure.headline)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 
 from shapediag_proto.tracefile import Expr
@@ -11,6 +12,7 @@ from shapediag_server.analysis.model.compiles import FROM_INPUTS
 from shapediag_server.analysis.model.exports import RUNTIME_ASSERT
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.queries.caveats import caveats
+from shapediag_server.analysis.queries.sizes.distinctions import distinctions
 from shapediag_server.analysis.queries.sizes.functions import (
     WHOLE_TEXT,
     Entry,
@@ -39,7 +41,10 @@ def sizes(program: Program, seconds: float | None = None) -> pb.Sizes:
     entries = {
         entry.compile: (function, entry) for function in functions(program) for entry in function.attempts
     }
-    compiles = [graph_sizes(*entries[each], solver) for each in program.compiles if each in entries]
+    graphs = {each: graph_sizes(*entries[each], solver) for each in program.compiles if each in entries}
+    for entry, notes in (pair for function in functions(program) for pair in distinctions(function).items()):
+        graphs[entry.compile].notes.extend(notes)
+    compiles = list(graphs.values())
     answer = pb.Sizes(compiles=compiles, complete=program.complete, caveats=caveats(program))
     if solver.out_of_time and any(guard.basis != "proved" for each in compiles for guard in each.guards):
         answer.caveats.append("the solver ran out of time; a longer time limit may settle more guards")
@@ -50,10 +55,10 @@ def accepted_by_exports(program: Program) -> list[out.ExportSummary]:
     """The same in brief, for each exported program."""
     solver = Solver(_SECONDS_IN_REPORT)
     exported = [(each, entry) for each in functions(program) for entry in each.cache if entry.is_export]
-    return [_in_brief(graph_sizes(function, entry, solver), entry) for function, entry in exported]
+    return [_in_brief(graph_sizes(function, entry, solver), entry, solver) for function, entry in exported]
 
 
-def _in_brief(graph: pb.GraphSizes, entry: Entry) -> out.ExportSummary:
+def _in_brief(graph: pb.GraphSizes, entry: Entry, solver: Solver) -> out.ExportSummary:
     summary = out.ExportSummary(
         id=graph.id, function=graph.function, conditions=[each.text for each in graph.conditions]
     )
@@ -61,6 +66,12 @@ def _in_brief(graph: pb.GraphSizes, entry: Entry) -> out.ExportSummary:
         summary.unchecked_in = runner_names(entry.runners)
     for name, dimensions in itertools.groupby(graph.dimensions, lambda each: each.input):
         summary.inputs.add(name=name, sizes=map(_values, dimensions))
+    from_two = {each.name for each in graph.dimensions if each.min == 2 and each.max != 2 and not each.equals}
+    for variable in (name for each in entry.inputs for name in each.variables if not entry.runners):
+        if (name := entry.compile.env.spell(variable)) in from_two:
+            with contextlib.suppress(Undecided):
+                conditions = [*(each.expr for each in entry.checks), relation("Eq", Expr.symbol(variable), 1)]
+                summary.runs_at_one.extend([name] if solver.find(conditions, {}) is not None else [])
     return summary
 
 
@@ -157,9 +168,10 @@ def _is_unchecked(entry: Entry, reduction: Reduction, needed: Expr, solver: Solv
 
 
 def _label_guards(summary: pb.GraphSizes, entry: Entry, reduction: Reduction) -> None:
+    labels = reduction.guard_labels()
     for parts in entry.compile.guards:
         # A guard that torch never enforces refuses nothing. A range is as binding as its stronger end.
-        labelled = [(reduction.labels.get(each, IMPLIED), each) for each in parts]
+        labelled = [(labels.get((each.number, each.event), IMPLIED), each) for each in parts]
         label, main = max(
             labelled, key=lambda e: (e[0] == BINDING, e[0] != IMPLIED, e[1].origin not in FROM_INPUTS)
         )
