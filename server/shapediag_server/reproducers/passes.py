@@ -48,6 +48,20 @@ def _remove(held: list[Any], dropped: Sequence[object]) -> None:
     held[:] = [each for each in held if not any(each is other for other in dropped)]
 
 
+def drop_prints(tree: ast.Module) -> Iterator[Change]:
+    """All at once. Of what is printed, the calls of the script's own functions stay."""
+
+    def change() -> None:
+        own = set(bound_names(tree))
+        for slot in [each for each in slots(tree) if isinstance(each.node, ast.Expr)]:
+            if dotted(getattr(slot.node.value, "func", slot.node)) == "print":
+                calls = (each for each in ast.walk(slot.node) if isinstance(each, ast.Call))
+                made = [each for each in calls if dotted(each.func) in own or isinstance(each.func, ast.Call)]
+                slot.replace(*map(ast.Expr, made[:1]))
+
+    yield change
+
+
 def unwrap_blocks(tree: ast.Module) -> Iterator[Change]:
     for slot in slots(tree):
         node = slot.node
@@ -96,11 +110,19 @@ def _is_least_result(slot: Slot) -> bool:
 
 
 def use_arguments(tree: ast.Module) -> Iterator[Change]:
-    """A function returns one of its own."""
-    for function in (each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef)):
+    """A function returns one of its own. A kernel that did would only disagree with its twin in another way."""
+    for function in (
+        each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef) and not _is_kernel(each)
+    ):
         last, names = function.body[-1], [each.arg for each in function.args.args if each.arg != "self"]
         for name in names[:3] if isinstance(last, ast.Return) else ():
             yield functools.partial(setattr, last, "value", expression(f"{name} * 2"))
+
+
+def _is_kernel(function: ast.FunctionDef) -> bool:
+    return any(
+        word in ast.unparse(each) for each in function.decorator_list for word in ("library", "register_")
+    )
 
 
 def _is_kept_whole(slot: Slot) -> bool:
@@ -175,7 +197,13 @@ def use_values(values: Callable[[], Mapping[int, str]], tree: ast.Module) -> Ite
     sizes = _size_variables(tree)
     functions = (each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef))
     inside = {node for each in functions if each.name != "__init__" for node in ast.walk(each)}
-    for slot in slots(tree):
+    in_kernel = {
+        node
+        for each in inside
+        if isinstance(each, ast.FunctionDef) and _is_kernel(each)
+        for node in ast.walk(each)
+    }
+    for slot in (each for each in slots(tree) if each.node not in in_kernel):
         code = "None" if isinstance(slot.parent, ast.Expr) else codes.get(slot.node, "None")
         if code != "None" and (
             "torch." in code or slot.node not in inside or not _reads_size(slot.node, sizes)

@@ -34,6 +34,7 @@ class Shrinker:
         self._try(Script.of(remove_dead_code(self._current.tree())))
         if self._trials.symptom.kind != "wrong_result":
             self._apply(passes.use_quicker_backend, must_shrink=False)
+        self._apply(passes.drop_prints)
         before = None
         while before != self.script:
             before = self.script
