@@ -18,11 +18,11 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["shapediag", "shapediag_server", "shapediag_proto"]):
-    from shapediag._baseline import read_baseline
-    from shapediag._buckets import buckets
-    from shapediag._covering import cover_spec, parse_call
-    from shapediag._patches import changes_of
-    from shapediag._targets import _parse_input
+    from shapediag._api.baseline import read_baseline
+    from shapediag._buckets.buckets import buckets
+    from shapediag._patch.patches import changes_of
+    from shapediag._specs.covering import cover_spec, parse_call
+    from shapediag._specs.targets import _parse_input
     from shapediag.render.coverage import buckets_text
     from shapediag.render.diff import diff_text
     from shapediag.render.terminal import report_text

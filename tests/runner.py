@@ -74,8 +74,8 @@ def _follow_up(failure, circumstances, trace, keep_going):
     from shapediag_proto.tracefile import append
     from shapediag_proto.v1 import trace_pb2
     from shapediag_server.experiments.retries import retry
-    from shapediag_server.worker.experiment.failed_call import obstacle
     from shapediag_server.worker.experiment.retry import Retrier
+    from shapediag_server.worker.failed_call import obstacle
 
     def passes(how):
         append(trace, trace_pb2.Record(reruns=[row := retrier.retry(how)]))

@@ -11,8 +11,7 @@ import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from shapediag._buckets import buckets
-    from shapediag._client import (
+    from shapediag._api.client import (
         Client,
         assert_agrees,
         assert_covers,
@@ -26,9 +25,10 @@ if TYPE_CHECKING:
         triage,
         verify,
     )
-    from shapediag._job import Job
-    from shapediag._recording import Recording, record
-    from shapediag._result import Result, import_log, load
+    from shapediag._api.job import Job
+    from shapediag._api.recording import Recording, record
+    from shapediag._api.result import Result, import_log, load
+    from shapediag._buckets.buckets import buckets
     from shapediag_proto.errors import Error
 
 __all__ = [
@@ -55,26 +55,26 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Client": "shapediag._client",
+    "Client": "shapediag._api.client",
     "Error": "shapediag_proto.errors",
-    "Job": "shapediag._job",
-    "Recording": "shapediag._recording",
-    "Result": "shapediag._result",
-    "assert_agrees": "shapediag._client",
-    "assert_covers": "shapediag._client",
-    "buckets": "shapediag._buckets",
-    "check": "shapediag._client",
-    "cover": "shapediag._client",
-    "explain": "shapediag._client",
-    "export": "shapediag._client",
-    "fix": "shapediag._client",
-    "import_log": "shapediag._result",
-    "load": "shapediag._result",
-    "record": "shapediag._recording",
-    "repro": "shapediag._client",
-    "trace": "shapediag._client",
-    "triage": "shapediag._client",
-    "verify": "shapediag._client",
+    "Job": "shapediag._api.job",
+    "Recording": "shapediag._api.recording",
+    "Result": "shapediag._api.result",
+    "assert_agrees": "shapediag._api.client",
+    "assert_covers": "shapediag._api.client",
+    "buckets": "shapediag._buckets.buckets",
+    "check": "shapediag._api.client",
+    "cover": "shapediag._api.client",
+    "explain": "shapediag._api.client",
+    "export": "shapediag._api.client",
+    "fix": "shapediag._api.client",
+    "import_log": "shapediag._api.result",
+    "load": "shapediag._api.result",
+    "record": "shapediag._api.recording",
+    "repro": "shapediag._api.client",
+    "trace": "shapediag._api.client",
+    "triage": "shapediag._api.client",
+    "verify": "shapediag._api.client",
 }
 
 if not TYPE_CHECKING:
@@ -91,7 +91,7 @@ def __dir__() -> list[str]:
 
 def load_ipython_extension(shell: object) -> None:
     """For `%load_ext shapediag`."""
-    from shapediag._notebook import register
+    from shapediag._integrations.notebook import register
 
     register(shell)
 

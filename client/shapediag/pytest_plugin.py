@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from shapediag._testing import FixtureRecording
+    from shapediag._integrations.testing import FixtureRecording
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -27,7 +27,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("shapediag"):
-        from shapediag._testing import SuiteRecorder
+        from shapediag._integrations.testing import SuiteRecorder
 
         config.pluginmanager.register(SuiteRecorder())
 
@@ -37,7 +37,7 @@ def shapes(
     request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
 ) -> Iterator[FixtureRecording]:
     """A shapediag recording of this test, which starts with torch.compile's caches empty."""
-    from shapediag._testing import FixtureRecording
+    from shapediag._integrations.testing import FixtureRecording
 
     # Otherwise what this test compiles would depend on the tests before it.
     if dynamo := sys.modules.get("torch._dynamo"):
@@ -50,6 +50,6 @@ def shapes(
 @pytest.fixture
 def check_results(request: pytest.FixtureRequest) -> Callable[..., None]:
     """Fails unless `shapediag check` says `agrees` of a target, or of this very test if it is given none."""
-    from shapediag._testing import check_results
+    from shapediag._integrations.testing import check_results
 
     return functools.partial(check_results, request)

@@ -15,7 +15,7 @@ from shapediag.render.terminal import provenance_text, report_text
 from shapediag_proto.tracefile import Trace
 from shapediag_server.analysis import Program, QueryError, diagnose, outline, why
 from shapediag_server.analysis.findings import rules as rule_modules
-from shapediag_server.analysis.findings.pipeline import findings
+from shapediag_server.analysis.findings.pipeline.run import findings
 from shapediag_server.analysis.findings.registry import RULES, loaded
 from tests import labels
 from tests.analysis.disguises import statement_at

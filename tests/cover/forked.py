@@ -19,7 +19,7 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
-from shapediag._covering import cover_spec
+from shapediag._specs.covering import cover_spec
 from shapediag_proto.parameters import values_of
 from shapediag_server.coverage.search import Search
 from shapediag_server.experiments.experiment import Stopped
@@ -50,7 +50,7 @@ def _fork(function, output):
 
 
 class _Worker(WorkerProcess):
-    """With no keeper, and no interpreter of its own."""
+    """With no supervisor, and no interpreter of its own."""
 
     def __init__(self):
         from shapediag_server.worker.main import main

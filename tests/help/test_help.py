@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from shapediag._targets import make_spec
+from shapediag._specs.targets import make_spec
 from shapediag.render.json import report_document
 from shapediag.render.terminal import report_text
 from shapediag_proto.tracefile import Trace

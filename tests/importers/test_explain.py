@@ -8,7 +8,7 @@ from shapediag_proto.tracefile import Trace
 from shapediag_proto.v1 import trace_pb2
 from shapediag_server.analysis import Program
 from shapediag_server.analysis.findings.diagnosis import Concerns, compose
-from shapediag_server.analysis.findings.pipeline import Findings
+from shapediag_server.analysis.findings.pipeline.run import Findings
 from shapediag_server.analysis.queries.explain import explain
 from shapediag_server.torchtext.messages.pasted import UnreadableTextError
 

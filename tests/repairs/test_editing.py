@@ -13,16 +13,16 @@ from shapediag_server.analysis.findings.catalog import KINDS
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.editing import numbers
 from shapediag_server.editing.leftovers import remove_leftovers
-from shapediag_server.editing.spots import fitting
+from shapediag_server.editing.spots import skip_inapplicable
 from shapediag_server.experiments.files import Files
-from shapediag_server.repairs import chain, paring
+from shapediag_server.repairs import chain, reverting
 
 _HEAD = "import math\nimport torch\nimport numpy as np\ndef f(x, n):\n"
 
 
 def edits(make, content, line, argument=""):
     spot = chain.spot_at(Files({"/m.py": content}), Place("/m.py", line), argument)
-    return [each.files["/m.py"] for each in fitting(make(spot))]
+    return [each.files["/m.py"] for each in skip_inapplicable(make(spot))]
 
 
 @pytest.mark.parametrize("name", known_repairs.NAMES)
@@ -101,6 +101,6 @@ def test_an_earlier_edit_is_taken_back_unless_a_later_one_built_on_it(first, las
         Files({"f": each.replace(" ", "\n").encode() + b"\n"}) for each in ("a b c d", first, last)
     )
 
-    found = paring.without(final, before, after)
+    found = reverting.revert_edit(final, before, after)
 
     assert (found and " ".join(found.read("f").decode().split())) == left

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from shapediag._applying import write_changes
-from shapediag._diffs import diff_of
-from shapediag._patches import changes_of
-from shapediag._revisions import changes_since, top_level
+from shapediag._api.diffs import diff_of
+from shapediag._patch.applying import write_changes
+from shapediag._patch.patches import changes_of
+from shapediag._patch.revisions import changes_since, top_level
 from shapediag_proto.diffs import unified
 from shapediag_proto.errors import Error
 from shapediag_proto.v1.job_pb2 import FileChange

@@ -8,7 +8,7 @@ import pytest
 from shapediag_server import known_repairs
 from shapediag_server.analysis.findings import suggestions
 from shapediag_server.analysis.findings.suggestions import Advice, Rewrite, Suggestion
-from shapediag_server.editing.spots import fitting
+from shapediag_server.editing.spots import skip_inapplicable
 from shapediag_server.experiments import gains
 from shapediag_server.repairs import suggested
 from tests.harness import write
@@ -89,7 +89,7 @@ def test_it_is_applied_and_the_program_runs(kind, tmp_path):
             each for found in original.diagnoses for each in found.suggestions if kind_of(each) == kind
         ]
         shortfalls = []
-        for edit in fitting(suggested.edits(original, offered[0])):
+        for edit in skip_inapplicable(suggested.edits(original, offered[0])):
             with contextlib.closing(runner.start(original.files.but(edit.files)).wait()) as run:
                 shortfalls.append(gains.why_not_fixed(original, run, gains.repair_targets(original)))
             if not shortfalls[-1]:

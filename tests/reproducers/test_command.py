@@ -190,7 +190,7 @@ def test_with_no_finding_nothing_is_written(workdir):
 def test_ctrl_c_gives_the_smallest_script_so_far(workdir):
     write("main.py", DEEP.format(lines=MODULO, blocks=1))
     with shapediag.Client() as client:
-        spec = shapediag._client.make_spec("main.py", {})
+        spec = shapediag._api.client.make_spec("main.py", {})
         spec.repro.SetInParent()
         job = client._submit(spec, {})
         next(each for each in job.events() if each.progress.activity == "making the script smaller")

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import shapediag
-from shapediag._targets import make_spec
+from shapediag._specs.targets import make_spec
 from shapediag_server.worker.models import run_model
 from shapediag_server.worker.scripts import Refusal, find_attribute
 from tests.harness import write

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from shapediag._targets import Options, make_spec
+from shapediag._specs.targets import Options, make_spec
 from shapediag.backends.embedded import home
 from shapediag_proto.errors import Error
 from shapediag_proto.v1 import service_pb2 as pb
@@ -31,7 +31,7 @@ def prepare(
 ) -> Sweeper:
     jobs = [(target, spec_of(target, options, torchbench)) for target in targets]
     for _, spec in jobs if send_files else ():
-        from shapediag._sources import attach_sources
+        from shapediag._specs.sources import attach_sources
 
         if spec.HasField("zoo") and not spec.zoo.is_folder:
             # It needs no files, and the node may not have this directory.

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from shapediag._result import Result, explains_failure
+from shapediag._api.result import Result, explains_failure
 from shapediag.render.terminal import counted, short_path
 from shapediag_proto.errors import Error, printable
 from shapediag_proto.v1 import report_pb2

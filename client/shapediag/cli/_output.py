@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
-from shapediag._result import Result
+from shapediag._api.result import Result
 from shapediag_proto.errors import printable
 from shapediag_proto.v1 import service_pb2 as pb
 

@@ -12,9 +12,9 @@ from typing import Annotated, Any
 
 import typer
 
-from shapediag._job import Job
-from shapediag._targets import Options
-from shapediag.cli._launchers import is_launcher, launch_of
+from shapediag._api.job import Job
+from shapediag._specs.launchers import is_launcher, launch_of
+from shapediag._specs.targets import Options
 from shapediag.cli._options import parse_size
 from shapediag_proto.errors import Error
 

@@ -6,7 +6,7 @@ import os
 import re
 from typing import NoReturn
 
-from shapediag._result import Result, opened
+from shapediag._api.result import Result, opened
 from shapediag.cli import _output
 from shapediag.cli._output import Format
 from shapediag_proto.errors import Error
@@ -15,7 +15,7 @@ from shapediag_proto.errors import Error
 def open_trace(name: str | None, server: str | None) -> Result:
     if server is None and (name is None or os.path.exists(name) or not re.fullmatch(r"\d{8}-[\w-]+", name)):
         return opened(name)
-    from shapediag._client import Client
+    from shapediag._api.client import Client
 
     with Client(server) as client:
         if name is None:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import difflib
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from typer.core import TyperCommand, TyperGroup
 
+from shapediag._specs.nearest import nearest
 from shapediag_proto.errors import Error
 
 
@@ -68,10 +67,6 @@ def example(name: str) -> str:
     return f"shapediag {name} {COMMANDS[name].example}".rstrip()
 
 
-def nearest(word: str, known: Iterable[str], likeness: float = 0.6) -> str:
-    return next(iter(difflib.get_close_matches(word[:100].lower(), known, 1, likeness)), "")
-
-
 def unknown_command(word: str) -> Error:
     if word.endswith(".py") or word.startswith(("python", "torchrun", "pytest")):
         return Error(f"{word} is not a command; to record it, write `shapediag trace {word} ...`")
@@ -97,7 +92,7 @@ class Command(TyperCommand):
 
     def _separated(self, ctx: Any, args: list[str]) -> list[str]:
         """With `--` before a command such as `python train.py -o out`, since its options are not ours."""
-        from shapediag.cli._launchers import is_launcher, refuse_mistyped
+        from shapediag._specs.launchers import is_launcher, refuse_mistyped
 
         takes_value = {
             name: not getattr(each, "is_flag", False)

@@ -4,8 +4,8 @@ import sys
 
 import typer
 
-from shapediag._client import Client
-from shapediag._targets import make_spec
+from shapediag._api.client import Client
+from shapediag._specs.targets import make_spec
 from shapediag.cli import _output
 from shapediag.cli import _running as running
 from shapediag.cli._options import FormatOption, PythonOption, ServerOption

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from shapediag._buckets import buckets_of
-from shapediag._client import Client
-from shapediag._covering import cover_spec, parse_call
+from shapediag._api.client import Client
+from shapediag._buckets.buckets import buckets_of
+from shapediag._specs.covering import cover_spec, parse_call
 from shapediag.cli import _output
 from shapediag.cli import _running as running
 from shapediag.cli._options import FormatOption, PythonOption, ServerOption, read_input

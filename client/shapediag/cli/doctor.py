@@ -3,7 +3,7 @@ from __future__ import annotations
 import typer
 from google.protobuf.json_format import MessageToDict
 
-from shapediag._client import Client
+from shapediag._api.client import Client
 from shapediag.cli import _output
 from shapediag.cli._options import FormatOption, PythonOption, ServerOption
 from shapediag.cli._output import Format

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from shapediag._client import Client
+from shapediag._api.client import Client
 from shapediag.cli import _output
 from shapediag.cli._options import FormatOption, ServerOption, read_input
 from shapediag.cli._output import Format

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from shapediag._client import Client
-from shapediag._exporting import ask_for_export, fetch_export
-from shapediag._targets import make_spec
+from shapediag._api.client import Client
+from shapediag._api.exporting import ask_for_export, fetch_export
+from shapediag._specs.targets import make_spec
 from shapediag.cli import _output
 from shapediag.cli import _running as running
 from shapediag.cli._options import FormatOption, PythonOption, ServerOption

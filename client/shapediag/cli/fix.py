@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from shapediag._applying import write_changes
-from shapediag._client import Client
-from shapediag._diffs import diff_of
-from shapediag._targets import make_spec
-from shapediag._tasks import ask_for_fix
+from shapediag._api.client import Client
+from shapediag._api.diffs import diff_of
+from shapediag._patch.applying import write_changes
+from shapediag._specs.targets import make_spec
+from shapediag._specs.tasks import ask_for_fix
 from shapediag.cli import _output
 from shapediag.cli import _running as running
 from shapediag.cli._options import FormatOption, PythonOption, ServerOption

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from shapediag._result import import_log
+from shapediag._api.result import import_log
 from shapediag.cli import _output
 from shapediag.cli._options import FormatOption, StrictOption, VerboseOption
 from shapediag.cli._output import Format

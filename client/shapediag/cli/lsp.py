@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from shapediag._client import Client
+from shapediag._api.client import Client
 from shapediag.cli._options import ServerOption
 from shapediag_proto.errors import Error
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shapediag._targets import Options
+from shapediag._specs.targets import Options
 from shapediag.cli import _output
 from shapediag.cli._options import PythonOption, parse_size, read_input
 from shapediag.cli._running import parse_dimensions
@@ -138,7 +138,7 @@ def command(
         _say("interrupted; run the same command with --resume to go on")
         raise typer.Exit(128 + interrupted_by)
     if repro:
-        from shapediag._reproducing import reproduce_groups
+        from shapediag.cli._sweep_repros import reproduce_groups
 
         specs = {each.name: sweeps.spec_of(each, options, torchbench) for each in targets}
         for line in reproduce_groups(sweep, specs, Path("repros")):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from shapediag._client import Client
+from shapediag._api.client import Client
 from shapediag.cli import _output
 from shapediag.cli import _running as running
 from shapediag.cli._folding import Folder

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from shapediag._client import Client
+from shapediag._api.client import Client
 from shapediag.cli import _output
 from shapediag.cli._options import FormatOption, ServerOption, TraceArgument
 from shapediag.cli._output import Format

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from shapediag._client import Client
-from shapediag._targets import make_spec
-from shapediag._tasks import ask_for_verdict
+from shapediag._api.client import Client
+from shapediag._specs.targets import make_spec
+from shapediag._specs.tasks import ask_for_verdict
 from shapediag.cli import _output
 from shapediag.cli import _running as running
 from shapediag.cli._options import FormatOption, PythonOption, ServerOption, read_input

@@ -9,7 +9,7 @@ from pathlib import Path
 from lsprotocol import types as lsp
 from pygls.workspace import Workspace
 
-from shapediag._targets import make_spec
+from shapediag._specs.targets import make_spec
 from shapediag.lsp.documents import Documents, View
 from shapediag.lsp.edits import FileEdit, file_edits
 from shapediag.lsp.paths import as_typed, real

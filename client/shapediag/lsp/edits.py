@@ -12,7 +12,7 @@ from lsprotocol import types as lsp
 from pygls.workspace import PositionCodec
 from unidiff.patch import Hunk, PatchedFile
 
-from shapediag._patches import names_in, parsed, patched, positions, sides
+from shapediag._patch.patches import names_in, parsed, patched, positions, sides
 from shapediag.lsp.documents import Documents, View
 from shapediag.lsp.text import BOM, Text
 from shapediag.lsp.traces import Shown

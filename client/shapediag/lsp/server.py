@@ -21,8 +21,8 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
-from shapediag._client import Client
-from shapediag._targets import make_spec
+from shapediag._api.client import Client
+from shapediag._specs.targets import make_spec
 from shapediag.lsp import inline
 from shapediag.lsp.actions import FIX, Actions, conclusion, search_spec
 from shapediag.lsp.diagnostics import diagnosed, diagnostics, homeless

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from shapediag._client import Client
-from shapediag._fixes import verified_fixes
+from shapediag._api.client import Client
+from shapediag._api.fixes import verified_fixes
 from shapediag.lsp.paths import Finder
 from shapediag_proto.errors import Error
 from shapediag_proto.tracefile import Trace, TraceFormatError

@@ -12,7 +12,7 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
-from shapediag._job import Job
+from shapediag._api.job import Job
 from shapediag.render.words import counted
 from shapediag_proto.errors import Error
 from shapediag_proto.v1 import service_pb2 as pb

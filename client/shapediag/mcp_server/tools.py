@@ -11,7 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from shapediag.cli._launchers import is_launcher
+from shapediag._specs.launchers import is_launcher
 from shapediag.mcp_server.commands import run, shortened
 
 _INSTRUCTIONS = """\

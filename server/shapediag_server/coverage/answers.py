@@ -13,9 +13,9 @@ from shapediag_proto.v1 import job_pb2
 from shapediag_server.analysis import Program
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
 from shapediag_server.analysis.findings.messages import finding
-from shapediag_server.analysis.findings.pipeline import findings
-from shapediag_server.analysis.model import breaks
-from shapediag_server.analysis.model.errors import fatal_failure
+from shapediag_server.analysis.findings.pipeline.run import findings
+from shapediag_server.analysis.model.errors.failures import fatal_failure
+from shapediag_server.analysis.model.recompiles import breaks
 from shapediag_server.analysis.queries.caveats import caveats
 from shapediag_server.analysis.wording.phrases import brief, counted, listed
 from shapediag_server.analysis.wording.places import located

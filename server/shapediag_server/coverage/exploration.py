@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from shapediag_server.coverage.growth import Growth, growth
-from shapediag_server.coverage.routes import Route, Surveyor, union
+from shapediag_server.coverage.routes import PathAnalyzer, Route, union
 from shapediag_server.coverage.samples import Drift, Sample
 from shapediag_server.coverage.session import Session
 from shapediag_server.coverage.space import Point, Region, Space, between
@@ -63,7 +63,7 @@ class Shared:
     activity: str = ""
 
     def __post_init__(self) -> None:
-        self.surveyor = Surveyor(self.space)
+        self.analyzer = PathAnalyzer(self.space)
 
 
 class Exploration:
@@ -74,7 +74,7 @@ class Exploration:
         self.made_by: dict[str, int] = {}
         # By the position of a call, from 1: as in ProbeSample.
         self.compiled_late: dict[int, list[str]] = {}
-        self.chart = shared.surveyor.chart([], {})
+        self.chart = shared.analyzer.chart([], {})
         self.refusals: list[Route] = []
         # When calls are only checked: the requests that would have compiled, in order.
         self.missed: list[Point] = []
@@ -188,15 +188,15 @@ class Exploration:
                 self._repeat()
 
     def survey(self) -> None:
-        surveyor, refused = self.shared.surveyor, self.shared.refused.values()
+        analyzer, refused = self.shared.analyzer, self.shared.refused.values()
         self.drift = Drift.of(self.samples)
         served = self.space.mask_of(self.served)
         self.refusals = [
             each
-            for each in surveyor.chart([each for each in refused if each.explained], {}).routes
+            for each in analyzer.chart([each for each in refused if each.explained], {}).routes
             if each.is_read and not each.region.mask & served
         ]
-        self.chart = surveyor.chart(self.samples, self.session.graphs, self.drift.growing, self.refused)
+        self.chart = analyzer.chart(self.samples, self.session.graphs, self.drift.growing, self.refused)
         if self.missed:
             self._narrow_routes()
         # A request that was served once says nothing of the next time if something changes in between.

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.model.compiles import Condition
-from shapediag_server.analysis.model.exports import RUNTIME_ASSERT
+from shapediag_server.analysis.model.export.exports import RUNTIME_ASSERT
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.queries.sizes.functions import Entry, functions
 from shapediag_server.torchtext import sources

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.compiles import Condition
-from shapediag_server.analysis.model.guard_failures import misses
 from shapediag_server.analysis.model.places import Place
+from shapediag_server.analysis.model.recompiles.guard_failures import misses
 from shapediag_server.analysis.queries.sizes.functions import origin
 from shapediag_server.coverage import columns
 from shapediag_server.coverage.graphs import Graph
 from shapediag_server.coverage.limits import Limits
-from shapediag_server.coverage.routes import Chart, Visit, union
+from shapediag_server.coverage.routes import PathMap, Visit, union
 from shapediag_server.coverage.space import Space
 from shapediag_server.symbolic import show
 
@@ -36,14 +36,14 @@ def pinned(condition: Condition) -> Expr | None:
     return varying[0] if len(varying) == 1 else None
 
 
-def growth(space: Space, chart: Chart, graphs: Mapping[str, Graph], limits: Limits) -> Growth | None:
+def growth(space: Space, chart: PathMap, graphs: Mapping[str, Graph], limits: Limits) -> Growth | None:
     counts = Counter(each.site for each in graphs.values())
     allowed = {site: limits.allowed(site, count) for site, count in counts.items()}
     return next(_of_sizes(space, chart, graphs, allowed), None) or next(_of_values(graphs, allowed), None)
 
 
 def _of_sizes(
-    space: Space, chart: Chart, graphs: Mapping[str, Graph], allowed: Mapping[str, int]
+    space: Space, chart: PathMap, graphs: Mapping[str, Graph], allowed: Mapping[str, int]
 ) -> Iterator[Growth]:
     pins: dict[tuple[str, Expr, object], dict[Expr, Condition]] = defaultdict(dict)
     for graph in graphs.values():

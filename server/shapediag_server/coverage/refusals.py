@@ -34,7 +34,7 @@ def refusals(explored: Exploration) -> Iterator[Refusal]:
 
 
 def shown_as_refused(explored: Exploration) -> int:
-    """Scattered samples would only riddle the regions of the graphs."""
+    """The requests in whole refused regions. Single samples are left out, to keep the regions readable."""
     known = (each.mask for each in refusals(explored) if each.extent != "some")
     return union([*known, *(each.region.mask for each in explored.refusals)])
 

@@ -55,7 +55,7 @@ class Visit:
 
 
 @dataclass
-class Chart:
+class PathMap:
     routes: list[Route] = field(default_factory=list)
     gaps: list[Region] = field(default_factory=list)
     visits: list[Visit] = field(default_factory=list)
@@ -81,7 +81,7 @@ def union(masks: Iterable[int]) -> int:
     return whole
 
 
-class Surveyor:
+class PathAnalyzer:
     """It keeps what it has worked out, for the next chart."""
 
     def __init__(self, space: Space) -> None:
@@ -95,11 +95,11 @@ class Surveyor:
         graphs: Mapping[str, Graph],
         growing: Collection[tuple[str, str]] = (),
         refused: int = 0,
-    ) -> Chart:
+    ) -> PathMap:
         """No sample is to be had of the requests in the mask `refused`."""
-        self._chart, self._graphs, self._growing, self._refused = Chart(), graphs, growing, refused
+        self._chart, self._graphs, self._growing, self._refused = PathMap(), graphs, growing, refused
         if not samples:
-            return Chart(gaps=[self._space.everywhere])
+            return PathMap(gaps=[self._space.everywhere])
         pending = [
             Route(samples, Terms(self._space, [each.point for each in samples]), self._space.everywhere)
         ]

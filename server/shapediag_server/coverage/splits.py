@@ -9,7 +9,7 @@ from shapediag_server.analysis.findings.diagnosis import Diagnosis
 from shapediag_server.analysis.findings.suggestions import help_lines
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.compiles import Compile, Condition
-from shapediag_server.analysis.model.guard_failures import Miss, is_pin, misses, write_behind
+from shapediag_server.analysis.model.recompiles.guard_failures import Miss, is_pin, misses, write_behind
 from shapediag_server.analysis.queries.sizes.functions import origin
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import listed

@@ -56,7 +56,7 @@ class Spot:
             yield from each.origins(depth - 1)
 
 
-def fitting(edits: Iterable[Edit]) -> Iterator[Edit]:
+def skip_inapplicable(edits: Iterable[Edit]) -> Iterator[Edit]:
     """As many as can be made before one proves unfit."""
     try:
         yield from edits

@@ -215,7 +215,7 @@ class Checker:
                 f"{wording.parts([each.outcome for each in right])} of {len(right) - len(others)} of its own calls"
             )
             found.checked.extend(wording.other_calls(others))
-        failing = [each for each in self._with_status(Outcome.RAISED) if each.variant.is_promised]
+        failing = [each for each in self._with_status(Outcome.RAISED) if each.variant.is_declared]
         found.failures.extend(
             wording.losses([(each.call, each.variant, each.outcome.detail) for each in failing])
         )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from shapediag_proto.errors import Error
 from shapediag_proto.v1 import service_pb2 as pb
-from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model.errors.failures import Failure
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.confinement.plan import LANDLOCK, NAMESPACES, Plan, Refusal
 from shapediag_server.jobs import protections

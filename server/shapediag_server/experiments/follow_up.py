@@ -11,7 +11,7 @@ from shapediag_proto.tracefile import Trace, append
 from shapediag_proto.v1 import experiment_pb2, trace_pb2
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_server.analysis.model import places
-from shapediag_server.analysis.model.errors import fatal_failure
+from shapediag_server.analysis.model.errors.failures import fatal_failure
 from shapediag_server.experiments import confining, retries
 from shapediag_server.experiments.experiment import Experiment, Stopped, Unanswered
 from shapediag_server.experiments.launcher import Launcher

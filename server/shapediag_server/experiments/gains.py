@@ -10,7 +10,7 @@ from typing import NamedTuple
 from shapediag_proto.tracefile import Expr
 from shapediag_proto.v1 import experiment_pb2
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
-from shapediag_server.analysis.model.breaks import breaks
+from shapediag_server.analysis.model.recompiles.breaks import breaks
 from shapediag_server.analysis.wording.phrases import counted
 from shapediag_server.experiments.files import parsed
 from shapediag_server.experiments.records import RunRecord

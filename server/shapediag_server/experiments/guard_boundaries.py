@@ -142,5 +142,5 @@ def _variants(
     together = template.moved(changed)
     yield from filter(None, [template.variant(together, at_edge)])
     if any(together.get(each, size) != size for each, size in sizes.items()):
-        apart = template.variant(template.moved(sizes), at_edge, is_promised=not template.site.is_export)
+        apart = template.variant(template.moved(sizes), at_edge, is_declared=not template.site.is_export)
         yield from filter(None, [apart])

@@ -10,7 +10,7 @@ from shapediag_proto.v1 import repair_pb2
 from shapediag_server.analysis import Program
 from shapediag_server.analysis.findings.catalog import UNEXPLAINED
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
-from shapediag_server.analysis.findings.pipeline import findings
+from shapediag_server.analysis.findings.pipeline.run import findings
 from shapediag_server.experiments.files import Files
 
 

@@ -29,7 +29,7 @@ class Variant:
     data_leaf: str = ""
     at_edge: bool = False
     # Whether the user can expect it to be accepted.
-    is_promised: bool = True
+    is_declared: bool = True
     # As in the message of the same name.
     apart: bool = False
 
@@ -119,7 +119,7 @@ class Template:
                 found = {each: self._following(each, leader, wanted[leader]) for each in group} | found
         return found
 
-    def variant(self, sizes: Sizes, at_edge: bool = False, is_promised: bool = True) -> Variant | None:
+    def variant(self, sizes: Sizes, at_edge: bool = False, is_declared: bool = True) -> Variant | None:
         """None if it changes nothing, was not declared, or is too large."""
         changed = {each: size for each, size in sizes.items() if size != self.sizes[each]}
         if not changed or not all(self._allows(each, size, sizes) for each, size in changed.items()):
@@ -129,12 +129,12 @@ class Template:
                 return None
         # torch promises nothing for an empty tensor, and may well fail to compile for one.
         empty = 0 in changed.values()
-        promised = is_promised and not (empty and self.site.is_export)
+        promised = is_declared and not (empty and self.site.is_export)
         return Variant(
             self.position,
             tuple((each, changed[each]) for each in self.sizes if each in changed),
             at_edge=at_edge and not empty,
-            is_promised=promised,
+            is_declared=promised,
             apart=self._parts_inputs(changed),
         )
 

@@ -127,7 +127,7 @@ def _apart(template: Template, group: list[Dimension]) -> Iterator[Variant | Non
     for each in group[:_MOST_LEAVES] if len(group) > 1 else ():
         promised = not template.site.is_export or len({leaf for leaf, _ in group}) == 1
         for new in (template.sizes[each] + 1, 2 * template.sizes[each]):
-            yield template.variant({each: new}, is_promised=promised)
+            yield template.variant({each: new}, is_declared=promised)
 
 
 def witnessed(template: Template, sizes: Sequence[tuple[str, int]]) -> Variant | None:

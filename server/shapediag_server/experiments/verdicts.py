@@ -309,7 +309,7 @@ class _Verification:
         refused = [
             each
             for each in made
-            if each.outcome.status in (Outcome.RAISED, Outcome.REFUSED) and each.variant.is_promised
+            if each.outcome.status in (Outcome.RAISED, Outcome.REFUSED) and each.variant.is_declared
         ]
         if not (refused and self._can_ask_original):
             return refused

@@ -12,7 +12,7 @@ from shapediag_proto.v1 import exporting_pb2 as pb
 from shapediag_proto.v1 import report_pb2
 from shapediag_server import analysis
 from shapediag_server.analysis.findings.messages import finding
-from shapediag_server.analysis.findings.pipeline import findings
+from shapediag_server.analysis.findings.pipeline.run import findings
 from shapediag_server.analysis.wording.phrases import counted, listed
 from shapediag_server.exporting import declarations
 from shapediag_server.exporting.literals import source

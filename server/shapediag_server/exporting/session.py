@@ -9,7 +9,7 @@ from shapediag_proto.errors import Error
 from shapediag_proto.tracefile import Trace
 from shapediag_proto.v1 import experiment_pb2
 from shapediag_proto.v1 import exporting_pb2 as pb
-from shapediag_server.analysis.model.errors import fatal_failure
+from shapediag_server.analysis.model.errors.failures import fatal_failure
 from shapediag_server.experiments import confining
 from shapediag_server.experiments.experiment import Died, Experiment, Unanswered
 from shapediag_server.experiments.files import Files

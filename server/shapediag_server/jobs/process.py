@@ -17,7 +17,7 @@ from typing import NamedTuple
 from shapediag_proto.errors import Error
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_server.confinement.plan import Plan
-from shapediag_server.jobs import caches, keeper, protections
+from shapediag_server.jobs import caches, protections, supervisor
 from shapediag_server.jobs.scratch import make_scratch, remove_scratch
 from shapediag_server.worker import launch
 
@@ -70,9 +70,9 @@ class WorkerProcess:
         if plan:
             worker = protections.confined(plan._replace(writable=[str(self.scratch), *plan.writable]), worker)
         try:
-            self._keeper = subprocess.Popen(
+            self._supervisor = subprocess.Popen(
                 launch.command(
-                    sys.executable, keeper.__name__, str(self.scratch), str(lifeline), str(start), *worker
+                    sys.executable, supervisor.__name__, str(self.scratch), str(lifeline), str(start), *worker
                 ),
                 stdin=None if inherit_stdin else subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -88,16 +88,16 @@ class WorkerProcess:
         finally:
             os.close(lifeline)
             os.close(start)
-        assert self._keeper.stdout is not None and self._keeper.stderr is not None
-        self.stdout, self.stderr = self._keeper.stdout, self._keeper.stderr
+        assert self._supervisor.stdout is not None and self._supervisor.stderr is not None
+        self.stdout, self.stderr = self._supervisor.stdout, self._supervisor.stderr
 
     @property
     def cache(self) -> Path:
-        return self.scratch / keeper.CACHE
+        return self.scratch / supervisor.CACHE
 
     @property
     def alive(self) -> bool:
-        return self._keeper.poll() is None
+        return self._supervisor.poll() is None
 
     @property
     def ready(self) -> bool:
@@ -129,19 +129,19 @@ class WorkerProcess:
 
     def wait(self, seconds: float) -> bool:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._keeper.wait(seconds)
+            self._supervisor.wait(seconds)
         return not self.alive
 
     def end(self) -> Exit:
         """Kill whatever still runs, and say how the worker ended."""
         self._tell(self._lifeline, "stop")
-        self._keeper.wait()
+        self._supervisor.wait()
         with contextlib.suppress(OSError, ValueError):
-            return Exit(**json.loads((self.scratch / keeper.EXIT).read_text()))
-        # The keeper was killed itself, which leaves its work to us.
+            return Exit(**json.loads((self.scratch / supervisor.EXIT).read_text()))
+        # The supervisor was killed itself, which leaves its work to us.
         with contextlib.suppress(OSError, ValueError):
-            os.killpg(int((self.scratch / keeper.PROCESS_ID).read_text()), signal.SIGKILL)
-        return Exit(self._keeper.returncode, "exited")
+            os.killpg(int((self.scratch / supervisor.PROCESS_ID).read_text()), signal.SIGKILL)
+        return Exit(self._supervisor.returncode, "exited")
 
     def close(self) -> None:
         if self.alive:

@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
 def edits(spot: Spot) -> Iterator[Edit]:
     from shapediag_server.editing import branches
-    from shapediag_server.editing.spots import fitting
+    from shapediag_server.editing.spots import skip_inapplicable
 
     for rewrite in (branches.as_check, branches.one_way, branches.both_ways):
-        yield from fitting(rewrite(spot))
+        yield from skip_inapplicable(rewrite(spot))
 
 
 REPAIR = KnownRepair(

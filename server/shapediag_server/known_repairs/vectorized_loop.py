@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
 def edits(spot: Spot) -> Iterator[Edit]:
     from shapediag_server.editing import loops
-    from shapediag_server.editing.spots import fitting
+    from shapediag_server.editing.spots import skip_inapplicable
 
     for rewrite in (loops.vectorized, loops.one_piece, loops.first_turn, loops.scanned):
-        yield from fitting(rewrite(spot))
+        yield from skip_inapplicable(rewrite(spot))
 
 
 REPAIR = KnownRepair(

@@ -16,7 +16,7 @@ from shapediag_server.analysis.findings.suggestions import (
 )
 from shapediag_server.editing.drafts import Edit
 from shapediag_server.editing.leftovers import remove_leftovers
-from shapediag_server.editing.spots import Spot, fitting
+from shapediag_server.editing.spots import Spot, skip_inapplicable
 from shapediag_server.experiments import gains
 from shapediag_server.experiments.experiment import Stopped
 from shapediag_server.experiments.records import RunRecord
@@ -124,7 +124,7 @@ class Candidates:
             None, (cause, *cause.origins(), *(chain.spot_at(run.files, each) for each in places))
         ):
             for repair in (each for each in repairs if spot is cause or each.at_origins):
-                yield from fitting(repair.edits(spot))
+                yield from skip_inapplicable(repair.edits(spot))
 
     def _general(self, run: RunRecord, screens: Screens, diagnosis: Diagnosis) -> list[Iterable[Edit]]:
         spots = chain.spots_of(run, diagnosis, self._root) if diagnosis.mechanism not in _OF_CALLS else []
@@ -151,14 +151,14 @@ class Candidates:
     def _guarded(self, run: RunRecord, edits: Iterable[Edit]) -> Iterator[Edit]:
         return self._guarded_family(
             replace(edit, files={path: _tidied(run, path, content) for path, content in edit.files.items()})
-            for edit in fitting(edits)
+            for edit in skip_inapplicable(edits)
             if all(chain.is_editable(each, self._root) and each not in self._fixed for each in edit.files)
         )
 
     def _guarded_family(self, edits: Iterable[Edit]) -> Iterator[Edit]:
         """A fault in making one kind of edit must not cost the others, nor what has been found."""
         try:
-            yield from fitting(edits)
+            yield from skip_inapplicable(edits)
         except Stopped:
             raise
         except Exception as error:

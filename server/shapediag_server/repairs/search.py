@@ -19,7 +19,7 @@ from shapediag_server.experiments.runner import Runner
 from shapediag_server.experiments.runs import ProgramRun
 from shapediag_server.experiments.screening import Differs, Screens
 from shapediag_server.experiments.verdicts import Judge
-from shapediag_server.repairs import paring, states
+from shapediag_server.repairs import reverting, states
 from shapediag_server.repairs.candidates import Candidates
 from shapediag_server.repairs.states import State, Step
 
@@ -66,7 +66,7 @@ class Search:
         try:
             with contextlib.suppress(_Enough):
                 self._explore(self.start)
-            self._pare()
+            self._revert_needless_edits()
         except Stopped as reason:
             self.stopped = str(reason)
 
@@ -89,7 +89,7 @@ class Search:
         for diagnosis, edit in edits:
             if (new := self._try(state, diagnosis, edit)) is None:
                 continue
-            if new.sidesteps > state.sidesteps:
+            if new.steps_without_progress > state.steps_without_progress:
                 doubtful.append(new)
                 self._release(new, unless=state)
             elif self._go_on(state, new):
@@ -235,13 +235,13 @@ class Search:
             self.furthest = max(self.furthest, new, key=lambda each: len(each.steps))
         return found
 
-    def _pare(self) -> None:
+    def _revert_needless_edits(self) -> None:
         """A later edit may have made an earlier one needless."""
         for position in reversed(range(len(self.best.steps) - 1 if self.best else 0)):
             best = self.best
             assert best is not None and best.verification is not None
             step = best.steps[position]
-            files = paring.without(best.run.files, step.before.files, step.after.files)
+            files = reverting.revert_edit(best.run.files, step.before.files, step.after.files)
             if files is None or files.key in self._seen or self._screens_worse(best, files):
                 continue
             with contextlib.closing(self._run(files, f"trying without: {step.edit.words}")) as run:

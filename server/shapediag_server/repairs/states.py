@@ -14,7 +14,7 @@ from shapediag_server.experiments.screening import Screens
 from shapediag_server.repairs.candidates import targets
 
 # How many edits in a row may change the findings and gain nothing.
-_MOST_SIDESTEPS = 2
+_MOST_STEPS_WITHOUT_PROGRESS = 2
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class State:
     # Those of the last whole run on the way here, which is `run` unless that was only screened.
     screens: Screens
     steps: tuple[Step, ...] = ()
-    sidesteps: int = 0
+    steps_without_progress: int = 0
     verification: out.Verification | None = None
     # It has fewer problems and no fewer graphs. It is judged only if no further edit does better.
     awaits_verdict: bool = False
@@ -74,16 +74,16 @@ def onward(state: State, new: State, first: RunRecord) -> State | None:
     if {(each.id, each.title) for each in found} >= {(each.id, each.title) for each in old}:
         return None
     if fails_further_on(state, new):
-        return replace(new, sidesteps=0)
+        return replace(new, steps_without_progress=0)
     if not run.failed and new.cost.faults < state.cost.faults and new.cost.graphs <= state.cost.graphs:
         return new
     if new.steps[-1].edit.is_guess and not all(_is_elsewhere(each, new) for each in found):
         return None
-    if state.sidesteps >= _MOST_SIDESTEPS or (
+    if state.steps_without_progress >= _MOST_STEPS_WITHOUT_PROGRESS or (
         not run.failed and not state.run.failed and new.cost.faults > state.cost.faults
     ):
         return None
-    return replace(new, sidesteps=state.sidesteps + 1)
+    return replace(new, steps_without_progress=state.steps_without_progress + 1)
 
 
 def fails_further_on(state: State, new: State) -> bool:

@@ -9,7 +9,7 @@ from shapediag_server import known_repairs
 from shapediag_server.analysis.findings import suggestions as offered
 from shapediag_server.analysis.findings.suggestions import Declaration, Suggestion
 from shapediag_server.editing.drafts import Edit, Unfit
-from shapediag_server.editing.spots import Spot, fitting
+from shapediag_server.editing.spots import Spot, skip_inapplicable
 from shapediag_server.experiments.records import RunRecord
 from shapediag_server.experiments.templates import size_name
 from shapediag_server.repairs import chain, marks, options
@@ -43,7 +43,7 @@ def edits(run: RunRecord, suggestion: Suggestion) -> Iterator[Edit]:
             whole = (Spot(source, source.module, argument) for source in options.own_sources(run))
             for spot in filter(None, [chain.spot_at(run.files, place, argument)] if place else whole):
                 if place or known_repairs.named(name).searches_files:
-                    yield from fitting(known_repairs.named(name).edits(spot))
+                    yield from skip_inapplicable(known_repairs.named(name).edits(spot))
 
 
 def _declared(run: RunRecord, declarations: Sequence[Declaration]) -> Iterator[Edit]:
@@ -68,7 +68,7 @@ def _declared(run: RunRecord, declarations: Sequence[Declaration]) -> Iterator[E
                 and key in export.declared
                 and export.declared[key].min < 2
             }
-            yield from fitting(export.redeclared(wanted | unbounded | loose))
+            yield from skip_inapplicable(export.redeclared(wanted | unbounded | loose))
 
 
 def _marked(run: RunRecord, declarations: Sequence[Declaration]) -> Iterator[Edit]:
@@ -88,6 +88,6 @@ def _marked(run: RunRecord, declarations: Sequence[Declaration]) -> Iterator[Edi
 def _with_example(export: Export, example: offered.Example) -> Iterator[Edit]:
     named = {size_name(export.example, each): each for each in export.sizes}
     if example.sizes and all(name in named for name, _ in example.sizes):
-        yield from fitting(
+        yield from skip_inapplicable(
             export.with_example(export.moved({named[name]: size for name, size in example.sizes}))
         )

@@ -11,7 +11,7 @@ from shapediag_server.analysis.findings.diagnosis import Diagnosis
 from shapediag_server.editing import patterns
 from shapediag_server.editing.drafts import Draft, Edit
 from shapediag_server.editing.source import argument, positional, walk
-from shapediag_server.editing.spots import Spot, fitting
+from shapediag_server.editing.spots import Spot, skip_inapplicable
 from shapediag_server.experiments.records import RunRecord
 from shapediag_server.repairs import chain, options
 from shapediag_server.repairs.general import formulas
@@ -31,12 +31,12 @@ def edits(run: RunRecord, diagnosis: Diagnosis) -> Iterator[Edit]:
     for wrong in (each for each in run.program.main.record.check.wrong if each.function == diagnosis.subject):
         spot = chain.spot_at(run.files, diagnosis.cause.place if diagnosis.cause else None)
         if wrong.stage == "fake_kernel" and spot:
-            yield from fitting(_fitted_fake_kernel(spot, wrong))
+            yield from skip_inapplicable(_fitted_fake_kernel(spot, wrong))
         elif wrong.stage in ("dynamo", "exporter", "guard_filter"):
-            yield from fitting(_without_assumptions(run))
+            yield from skip_inapplicable(_without_assumptions(run))
         elif wrong.stage in ("inductor", "aot_inductor"):
             for name, value in _SWITCHES:
-                yield from fitting(options.setting(run, {f"torch._inductor.config.{name}": value}))
+                yield from skip_inapplicable(options.setting(run, {f"torch._inductor.config.{name}": value}))
 
 
 def _fitted_fake_kernel(spot: Spot, wrong: WrongResult) -> Iterator[Edit]:

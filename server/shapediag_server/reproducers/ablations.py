@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from shapediag_proto.v1 import repro_pb2 as out
 from shapediag_proto.v1 import reproducing_pb2 as pb
-from shapediag_server.analysis.findings import torch_bugs
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
-from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.findings.pipeline import torch_bugs
+from shapediag_server.analysis.model.errors.failures import Failure
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.reproducers.passes import compile_calls, set_backend
 from shapediag_server.reproducers.scripts import Script, dotted, slots

@@ -10,9 +10,10 @@ from shapediag_proto.v1 import reproducing_pb2 as pb
 from shapediag_proto.v1 import trace_pb2
 from shapediag_server.analysis import Program
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Fact
-from shapediag_server.analysis.findings.pipeline import findings
-from shapediag_server.analysis.model import errors, places
-from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.findings.pipeline.run import findings
+from shapediag_server.analysis.model import places
+from shapediag_server.analysis.model.errors import failures
+from shapediag_server.analysis.model.errors.failures import Failure
 
 _BACKENDS = {"dynamo": "eager", "guards": "eager", "aot_autograd": "aot_eager"}
 _COMPARISON = ("AssertionError", "assert_close")
@@ -71,7 +72,7 @@ class Symptom:
 
     def findings_in(self, program: Program) -> list[Diagnosis]:
         """Those that are the same."""
-        own = errors.fatal_failure(program.main)
+        own = failures.fatal_failure(program.main)
         if self.raised and (own is None or Raised.of(own) != self.raised):
             return []
         every = program.view(findings).diagnoses
@@ -88,7 +89,7 @@ def _facts(finding: Diagnosis) -> set[Fact]:
 
 def fatal_failure(program: Program, finding: Diagnosis) -> Failure | None:
     """Of the process that has the finding."""
-    return errors.fatal_failure(_process(program, finding))
+    return failures.fatal_failure(_process(program, finding))
 
 
 def _process(program: Program, finding: Diagnosis) -> Trace:

@@ -11,7 +11,7 @@ from torch.utils import _pytree as pytree
 
 from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_server.worker import zoos
-from shapediag_server.worker.experiment.arguments import Arguments, with_metadata_of
+from shapediag_server.worker.arguments import Arguments, with_metadata_of
 from shapediag_server.worker.inputs import Call, find_dtype
 from shapediag_server.worker.scripts import Refusal, suggest
 from shapediag_server.worker.zoos import torchbench

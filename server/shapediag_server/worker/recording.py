@@ -109,7 +109,7 @@ class DeferredRecording:
         # A fault here must not add to the program's own traceback.
         with contextlib.suppress(Exception):
             if failure := self.failure:
-                from shapediag_server.worker.experiment.failed_call import failed_call, obstacle
+                from shapediag_server.worker.failed_call import failed_call, obstacle
 
                 if failed_call(*failure):
                     reason = "the GPU is simulated" if self._simulation else obstacle(failure[0])

@@ -24,12 +24,13 @@ from shapediag_server.analysis.findings.suggestions import (
     Rewrite,
     Setting,
 )
-from shapediag_server.analysis.model import dataflow, held, places, syntax
+from shapediag_server.analysis.model import dataflow, places, syntax
 from shapediag_server.analysis.model.compiles import Compile
-from shapediag_server.analysis.model.errors import Failure
-from shapediag_server.analysis.model.guard_failures import Miss
+from shapediag_server.analysis.model.errors.failures import Failure
 from shapediag_server.analysis.model.places import Place
-from shapediag_server.analysis.model.recompiles import Recompiles
+from shapediag_server.analysis.model.recompiles import graph_break_outputs
+from shapediag_server.analysis.model.recompiles.causes import Recompiles
+from shapediag_server.analysis.model.recompiles.guard_failures import Miss
 from shapediag_server.analysis.model.shape_envs import Environment
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.narration import birth
@@ -105,7 +106,7 @@ def born(env: Environment, symbols: Iterable[str], limit: int = 3) -> Iterator[P
 def held_over(compiled: Compile, read: Iterable[str]) -> Iterator[Step]:
     """A step for each of these sources that a graph break gave its value."""
     for source in read:
-        if made := held.read_at(compiled, source):
+        if made := graph_break_outputs.read_at(compiled, source):
             yield Step(
                 made.place, f"breaks the graph, so {compiled.env.spell(source)} is an input of the next one"
             )

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from shapediag_proto.tracefile import Trace
 from shapediag_server.analysis.model.compiles import Compile, compiles
-from shapediag_server.analysis.model.errors import Failure, failures
-from shapediag_server.analysis.model.recompiles import Recompiles, recompiles
+from shapediag_server.analysis.model.errors.failures import Failure, failures
+from shapediag_server.analysis.model.recompiles.causes import Recompiles, recompiles
 
 _View = TypeVar("_View")
 

@@ -1,4 +1,4 @@
-"""A trace turned on its side: by file and line, and not by compile."""
+"""A trace's events by source line."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from shapediag_proto.v1 import report_pb2
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.compiles import FROM_INPUTS, Compile, Condition
-from shapediag_server.analysis.model.guard_failures import misses
 from shapediag_server.analysis.model.program import Program
+from shapediag_server.analysis.model.recompiles.guard_failures import misses
 from shapediag_server.analysis.queries.assignments import assigned_shapes
 from shapediag_server.analysis.queries.compiles import summaries
 from shapediag_server.analysis.wording import names

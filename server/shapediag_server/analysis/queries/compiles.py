@@ -5,11 +5,11 @@ from __future__ import annotations
 from shapediag_proto.tracefile import Expr
 from shapediag_proto.v1 import report_pb2 as out
 from shapediag_server.analysis.model import places
-from shapediag_server.analysis.model.breaks import Break, breaks
 from shapediag_server.analysis.model.compiles import FROM_INPUTS, Compile, Condition
-from shapediag_server.analysis.model.guard_failures import misses
 from shapediag_server.analysis.model.heuristics import heuristic_of
 from shapediag_server.analysis.model.program import Program
+from shapediag_server.analysis.model.recompiles.breaks import Break, breaks
+from shapediag_server.analysis.model.recompiles.guard_failures import misses
 from shapediag_server.analysis.model.shape_envs import Environment
 from shapediag_server.analysis.wording import heuristics, names
 from shapediag_server.analysis.wording.phrases import listed, range_text

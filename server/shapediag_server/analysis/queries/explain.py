@@ -11,7 +11,7 @@ from shapediag_proto.v1 import report_pb2 as out
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Step
 from shapediag_server.analysis.findings.messages import finding
 from shapediag_server.analysis.findings.pasted.pipeline import Told, told
-from shapediag_server.analysis.findings.pipeline import findings
+from shapediag_server.analysis.findings.pipeline.run import findings
 from shapediag_server.analysis.findings.suggestions import Inquiry
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.program import Program

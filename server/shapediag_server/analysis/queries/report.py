@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 from shapediag_proto.v1 import report_pb2 as out
 from shapediag_server.analysis.findings.messages import finding
-from shapediag_server.analysis.findings.pipeline import findings
+from shapediag_server.analysis.findings.pipeline.run import findings
+from shapediag_server.analysis.model.errors.reruns import row_of
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.reruns import row_of
 from shapediag_server.analysis.queries import verdict
 from shapediag_server.analysis.queries.commands import fix_command, repro_command
 from shapediag_server.analysis.queries.compiles import outlines, summaries

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shapediag_server.analysis.findings.pipeline import findings
+from shapediag_server.analysis.findings.pipeline.run import findings
 from shapediag_server.analysis.model.compiles import Compile, compile_of
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.wording.phrases import listed
@@ -19,14 +19,14 @@ def checked(program: Program) -> list[str]:
 def _undecided(program: Program) -> list[Compile]:
     if not (program.has_exports or program.holds("enforcement")):
         return []
-    from shapediag_server.analysis.model.narrowings import narrowings
-    from shapediag_server.analysis.model.unenforced import breaches
+    from shapediag_server.analysis.model.export.narrowings import narrowings
+    from shapediag_server.analysis.model.export.unenforced import unchecked_guards
 
-    return [*program.view(narrowings).undecided, *program.view(breaches).undecided]
+    return [*program.view(narrowings).undecided, *program.view(unchecked_guards).undecided]
 
 
 def _converts_unrecorded(program: Program) -> bool:
-    from shapediag_server.analysis.model.runners import FILTER
+    from shapediag_server.analysis.model.export.runtimes import FILTER
 
     return any(
         not compile_of(trace, event.compile).has_guards

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Sequence
 
 from shapediag_proto.tracefile import Expr, Trace
 from shapediag_proto.v1 import report_pb2 as out
-from shapediag_server.analysis.findings.backend_remedies import REMEDIES
+from shapediag_server.analysis.findings.help.backend_remedies import REMEDIES
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.compiles import Compile
-from shapediag_server.analysis.model.guard_failures import misses_of
 from shapediag_server.analysis.model.heuristics import heuristic_of
 from shapediag_server.analysis.model.program import Program
+from shapediag_server.analysis.model.recompiles.guard_failures import misses_of
 from shapediag_server.analysis.model.shape_envs import Environment
 from shapediag_server.analysis.queries import QueryError
 from shapediag_server.analysis.queries.nearest import did_you_mean

@@ -11,8 +11,8 @@ from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model import dataflow, origins, places, syntax
 from shapediag_server.analysis.model.compiles import Condition
 from shapediag_server.analysis.model.dataflow import Size
-from shapediag_server.analysis.model.guard_failures import Check, Miss
 from shapediag_server.analysis.model.places import Place
+from shapediag_server.analysis.model.recompiles.guard_failures import Check, Miss
 from shapediag_server.analysis.model.shape_envs import Environment
 from shapediag_server.analysis.wording.abbreviation import abbreviated
 from shapediag_server.analysis.wording.phrases import listed

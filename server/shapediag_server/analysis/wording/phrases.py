@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from shapediag_server.analysis.model.divisions import SIGNS
+from shapediag_server.analysis.model.errors.divisions import SIGNS
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.symbolic.proofs import Progression
 

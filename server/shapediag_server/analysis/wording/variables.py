@@ -5,7 +5,7 @@ from __future__ import annotations
 from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.model import dataflow, places, syntax
 from shapediag_server.analysis.model.compiles import compile_of
-from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model.errors.failures import Failure
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.shape_envs import Environment
 from shapediag_server.analysis.wording import names

@@ -8,10 +8,10 @@ import libcst as cst
 
 from shapediag_server.analysis.findings.catalog import UNEXPLAINED
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
-from shapediag_server.analysis.model.guard_failures import misses
+from shapediag_server.analysis.model.recompiles.guard_failures import misses
 from shapediag_server.editing.drafts import Draft, Edit
 from shapediag_server.editing.source import argument, method, walk
-from shapediag_server.editing.spots import fitting
+from shapediag_server.editing.spots import skip_inapplicable
 from shapediag_server.experiments.records import RunRecord
 from shapediag_server.repairs import chain, marks, options
 from shapediag_server.torchtext import settings
@@ -35,16 +35,22 @@ def others(run: RunRecord, diagnosis: Diagnosis) -> Iterator[Edit]:
     """Whatever the finding is."""
     compiles = [each for each in run.sites.values() if not each.is_export]
     if compiles and "dynamic" not in diagnosis.ruled_out:
-        yield from fitting(options.option(run, False, "dynamic", None))
+        yield from skip_inapplicable(options.option(run, False, "dynamic", None))
         yield from _all_dynamic(run)
     if compiles and not run.failed:
         yield from (
-            fitting(options.option(run, False, "fullgraph", "True")) if run.observation.graph_breaks else ()
+            skip_inapplicable(options.option(run, False, "fullgraph", "True"))
+            if run.observation.graph_breaks
+            else ()
         )
     for site in (each for each in run.sites.values() if each.is_export and not options.is_onnx(each)):
-        yield from fitting(options.option(run, True, "strict", str(site.options.get("strict") != "True")))
-        yield from fitting(options.option(run, True, "prefer_deferred_runtime_asserts_over_guards", "True"))
-    yield from fitting(options.onnx_exporter(run))
+        yield from skip_inapplicable(
+            options.option(run, True, "strict", str(site.options.get("strict") != "True"))
+        )
+        yield from skip_inapplicable(
+            options.option(run, True, "prefer_deferred_runtime_asserts_over_guards", "True")
+        )
+    yield from skip_inapplicable(options.onnx_exporter(run))
     for values in _SETTINGS if compiles else ():
         yield from _set(run, values)
     yield from _set(run, {settings.SIZE_OBLIVIOUS: "True"})
@@ -68,19 +74,19 @@ def likeliest(run: RunRecord, diagnosis: Diagnosis) -> Iterator[Edit]:
         return
     # Each takes a whole run, which a graph saved is not worth.
     if diagnosis.cause and diagnosis.cause.place and (run.failed or diagnosis.kind not in _COSTS_COMPILES):
-        yield from fitting(options.of_library(run, diagnosis.cause.place))
+        yield from skip_inapplicable(options.of_library(run, diagnosis.cause.place))
     if diagnosis.kind in _COSTS_COMPILES and any(each.options.get("dynamic") == "False" for each in sites):
-        yield from fitting(options.option(run, False, "dynamic", "True"))
+        yield from skip_inapplicable(options.option(run, False, "dynamic", "True"))
     if diagnosis.kind in _COSTS_COMPILES and diagnosis.mechanism in ("automatic_dynamic", "static_size"):
         yield from _all_dynamic(run)
     if diagnosis.kind in _COSTS_COMPILES and diagnosis.mechanism == "static_size":
-        yield from fitting(
+        yield from skip_inapplicable(
             options.option(run, False, "dynamic", "True", {settings.STATIC_PARAMETERS: "False"})
         )
     if diagnosis.kind in UNEXPLAINED and (
         spot := chain.spot_at(run.files, next(iter(chain.places_of(diagnosis)), None))
     ):
-        yield from fitting(marks.moved_out(run, spot, sites[-1].key))
+        yield from skip_inapplicable(marks.moved_out(run, spot, sites[-1].key))
 
 
 def likely(run: RunRecord, diagnosis: Diagnosis) -> Iterator[Edit]:
@@ -94,17 +100,17 @@ def likely(run: RunRecord, diagnosis: Diagnosis) -> Iterator[Edit]:
         varying = marks.varying(run, site.key)
         small = {key: seen for key, seen in varying.items() if {0, 1} & set(seen)}
         if diagnosis.mechanism == "other_guard":
-            yield from fitting(options.written_ahead(run, site, _failed_guards(run)))
+            yield from skip_inapplicable(options.written_ahead(run, site, _failed_guards(run)))
         elif diagnosis.mechanism == "zero_one":
-            yield from fitting(marks.marked(run, site.key, "mark_unbacked", small))
+            yield from skip_inapplicable(marks.marked(run, site.key, "mark_unbacked", small))
         elif diagnosis.mechanism == "automatic_dynamic" or diagnosis.kind == "constraint_violation":
-            yield from fitting(marks.marked(run, site.key, "maybe_mark_dynamic", varying))
+            yield from skip_inapplicable(marks.marked(run, site.key, "maybe_mark_dynamic", varying))
     if diagnosis.mechanism == "zero_one":
         yield from _set(run, {settings.SIZE_OBLIVIOUS: "True"})
     if diagnosis.mechanism in ("parameter_size", "static_size"):
         yield from _set(run, {settings.STATIC_PARAMETERS: "False"})
     if run.observation.graph_breaks:
-        yield from fitting(options.option(run, False, "fullgraph", "True"))
+        yield from skip_inapplicable(options.option(run, False, "fullgraph", "True"))
         yield from _set(run, dict.fromkeys(settings.CAPTURING, "True"))
 
 
@@ -120,8 +126,8 @@ def _failed_guards(run: RunRecord) -> list[str]:
 def _all_dynamic(run: RunRecord) -> Iterator[Edit]:
     apart = {settings.DUCK_SIZING: "False"}
     if any(options.site_node(run, each) for each in run.sites.values()):
-        yield from fitting(options.option(run, False, "dynamic", "True"))
-        yield from fitting(options.option(run, False, "dynamic", "True", apart))
+        yield from skip_inapplicable(options.option(run, False, "dynamic", "True"))
+        yield from skip_inapplicable(options.option(run, False, "dynamic", "True", apart))
     else:
         # What dynamic=True sets, for a program whose library calls torch.compile.
         yield from _set(run, {settings.STATIC_AT_FIRST: "False", **apart})
@@ -135,4 +141,4 @@ def _set(run: RunRecord, values: dict[str, str]) -> Iterator[Edit]:
         if all(each.setting(name) != value and settings.exists(name, each.torch_version) for each in compiles)
     }
     if wanted:
-        yield from fitting(options.setting(run, wanted))
+        yield from skip_inapplicable(options.setting(run, wanted))

@@ -10,7 +10,7 @@ import libcst as cst
 
 from shapediag_server.editing.drafts import Draft, Edit
 from shapediag_server.editing.source import Source, method, names_in, only, receiver, walk
-from shapediag_server.editing.spots import Spot, fitting
+from shapediag_server.editing.spots import Spot, skip_inapplicable
 
 _WORDS = "do without the cache while compiling"
 _COMPILING = "torch.compiler.is_compiling"
@@ -20,8 +20,8 @@ def edits(spot: Spot) -> Iterator[Edit]:
     if (function := spot.source.above(spot.node, cst.FunctionDef)) is None:
         return
     for branch in walk(function, cst.If):
-        yield from fitting(_without_filling(spot.draft(), function, branch))
-    yield from fitting(_without_lookups(spot.draft(), function))
+        yield from skip_inapplicable(_without_filling(spot.draft(), function, branch))
+    yield from skip_inapplicable(_without_lookups(spot.draft(), function))
     for call in spot.nearby(cst.Call):
         if _is_memoized(spot.source, method(call)) and isinstance(call.func, cst.Name):
             draft, name = spot.draft(), call.func.value

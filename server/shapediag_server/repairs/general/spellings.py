@@ -9,7 +9,7 @@ import libcst as cst
 
 from shapediag_server.editing import patterns
 from shapediag_server.editing.drafts import Edit
-from shapediag_server.editing.spots import fitting
+from shapediag_server.editing.spots import skip_inapplicable
 from shapediag_server.repairs.general.values import Sampled
 
 
@@ -166,7 +166,9 @@ def edits(sampled: Sampled) -> Iterator[Edit]:
             if parts is not None and all(
                 _holds(sampled, parts[name].node, kind) for name, kind in row.kinds.items()
             ):
-                yield from fitting(rewritten(sampled, node, template, parts) for template in row.after)
+                yield from skip_inapplicable(
+                    rewritten(sampled, node, template, parts) for template in row.after
+                )
 
 
 def rewritten(

@@ -12,8 +12,9 @@ from typing import Any
 import torch
 
 from shapediag_server.confinement.plan import count_refused
-from shapediag_server.worker.experiment import device_errors, ranks
-from shapediag_server.worker.experiment.arguments import is_plain
+from shapediag_server.worker import device_errors
+from shapediag_server.worker.arguments import is_plain
+from shapediag_server.worker.experiment import ranks
 from shapediag_server.worker.experiment.random_state import seed_all
 from shapediag_server.worker.experiment.results import Results, headline
 from shapediag_server.worker.experiment.rounding import Rounding, swapped

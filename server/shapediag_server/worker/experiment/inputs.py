@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from shapediag_proto.v1 import experiment_pb2 as pb
-from shapediag_server.worker.experiment.arguments import is_plain
+from shapediag_server.worker.arguments import is_plain
 
 
 def kind_of(tensor: Any) -> str:

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from shapediag_proto.v1 import experiment_pb2 as pb
+from shapediag_server.worker.arguments import is_plain
 from shapediag_server.worker.experiment import compare, rounding
-from shapediag_server.worker.experiment.arguments import is_plain
 from shapediag_server.worker.experiment.calls import Call
 from shapediag_server.worker.experiment.results import Results
 

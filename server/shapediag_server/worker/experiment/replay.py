@@ -16,7 +16,8 @@ import torch
 
 from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_server.confinement.plan import read_written
-from shapediag_server.worker.experiment import compare, device_errors, ranks, rounding, written_files
+from shapediag_server.worker import device_errors
+from shapediag_server.worker.experiment import compare, ranks, rounding, written_files
 from shapediag_server.worker.experiment.calls import Call, Raised, is_nobodys_fault
 from shapediag_server.worker.experiment.coverage import Coverage, Line, lines_of, real_path
 from shapediag_server.worker.experiment.final_state import is_cache

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from shapediag_server.worker.experiment.arguments import is_plain, leaves
+from shapediag_server.worker.arguments import is_plain, leaves
 
 GRADIENT = "the gradient of "
 # 16 MB of float32. It counts elements so that a float64 run is folded whenever the ordinary one is.

@@ -22,9 +22,9 @@ from shapediag_server.probe.output.log import as_text
 from shapediag_server.probe.state import Circumstances
 from shapediag_server.torchtext import errors, frames
 from shapediag_server.torchtext.messages.classify import classify
-from shapediag_server.worker.experiment import device_errors
-from shapediag_server.worker.experiment.failed_call import failed_call
+from shapediag_server.worker import device_errors
 from shapediag_server.worker.experiment.state import State
+from shapediag_server.worker.failed_call import failed_call
 
 
 class Retrier:

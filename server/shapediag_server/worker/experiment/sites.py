@@ -9,8 +9,8 @@ from typing import Any
 
 from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_server.probe.inspection.modes import Modes
+from shapediag_server.worker.arguments import Arguments, is_plain
 from shapediag_server.worker.experiment import final_state
-from shapediag_server.worker.experiment.arguments import Arguments, is_plain
 from shapediag_server.worker.experiment.random_state import RandomState, random_digest
 from shapediag_server.worker.experiment.results import Results, portable
 from shapediag_server.worker.experiment.state import State, is_same

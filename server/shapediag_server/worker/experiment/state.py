@@ -12,8 +12,8 @@ from typing import Any
 import torch
 
 from shapediag_server.torchtext import paths
-from shapediag_server.worker.experiment.arguments import is_plain, parts
-from shapediag_server.worker.experiment.device_errors import is_readable
+from shapediag_server.worker.arguments import is_plain, parts
+from shapediag_server.worker.device_errors import is_readable
 
 _MOST_OBJECTS = 100_000
 _DEPTH = 5

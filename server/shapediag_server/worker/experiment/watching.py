@@ -25,8 +25,8 @@ import torch
 from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_server.probe.inspection.modes import Modes
 from shapediag_server.worker import launch
+from shapediag_server.worker.arguments import Arguments, is_plain, leaves
 from shapediag_server.worker.experiment import final_state
-from shapediag_server.worker.experiment.arguments import Arguments, is_plain, leaves
 from shapediag_server.worker.experiment.channel import Channel
 from shapediag_server.worker.experiment.coverage import lines_of, real_path
 from shapediag_server.worker.experiment.inputs import kind_of

@@ -17,7 +17,7 @@ from typing import Any
 
 import torch
 
-from shapediag_server.worker.experiment.arguments import leaves
+from shapediag_server.worker.arguments import leaves
 from shapediag_server.worker.experiment.results import Results, portable_or_folded
 
 ABSENT = "absent"

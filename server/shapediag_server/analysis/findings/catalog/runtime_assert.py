@@ -4,7 +4,7 @@ from shapediag_server.analysis.findings.suggestions import Advice
 KIND = Kind(
     "runtime_assert",
     description="""\
-An assertion that tracing deferred failed when the graph ran. The finding gives the line that promised it, and
+An assertion that tracing deferred failed when the graph ran. The finding gives the line that added it, and
 the real values where the graph still held them.
 """,
     example="""\
@@ -46,11 +46,11 @@ top(torch.tensor([1.0, -1.0, -2.0]))
                     "{expression} was taken to hold while compiling, but is false for this input",
                     "a deferred check failed",
                 ),
-                meaning="torch compiled on a promise about a run-time value, and checks that promise when the"
+                meaning="torch compiled on an assumption about a run-time value, and checks it when the"
                 " graph runs",
                 words=("Runtime assertion failed", "RuntimeError: u0 >= 2"),
-                reads=("the value was {value}", "the promised range is {range}"),
-                probable="the promise is a torch._check, or one that an operator made for you, such as "
+                reads=("the value was {value}", "the asserted range is {range}"),
+                probable="the assumption is a torch._check, or one that an operator made for you, such as "
                 "that two run-time sizes are equal and do not broadcast",
                 suggestions=(
                     Advice("loosen the check or handle the case", when="if this input is valid"),

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
-from shapediag_server.analysis.findings.identity import identified
 from shapediag_server.analysis.findings.pasted import errors, recompiles
+from shapediag_server.analysis.findings.pipeline.identity import identified
 from shapediag_server.torchtext.messages import clues, recompile_log
 from shapediag_server.torchtext.messages.classify import Located, Reading, precedence
 from shapediag_server.torchtext.messages.recompile_log import Recompiles

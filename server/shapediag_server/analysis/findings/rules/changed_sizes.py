@@ -5,20 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from shapediag_server.analysis.findings import parts, size_remedies
+from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Part, Step
-from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.help import size_remedies
+from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.suggestions import Advice, Rewrite
 from shapediag_server.analysis.model import callers, places
-from shapediag_server.analysis.model.guard_failures import Miss
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.recompiles import Recompiles
+from shapediag_server.analysis.model.recompiles.causes import Recompiles
+from shapediag_server.analysis.model.recompiles.guard_failures import Miss
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.torchtext import sources
 
 
-@sifted
+@with_applicable_suggestions
 def rule(program: Program) -> Iterator[Diagnosis]:
     for group in program.recompiles:
         if tell := _TELLERS.get(group.mechanism):

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Part, RuledOut, Step
-from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.suggestions import Advice, Option, Setting
 from shapediag_server.analysis.model import places
-from shapediag_server.analysis.model.guard_failures import Check, Miss, write_behind
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.recompiles import Recompiles
+from shapediag_server.analysis.model.recompiles.causes import Recompiles
+from shapediag_server.analysis.model.recompiles.guard_failures import Check, Miss, write_behind
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.symbolic import clip
 from shapediag_server.torchtext import reasons, settings, sources
 
 
-@sifted
+@with_applicable_suggestions
 def rule(program: Program) -> Iterator[Diagnosis]:
     for group in program.recompiles:
         case = group.cases[0]

@@ -8,10 +8,16 @@ from dataclasses import replace
 from functools import cached_property
 
 from shapediag_proto.tracefile import Expr, Trace
-from shapediag_server.analysis.findings import parts, pinning
-from shapediag_server.analysis.findings.declaring import checked, exact_declaration, other_example, relaxed
+from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Part, compose
-from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.help import pinning
+from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
+from shapediag_server.analysis.findings.help.declaring import (
+    checked,
+    exact_declaration,
+    other_example,
+    relaxed,
+)
 from shapediag_server.analysis.findings.suggestions import (
     Advice,
     Declaration,
@@ -21,10 +27,8 @@ from shapediag_server.analysis.findings.suggestions import (
     together,
 )
 from shapediag_server.analysis.model import dataflow, origins, places
-from shapediag_server.analysis.model.errors import Failure
-from shapediag_server.analysis.model.pins import pin_of
-from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.refusals import (
+from shapediag_server.analysis.model.errors.failures import Failure
+from shapediag_server.analysis.model.errors.violating_guards import (
     Refusal,
     float_maker,
     guards_of,
@@ -32,9 +36,11 @@ from shapediag_server.analysis.model.refusals import (
     limits_of,
     refusals,
 )
+from shapediag_server.analysis.model.errors.violations import Violation, is_violation, violations
+from shapediag_server.analysis.model.pins import pin_of
+from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.shape_envs import Environment
 from shapediag_server.analysis.model.size_tests import shortcuts
-from shapediag_server.analysis.model.violations import Violation, is_violation, violations
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import brief, listed, range_text
 from shapediag_server.symbolic import show, value_of
@@ -44,7 +50,7 @@ KIND = "constraint_violation"
 _MAX_ALSO = 3
 
 
-@sifted
+@with_applicable_suggestions
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in filter(is_violation, program.failures):
         env = failure.env

@@ -9,10 +9,10 @@ from shapediag_server.analysis.findings import catalog, parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Step, compose
 from shapediag_server.analysis.findings.suggestions import Advice, Example
 from shapediag_server.analysis.model import places
-from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model.errors.failures import Failure
+from shapediag_server.analysis.model.errors.violations import constant_violation, is_violation, violations
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.shape_envs import Environment
-from shapediag_server.analysis.model.violations import constant_violation, is_violation, violations
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import range_text
 from shapediag_server.torchtext import errors

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Part, compose
-from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.suggestions import Advice, Setting
 from shapediag_server.analysis.model import places
-from shapediag_server.analysis.model.cuda_graphs import CudaGraphs, cuda_graphs
 from shapediag_server.analysis.model.program import Program
+from shapediag_server.analysis.model.recompiles.cuda_graphs import CudaGraphs, cuda_graphs
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import listed
 
@@ -19,7 +19,7 @@ _SETTINGS = "torch._inductor.config.triton"
 _SHOWN = 3
 
 
-@sifted
+@with_applicable_suggestions
 def rule(program: Program) -> Iterator[Diagnosis]:
     # The graphs on both sides of a break, and those of a recompile, get their sizes from one call.
     by_call: dict[object, list[CudaGraphs]] = {}

@@ -8,14 +8,14 @@ from dataclasses import replace
 from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.findings import catalog, parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Inference, Part, compose
-from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.suggestions import Advice, Rewrite, Setting, together
 from shapediag_server.analysis.model import dataflow, origins, places, syntax
 from shapediag_server.analysis.model.compiles import compile_of
-from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model.errors.data_dependent import Question, needs_data, question_behind
+from shapediag_server.analysis.model.errors.failures import Failure
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.questions import Question, needs_data, question_behind
 from shapediag_server.analysis.wording import names, variables
 from shapediag_server.analysis.wording.phrases import listed, range_text
 from shapediag_server.symbolic.operators import negated
@@ -27,7 +27,7 @@ _MAX_FACTS = 4
 _MIRRORED = {"Lt": "Gt", "Gt": "Lt", "Le": "Ge", "Ge": "Le"}
 
 
-@sifted
+@with_applicable_suggestions
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in filter(needs_data, program.failures):
         question = question_behind(failure)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Part, Step, compose
-from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.suggestions import Advice, OtherInputs, Rewrite
 from shapediag_server.analysis.model import dataflow, origins, places, syntax
-from shapediag_server.analysis.model.divisions import Division, failed_division
-from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model.errors.divisions import Division, failed_division
+from shapediag_server.analysis.model.errors.failures import Failure
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.wording import names
@@ -32,7 +32,7 @@ class _Link(NamedTuple):
     stack: int = 0
 
 
-@sifted
+@with_applicable_suggestions
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in program.failures:
         if failure.type == "ZeroDivisionError" or failure.says(KIND):

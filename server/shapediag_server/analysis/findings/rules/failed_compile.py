@@ -9,9 +9,9 @@ from shapediag_server.analysis.findings.catalog.entries import FAILED_COMPILE
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Part, Step, compose
 from shapediag_server.analysis.findings.suggestions import Inquiry
 from shapediag_server.analysis.model.compiles import Compile
-from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model.errors.failures import Failure
+from shapediag_server.analysis.model.export.retries import attempts
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.retries import attempts
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.torchtext import reasons
 

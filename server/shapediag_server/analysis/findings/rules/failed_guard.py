@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from shapediag_server.analysis.findings import parts, pinning
-from shapediag_server.analysis.findings.backend_remedies import REMEDIES
+from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Part, Step
-from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.help import pinning
+from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
+from shapediag_server.analysis.findings.help.backend_remedies import REMEDIES
 from shapediag_server.analysis.findings.suggestions import Advice
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.compiles import Condition
@@ -18,7 +19,7 @@ from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.symbolic.operators import CONDITIONS
 
 
-@sifted
+@with_applicable_suggestions
 def rule(program: Program) -> Iterator[Diagnosis]:
     for group in program.recompiles:
         if group.mechanism not in ("branch", "operator", "backend", "other_size_guard"):

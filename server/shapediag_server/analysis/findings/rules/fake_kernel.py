@@ -8,8 +8,9 @@ from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Step, TorchsBug, compose
 from shapediag_server.analysis.findings.suggestions import Advice, Inquiry
-from shapediag_server.analysis.model import dataflow, places, reruns
-from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model import dataflow, places
+from shapediag_server.analysis.model.errors import reruns
+from shapediag_server.analysis.model.errors.failures import Failure
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.shape_envs import Environment, environment
 from shapediag_server.analysis.wording import names

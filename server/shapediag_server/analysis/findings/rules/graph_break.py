@@ -6,10 +6,15 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Part, compose
-from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.suggestions import Advice, Option
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.size_breaks import SizeBreak, following, size_break, size_breaks
+from shapediag_server.analysis.model.recompiles.size_breaks import (
+    SizeBreak,
+    following,
+    size_break,
+    size_breaks,
+)
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.symbolic.operators import CONDITIONS
@@ -18,7 +23,7 @@ from shapediag_server.torchtext import folding
 KIND = "graph_break"
 
 
-@sifted
+@with_applicable_suggestions
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in program.failures:
         if (failure.fatal or failure.failed_compile) and (found := size_break(failure.trace, failure.id)):

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Part, Step
-from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.suggestions import Advice, Option, Setting
 from shapediag_server.analysis.model import syntax
 from shapediag_server.analysis.model.compiles import FROM_INPUTS
-from shapediag_server.analysis.model.held import Held
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.recompiles import HELD, Case, held_in, only_turned_dynamic
+from shapediag_server.analysis.model.recompiles.causes import HELD, Case, held_in, only_turned_dynamic
+from shapediag_server.analysis.model.recompiles.graph_break_outputs import BreakOutput
 from shapediag_server.analysis.wording import names
 from shapediag_server.symbolic import clip
 from shapediag_server.torchtext import sources
@@ -21,7 +21,7 @@ from shapediag_server.torchtext import sources
 _MAX_STEPS = 3
 
 
-@sifted
+@with_applicable_suggestions
 def rule(program: Program) -> Iterator[Diagnosis]:
     for group in (each for each in program.recompiles if each.mechanism == HELD):
         first = group.cases[0]
@@ -53,7 +53,7 @@ def _needed(case: Case) -> str | Step:
     return note if failed.origin in FROM_INPUTS else Step(failed.place, note)
 
 
-def _remedies(read: Held) -> Iterator[Part]:
+def _remedies(read: BreakOutput) -> Iterator[Part]:
     if read.capture:
         yield Setting(read.capture, "True", cost="a branch on the value then still breaks the graph")
         yield Option("torch.compile", "fullgraph", "True", cost="any other graph break is then an error")

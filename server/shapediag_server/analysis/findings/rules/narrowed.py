@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from shapediag_proto.tracefile import Expr
-from shapediag_server.analysis.findings import parts, pinning
-from shapediag_server.analysis.findings.declaring import exact_declaration
+from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Part, compose
-from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.help import pinning
+from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
+from shapediag_server.analysis.findings.help.declaring import exact_declaration
 from shapediag_server.analysis.findings.suggestions import Advice, Rewrite
 from shapediag_server.analysis.model import origins, places
 from shapediag_server.analysis.model.constructs import Construct, construct_of
-from shapediag_server.analysis.model.exports import has_floats, input_guards, lost_guards
-from shapediag_server.analysis.model.narrowings import Narrowing, declared_sizes, narrowings
+from shapediag_server.analysis.model.export.exports import has_floats, input_guards, lost_guards
+from shapediag_server.analysis.model.export.narrowings import Narrowing, declared_sizes, narrowings
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.requirements import ties_inputs
 from shapediag_server.analysis.wording import names
@@ -24,7 +25,7 @@ from shapediag_server.symbolic.proofs import progression
 _UNTRIED = "nothing recorded says that eager mode would refuse that too"
 
 
-@sifted
+@with_applicable_suggestions
 def rule(program: Program) -> Iterator[Diagnosis]:
     by_line: dict[object, list[Narrowing]] = {}
     for each in program.view(narrowings).found:

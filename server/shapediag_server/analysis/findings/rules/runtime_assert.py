@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Part, Step, compose
-from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.suggestions import (
     Advice,
     Declaration,
@@ -17,15 +17,20 @@ from shapediag_server.analysis.findings.suggestions import (
 )
 from shapediag_server.analysis.model import origins, places
 from shapediag_server.analysis.model.compiles import Compile
-from shapediag_server.analysis.model.errors import Failure
-from shapediag_server.analysis.model.examples import (
+from shapediag_server.analysis.model.errors.failures import Failure
+from shapediag_server.analysis.model.errors.runtime_asserts import (
+    RuntimeAssert,
+    asserted_by,
+    failed_runtime_assert,
+    input_values,
+)
+from shapediag_server.analysis.model.export.examples import (
     constant_examples,
     export_call,
     repeated_examples,
     static_sizes,
 )
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.promises import Promise, asserted_by, broken_promise, input_values
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.symbolic import show
@@ -34,11 +39,11 @@ from shapediag_server.torchtext import errors, frames, sources
 KIND = "runtime_assert"
 
 
-@sifted
+@with_applicable_suggestions
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in program.failures:
-        if promise := broken_promise(failure):
-            yield _broken(failure, promise)
+        if assertion := failed_runtime_assert(failure):
+            yield _broken(failure, assertion)
         elif failure.in_compile and _is_users_check(failure):
             yield _false_while_tracing(failure)
         elif (found := next(_outside_example(program, failure), None)) or (
@@ -63,7 +68,7 @@ def rule(program: Program) -> Iterator[Diagnosis]:
                 "an assertion in a compiled graph failed",
                 parts.explaining(failure),
                 Step(failure.call, failure.headline),
-                "no recorded check matches this assertion, so the line that promised it is unknown",
+                "no recorded check matches this assertion, so the line that added it is unknown",
             )
 
 
@@ -122,11 +127,11 @@ def _undeclared(program: Program, failure: Failure) -> Diagnosis | None:
     return None
 
 
-def _broken(failure: Failure, promise: Promise) -> Diagnosis:
-    env, symbols = promise.env, promise.condition.symbols
+def _broken(failure: Failure, assertion: RuntimeAssert) -> Diagnosis:
+    env, symbols = assertion.env, assertion.condition.symbols
     real = input_values(env) if failure.in_compile else failure.real_values(env)
     values = listed(f"{names.symbol(env, name)} is {real[name]}" for name in sorted(symbols & real.keys()))
-    mechanism, title, told = _promiser(failure, promise)
+    mechanism, title, told = _asserter(failure, assertion)
     return compose(
         KIND,
         mechanism,
@@ -138,15 +143,15 @@ def _broken(failure: Failure, promise: Promise) -> Diagnosis:
     )
 
 
-def _promiser(failure: Failure, promise: Promise) -> tuple[str, str, Part]:
+def _asserter(failure: Failure, assertion: RuntimeAssert) -> tuple[str, str, Part]:
     """A mechanism, a title, and the cause with its remedy."""
-    env, trace, event = promise.env, failure.trace, failure.trace.event(promise.event)
-    text, asker = names.text(env, promise.condition), names.asker(trace, event)
+    env, trace, event = assertion.env, failure.trace, failure.trace.event(assertion.event)
+    text, asker = names.text(env, assertion.condition), names.asker(trace, event)
     operator, place = origins.asking_operator(trace, event), places.event_place(trace, event)
 
     def blame(note: str) -> Part:
         return parts.blame_event(
-            trace, promise.event, note, *failure.stacks, trace.compile(env.compile).caller
+            trace, assertion.event, note, *failure.stacks, trace.compile(env.compile).caller
         )
 
     if event.HasField("symbol"):
@@ -178,21 +183,21 @@ def _promiser(failure: Failure, promise: Promise) -> tuple[str, str, Part]:
     if operator:
         told = (
             blame(f"{asker} cannot know the sizes, so it asserts {text}"),
-            _for_assumption(promise, operator, text),
+            _for_assumption(assertion, operator, text),
         )
         return "operator_assumption", f"{operator} assumed {text}, which is false at run time", told
     told = (
-        blame(f"promises {text}"),
+        blame(f"asserts {text}"),
         Advice("remove or weaken this check, and handle both cases", when="if such inputs are valid"),
         OtherInputs("pass inputs that satisfy it"),
     )
-    return "check", f"{text} was promised, and is false at run time", told
+    return "check", f"{text} was asserted, and is false at run time", told
 
 
-def _for_assumption(promise: Promise, operator: str, text: str) -> Part:
-    trace, condition = promise.env.trace, promise.condition
+def _for_assumption(assertion: RuntimeAssert, operator: str, text: str) -> Part:
+    trace, condition = assertion.env.trace, assertion.condition
     two_sizes = condition.op == "Eq" and all(side.op not in ("Mod", "PythonMod") for side in condition.args)
-    asking = places.calls(trace, trace.event(promise.event).torch_stack)
+    asking = places.calls(trace, trace.event(assertion.event).torch_stack)
     if two_sizes and operator not in ("view", "reshape") and frames.broadcasts(asking):
         return (
             "for a size that depends on data torch assumes no broadcasting, though eager broadcasts a size of 1",

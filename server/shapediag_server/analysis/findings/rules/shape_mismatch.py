@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Inference, Part, Step, compose
-from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.suggestions import Advice, AskEager, Inquiry, OtherInputs
-from shapediag_server.analysis.model import dataflow, places, reruns, syntax
+from shapediag_server.analysis.model import dataflow, places, syntax
 from shapediag_server.analysis.model.dataflow import Size
-from shapediag_server.analysis.model.errors import Failure
-from shapediag_server.analysis.model.mismatches import disagreeing
+from shapediag_server.analysis.model.errors import reruns
+from shapediag_server.analysis.model.errors.failures import Failure
+from shapediag_server.analysis.model.errors.mismatches import disagreeing
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.shape_envs import Environment, environment
 from shapediag_server.analysis.wording import names
@@ -26,7 +27,7 @@ _ASK_EAGER = AskEager(
 )
 
 
-@sifted
+@with_applicable_suggestions
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in program.failures:
         checked = failure.checked if failure.in_compile and failure.operator_name else None

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from shapediag_server.analysis.findings import parts, pinning
+from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Inference, Part, Step, compose
-from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.help import pinning
+from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.suggestions import Advice
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.compiles import compile_of
-from shapediag_server.analysis.model.guard_failures import is_pin
 from shapediag_server.analysis.model.pins import Pin
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.specializations import Specialization, specializations
+from shapediag_server.analysis.model.recompiles.guard_failures import is_pin
+from shapediag_server.analysis.model.recompiles.specializations import Specialization, specializations
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.symbolic import show
@@ -23,7 +24,7 @@ from shapediag_server.torchtext import sources
 KIND = "specialization"
 
 
-@sifted
+@with_applicable_suggestions
 def rule(program: Program) -> Iterator[Diagnosis]:
     for group in (each for process in program.processes for each in specializations(process)):
         asked = [pin for pin in group.pins if pin.env.asked_by_name(pin.symbol)]

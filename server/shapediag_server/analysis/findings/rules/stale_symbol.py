@@ -8,8 +8,8 @@ from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Part, Step, compose
 from shapediag_server.analysis.findings.suggestions import Advice
 from shapediag_server.analysis.model import dataflow, places
-from shapediag_server.analysis.model.errors import Failure
-from shapediag_server.analysis.model.lost_symbols import stale_symbol
+from shapediag_server.analysis.model.errors.failures import Failure
+from shapediag_server.analysis.model.errors.lost_symbols import stale_symbol
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.shape_envs import Environment
 from shapediag_server.analysis.wording import names

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import catalog, parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Part, Step, compose
-from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.suggestions import Advice, Option, Rewrite
 from shapediag_server.analysis.model import dataflow, places
-from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model.errors.failures import Failure
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import listed
@@ -22,7 +22,7 @@ _NEAREST_FRAMES = 4
 _PINS = "it pins the size to the traced value"
 
 
-@sifted
+@with_applicable_suggestions
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in program.failures:
         rejected = failure.match is None and failure.type in _REJECTIONS

@@ -9,7 +9,7 @@ from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Witne
 from shapediag_server.analysis.findings.suggestions import Advice, Example
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.compiles import Compile
-from shapediag_server.analysis.model.examples import (
+from shapediag_server.analysis.model.export.examples import (
     ConstantExample,
     RepeatedExample,
     constant_examples,

@@ -7,17 +7,18 @@ from collections.abc import Iterator
 from shapediag_proto.tracefile import Trace
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Inference, Part, compose
-from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.suggestions import Advice, Rewrite
-from shapediag_server.analysis.model import dataflow, lost_symbols
-from shapediag_server.analysis.model.errors import failures
+from shapediag_server.analysis.model import dataflow
+from shapediag_server.analysis.model.errors import lost_symbols
+from shapediag_server.analysis.model.errors.failures import failures
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.shape_envs import Environment, environment
 from shapediag_server.analysis.wording import names
 from shapediag_server.torchtext import sources
 
 
-@sifted
+@with_applicable_suggestions
 def rule(program: Program) -> Iterator[Diagnosis]:
     for trace in program.processes:
         raised = _raised_in(trace)

@@ -14,11 +14,12 @@ from shapediag_server.analysis.findings.diagnosis import (
     TorchsBug,
     compose,
 )
-from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.suggestions import Advice, Inquiry, Option, Rewrite
-from shapediag_server.analysis.model import dataflow, lost_symbols, origins
+from shapediag_server.analysis.model import dataflow, origins
 from shapediag_server.analysis.model.compiles import compile_of
-from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model.errors import lost_symbols
+from shapediag_server.analysis.model.errors.failures import Failure
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.shape_envs import Environment
 from shapediag_server.analysis.wording import names
@@ -28,7 +29,7 @@ from shapediag_server.torchtext import frames, sources
 KIND = "unknown_symbol"
 
 
-@sifted
+@with_applicable_suggestions
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in program.failures:
         if guard := lost_symbols.guard_without_source(failure):

@@ -8,7 +8,7 @@ from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Part, compose
 from shapediag_server.analysis.findings.suggestions import Advice, Rewrite
 from shapediag_server.analysis.model import origins, places, syntax
-from shapediag_server.analysis.model.defaults import Taken, guesses, shortcuts
+from shapediag_server.analysis.model.errors.assumed_branches import AssumedBranch, guesses, shortcuts
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.wording import names
 from shapediag_server.symbolic.operators import negated
@@ -28,7 +28,7 @@ def rule(program: Program) -> Iterator[Diagnosis]:
     yield from lines.values()
 
 
-def _guessed(taken: Taken) -> Diagnosis | None:
+def _guessed(taken: AssumedBranch) -> Diagnosis | None:
     env, trace, text = taken.env, taken.env.trace, names.text(taken.env, taken.condition)
     is_branch = syntax.role(taken.place) == "test" and not origins.asking_operator(trace, taken.event)
     return compose(
@@ -46,7 +46,7 @@ def _guessed(taken: Taken) -> Diagnosis | None:
     )
 
 
-def _dropped(taken: Taken) -> Diagnosis | None:
+def _dropped(taken: AssumedBranch) -> Diagnosis | None:
     if taken.is_checked:
         return None
     env, place = taken.env, taken.place
@@ -72,6 +72,6 @@ def _dropped(taken: Taken) -> Diagnosis | None:
     )
 
 
-def _where(taken: Taken, note: str) -> Part:
+def _where(taken: AssumedBranch, note: str) -> Part:
     trace = taken.env.trace
     return parts.blame_event(trace, taken.id, note, trace.compile(taken.event.compile).caller)

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Part, compose
 from shapediag_server.analysis.findings.suggestions import Advice, Assumption, Rewrite
-from shapediag_server.analysis.model import origins, places, specs
-from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model import origins, places
+from shapediag_server.analysis.model.errors.data_dependent import Question, needs_data, question_behind
+from shapediag_server.analysis.model.errors.failures import Failure
+from shapediag_server.analysis.model.export import specs
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.questions import Question, needs_data, question_behind
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import listed, range_text
 from shapediag_server.symbolic import show

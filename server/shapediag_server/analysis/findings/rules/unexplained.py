@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import catalog, parts
 from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Inference, Part, Step, compose
-from shapediag_server.analysis.findings.offers import sifted
+from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.suggestions import Advice, AskEager, Inquiry, Option
-from shapediag_server.analysis.model import dataflow, reruns
-from shapediag_server.analysis.model.errors import Failure
+from shapediag_server.analysis.model import dataflow
+from shapediag_server.analysis.model.errors import reruns
+from shapediag_server.analysis.model.errors.failures import Failure
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.wording.phrases import brief
 
@@ -23,7 +24,7 @@ _STATICALLY = {
 _SURE = ("environment", "distributed", "missing_fake_kernel")
 
 
-@sifted
+@with_applicable_suggestions
 def rule(program: Program) -> Iterator[Diagnosis]:
     for failure in (each for each in program.failures if each.fatal):
         found = _by_message(failure) or _by_reruns(failure) or _by_trace(failure)

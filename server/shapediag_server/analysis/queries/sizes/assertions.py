@@ -9,11 +9,12 @@ from typing import Concatenate, NamedTuple, ParamSpec
 
 from shapediag_proto.v1 import report_pb2 as out
 from shapediag_proto.v1 import sizes_pb2 as pb
+from shapediag_server.analysis.findings.messages import finding
+from shapediag_server.analysis.findings.pipeline.run import findings
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.queries import QueryError
 from shapediag_server.analysis.queries.compiles import reason as why_compiled
 from shapediag_server.analysis.queries.nearest import did_you_mean
-from shapediag_server.analysis.queries.report import report
 from shapediag_server.analysis.queries.sizes.functions import Entry, Function, functions
 from shapediag_server.analysis.queries.sizes.summary import graph_sizes
 from shapediag_server.analysis.queries.sizes.trial import ACCEPTED, inputs_text, select, try_sizes
@@ -50,8 +51,8 @@ def _needs_whole_trace(
 
 def _findings(program: Program, entries: Iterable[Entry], *kinds: str) -> list[out.Finding]:
     labels = {each.label for each in entries}
-    concerned = (each for each in program.view(report).findings if labels.intersection(each.compiles))
-    return [each for each in concerned if not kinds or each.kind in kinds]
+    concerned = (each for each in program.view(findings).diagnoses if labels.intersection(each.compiles))
+    return [finding(each) for each in concerned if not kinds or each.kind in kinds]
 
 
 @_needs_whole_trace

@@ -138,7 +138,7 @@ class Call:
         verdicts = [(each, self._passes(each, self.values)) for each in meeting.entry.checks]
         if refusing := [each for each, verdict in verdicts if verdict is False]:
             told = [each for each in meeting.failed if each.origin != "zero_one"]
-            meeting.failed = refusing if meeting.entry.runners else told or refusing
+            meeting.failed = refusing if meeting.entry.runtimes else told or refusing
         elif unknown := [each for each, verdict in verdicts if verdict is None]:
             meeting.failed, meeting.doubt = (
                 [],

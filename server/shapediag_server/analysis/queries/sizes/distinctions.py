@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from shapediag_server.analysis.model.guard_failures import Miss, misses
+from shapediag_server.analysis.model.recompiles.guard_failures import Miss, misses
 from shapediag_server.analysis.queries.sizes.functions import Entry, Function
 from shapediag_server.analysis.queries.sizes.layouts import Layout
 from shapediag_server.analysis.wording.phrases import listed

@@ -8,13 +8,14 @@ from functools import cached_property
 
 from shapediag_proto.v1 import sizes_pb2 as pb
 from shapediag_proto.v1.trace_pb2 import Event
-from shapediag_server.analysis.model import breaks, exports, retries
 from shapediag_server.analysis.model.compiles import Compile, Condition, source_values
-from shapediag_server.analysis.model.exports import RUNTIME_ASSERT
+from shapediag_server.analysis.model.export import exports, retries
+from shapediag_server.analysis.model.export.exports import RUNTIME_ASSERT
+from shapediag_server.analysis.model.export.guard_effects import effect
+from shapediag_server.analysis.model.export.runtimes import FILTER, runtimes
 from shapediag_server.analysis.model.heuristics import heuristic_of
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.runners import FILTER, runners
-from shapediag_server.analysis.model.stakes import stake
+from shapediag_server.analysis.model.recompiles import breaks
 from shapediag_server.analysis.queries.sizes.layouts import Layout
 from shapediag_server.analysis.wording import heuristics, names
 from shapediag_server.analysis.wording.phrases import brief
@@ -70,7 +71,7 @@ class Entry:
         self.label = compiled.label
         self.has_guards = compiled.has_guards
         self.is_export = compiled.row.entry == "export"
-        self.runners = runners(compiled)
+        self.runtimes = runtimes(compiled)
 
     @property
     def why_no_graph(self) -> str:
@@ -134,8 +135,8 @@ class Entry:
     @cached_property
     def checks(self) -> list[Condition]:
         """What really refuses a call. One that passes these and fails a condition runs unchecked."""
-        if self.runners:
-            first, *others = self.runners
+        if self.runtimes:
+            first, *others = self.runtimes
             ints = [each for each in self._constant_ints() if first.kind != FILTER or first.keeps(each)]
             kept = [each for each in first.checks if self._is_enforced(each)]
             return [*ints, *(each for each in kept if all(each in other.checks for other in others))]
@@ -147,12 +148,12 @@ class Entry:
 
     def _of_runners(self) -> list[Condition]:
         """What converting the graph added to its conditions."""
-        env, sizes = self.compile.env, exports.input_sizes(self.compile) if self.runners else {}
+        env, sizes = self.compile.env, exports.input_sizes(self.compile) if self.runtimes else {}
         return [
             exports.as_condition(self.compile, guard)
-            for runner in self.runners
-            for guard in runner.own_guards
-            if stake(runner, env, guard)
+            for runtime in self.runtimes
+            for guard in runtime.own_guards
+            if effect(runtime, env, guard)
             if all(env.symbol(name).source in sizes for name in env.condition(guard).symbols)
         ]
 

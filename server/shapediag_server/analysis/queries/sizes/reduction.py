@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.model.compiles import Condition
-from shapediag_server.analysis.model.exports import RUNTIME_ASSERT
+from shapediag_server.analysis.model.export.exports import RUNTIME_ASSERT
 from shapediag_server.analysis.queries.sizes.functions import Entry, origin
 from shapediag_server.analysis.queries.sizes.layouts import Layout, Slack
 from shapediag_server.symbolic import value_of

@@ -9,7 +9,7 @@ from shapediag_proto.tracefile import Expr
 from shapediag_proto.v1 import report_pb2 as out
 from shapediag_proto.v1 import sizes_pb2 as pb
 from shapediag_server.analysis.model.compiles import FROM_INPUTS
-from shapediag_server.analysis.model.exports import RUNTIME_ASSERT
+from shapediag_server.analysis.model.export.exports import RUNTIME_ASSERT
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.queries.caveats import caveats
 from shapediag_server.analysis.queries.sizes.distinctions import distinctions
@@ -26,7 +26,7 @@ from shapediag_server.analysis.queries.sizes.reduction import BINDING, IMPLIED, 
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import listed, spaced
 from shapediag_server.analysis.wording.places import located
-from shapediag_server.analysis.wording.runners import runner_names
+from shapediag_server.analysis.wording.runtimes import runtime_names
 from shapediag_server.symbolic import clip, show
 from shapediag_server.symbolic.proofs import Progression
 from shapediag_server.symbolic.solving import Solver, Undecided, fails, relation
@@ -63,11 +63,11 @@ def _in_brief(graph: pb.GraphSizes, entry: Entry, solver: Solver) -> out.ExportS
         id=graph.id, function=graph.function, conditions=[each.text for each in graph.conditions]
     )
     if any(each.unchecked for each in _limits(graph)):
-        summary.unchecked_in = runner_names(entry.runners)
+        summary.unchecked_in = runtime_names(entry.runtimes)
     for name, dimensions in itertools.groupby(graph.dimensions, lambda each: each.input):
         summary.inputs.add(name=name, sizes=map(_values, dimensions))
     from_two = {each.name for each in graph.dimensions if each.min == 2 and each.max != 2 and not each.equals}
-    for variable in (name for each in entry.inputs for name in each.variables if not entry.runners):
+    for variable in (name for each in entry.inputs for name in each.variables if not entry.runtimes):
         if (name := entry.compile.env.spell(variable)) in from_two:
             with contextlib.suppress(Undecided):
                 conditions = [*(each.expr for each in entry.checks), relation("Eq", Expr.symbol(variable), 1)]
@@ -116,7 +116,7 @@ def graph_sizes(function: Function, entry: Entry, solver: Solver) -> pb.GraphSiz
     _label_guards(summary, entry, reduction)
     summary.notes.extend(_notes(function, entry, reduction, sorted(on_layout)))
     if any(each.unchecked for each in _limits(summary)):
-        where = runner_names(entry.runners)
+        where = runtime_names(entry.runtimes)
         summary.notes.append(f"in {where}, a call that breaks an unchecked limit runs, and may be wrong")
     return summary
 
@@ -155,7 +155,7 @@ def _limits(graph: pb.GraphSizes) -> list[pb.Limit]:
 
 def _is_unchecked(entry: Entry, reduction: Reduction, needed: Expr, solver: Solver) -> bool:
     """Whether what runs the graph is not proved to refuse every call that breaks a condition."""
-    if not entry.runners or needed in (checks := [each.expr for each in entry.checks]):
+    if not entry.runtimes or needed in (checks := [each.expr for each in entry.checks]):
         return False
     related = [each for each in checks if each.symbols & needed.symbols]
     sizes = [
@@ -191,10 +191,10 @@ def _notes(function: Function, entry: Entry, reduction: Reduction, on_layout: li
         notes.append(f"guards on the strides of {listed(on_layout)} also bind: it is not dense")
     if place := function.graph_break(entry):
         notes.append(f"this graph ends at a graph break ({place}); the code after it has guards of its own")
-    keeps_asserts = all(each.fact.keeps_asserts for each in entry.runners)
+    keeps_asserts = all(each.fact.keeps_asserts for each in entry.runtimes)
     if keeps_asserts and any(each.kind == RUNTIME_ASSERT for each in reduction.kept):
         notes.append("some limits are checked inside the graph: breaking one raises, and does not recompile")
-    if entry.is_export and not any(each.stands_for_export for each in entry.runners):
+    if entry.is_export and not any(each.stands_for_export for each in entry.runtimes):
         exception = "" if entry.compile.env.specs else "; it checks no lower bound below 3"
         notes.append(f"an exported program raises on other sizes{exception}")
     return notes

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from shapediag_proto.arguments import format_argument, format_call, format_ranges
 from shapediag_proto.v1 import sizes_pb2 as pb
-from shapediag_server.analysis.model import exports
 from shapediag_server.analysis.model.compiles import FROM_INPUTS, Condition
-from shapediag_server.analysis.model.exports import RUNTIME_ASSERT
+from shapediag_server.analysis.model.export import exports
+from shapediag_server.analysis.model.export.exports import RUNTIME_ASSERT
+from shapediag_server.analysis.model.export.runtimes import FILTER
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.runners import FILTER
 from shapediag_server.analysis.queries import QueryError
 from shapediag_server.analysis.queries.caveats import caveats
 from shapediag_server.analysis.queries.nearest import did_you_mean
@@ -29,7 +29,7 @@ from shapediag_server.analysis.queries.sizes.spans import Span
 from shapediag_server.analysis.queries.sizes.summary import view_notes
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import counted, listed
-from shapediag_server.analysis.wording.runners import runner_names
+from shapediag_server.analysis.wording.runtimes import runtime_names
 from shapediag_server.symbolic.solving import UNBOUNDED, Solver, Undecided, passes
 from shapediag_server.torchtext import sources
 
@@ -225,12 +225,12 @@ def _try_call(
 
 
 def _unchecked_notes(entry: Entry, call: Call) -> Iterator[str]:
-    if entry.is_export and entry.runners:
-        stands_for_export = any(each.stands_for_export for each in entry.runners)
+    if entry.is_export and entry.runtimes:
+        stands_for_export = any(each.stands_for_export for each in entry.runtimes)
         checks = () if stands_for_export else exports.input_checks(entry.compile)
         raises = any(passes(each.expr, call.values) is False for each in checks)
-        yield f"that is in {runner_names(entry.runners)}" + raises * "; the exported program itself raises"
-    elif entry.runners:
+        yield f"that is in {runtime_names(entry.runtimes)}" + raises * "; the exported program itself raises"
+    elif entry.runtimes:
         yield "a guard_filter_fn dropped the guard"
 
 
@@ -275,12 +275,12 @@ def _refusal_reason(function: Function, meetings: list[Meeting]) -> str:
     if not meetings:
         return f"{function.name} has no graph to reuse: {function.attempts[-1].why_no_graph}"
     for each in meetings:
-        if any(runner.kind == FILTER and runner.fact.checks_constants for runner in each.entry.runners):
+        if any(runtime.kind == FILTER and runtime.fact.checks_constants for runtime in each.entry.runtimes):
             return f"graph {each.entry.label} of {function.name} refuses it, by a guard or by an assert in its code"
         if each.failed and all(condition.kind == RUNTIME_ASSERT for condition in each.failed):
             return f"graph {each.entry.label} of {function.name} is reused, and a check inside it then raises"
-    if meetings[0].entry.is_export and meetings[0].entry.runners:
-        return f"it is refused by {runner_names(meetings[0].entry.runners)} of {function.name}"
+    if meetings[0].entry.is_export and meetings[0].entry.runtimes:
+        return f"it is refused by {runtime_names(meetings[0].entry.runtimes)} of {function.name}"
     if meetings[0].entry.is_export:
         return f"the program exported from {function.name} refuses it"
     return f"no graph of {function.name} accepts it"

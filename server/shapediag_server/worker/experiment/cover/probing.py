@@ -13,7 +13,7 @@ from shapediag_proto.v1 import probing_pb2 as pb
 from shapediag_server.confinement.plan import count_refused
 from shapediag_server.probe.inspection import texts
 from shapediag_server.probe.inspection.owners import LIBRARY, is_users, owner
-from shapediag_server.worker.experiment import device_errors
+from shapediag_server.worker import device_errors
 from shapediag_server.worker.experiment.cover.compiling import Compiling
 from shapediag_server.worker.experiment.cover.limits import Limits
 from shapediag_server.worker.experiment.cover.targets import Target, Values

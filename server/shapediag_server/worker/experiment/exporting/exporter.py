@@ -18,8 +18,9 @@ from shapediag_proto.v1 import experiment_pb2
 from shapediag_proto.v1 import exporting_pb2 as pb
 from shapediag_proto.v1.trace_pb2 import Header
 from shapediag_server.probe import Recorder
-from shapediag_server.worker.experiment import compare, device_errors, rounding
-from shapediag_server.worker.experiment.arguments import Arguments
+from shapediag_server.worker import device_errors
+from shapediag_server.worker.arguments import Arguments
+from shapediag_server.worker.experiment import compare, rounding
 from shapediag_server.worker.experiment.calls import Call, Raised, is_nobodys_fault
 from shapediag_server.worker.experiment.exporting import choosing, describing, forms
 from shapediag_server.worker.experiment.exporting.conditions import conditions_of, witnesses

@@ -10,8 +10,8 @@ import torch
 from torch.utils import _pytree as pytree
 
 from shapediag_proto.v1 import exporting_pb2 as pb
+from shapediag_server.worker.arguments import Arguments
 from shapediag_server.worker.experiment import compare
-from shapediag_server.worker.experiment.arguments import Arguments
 from shapediag_server.worker.experiment.exporting.module_calls import (
     Form,
     is_variable,

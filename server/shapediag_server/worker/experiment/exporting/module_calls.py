@@ -18,7 +18,7 @@ import torch
 
 from shapediag_proto.v1.job_pb2 import JobSpec
 from shapediag_server.probe.inspection.modes import Modes
-from shapediag_server.worker.experiment.arguments import Arguments, is_plain
+from shapediag_server.worker.arguments import Arguments, is_plain
 from shapediag_server.worker.experiment.exporting.runtime.plain import bind, leaves, to_plain
 from shapediag_server.worker.experiment.state import State
 from shapediag_server.worker.imports import after_import

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from shapediag_server.worker.experiment.arguments import Arguments
+from shapediag_server.worker.arguments import Arguments
 from shapediag_server.worker.experiment.exports.export_sites import (
     Export,
     add_conversion,

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from shapediag_proto.v1 import experiment_pb2 as pb
-from shapediag_server.worker.experiment.arguments import Arguments, leaves, parts
+from shapediag_server.worker.arguments import Arguments, leaves, parts
 
 _UNBOUNDED = 2**62
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from shapediag_server.worker.experiment.arguments import Arguments
+from shapediag_server.worker.arguments import Arguments
 from shapediag_server.worker.experiment.exports import declarations
 from shapediag_server.worker.experiment.sites import Site
 from shapediag_server.worker.experiment.watching import Watcher, calling_frame

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from shapediag_server.worker.experiment.arguments import Arguments, leaves
+from shapediag_server.worker.arguments import Arguments, leaves
 from shapediag_server.worker.experiment.exports.export_sites import Export
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from shapediag_server.worker.experiment.arguments import Arguments
+from shapediag_server.worker.arguments import Arguments
 from shapediag_server.worker.experiment.exports.onnx_layout import (
     Layout,
     flat_values,

@@ -11,8 +11,8 @@ import torch
 from shapediag_proto.v1 import experiment_pb2
 from shapediag_proto.v1 import reproducing_pb2 as pb
 from shapediag_server.probe.inspection.modes import Modes
+from shapediag_server.worker.arguments import Arguments, mapped
 from shapediag_server.worker.experiment import ranks
-from shapediag_server.worker.experiment.arguments import Arguments, mapped
 from shapediag_server.worker.experiment.inputs import varied
 from shapediag_server.worker.experiment.reproducing import spelling
 from shapediag_server.worker.experiment.reproducing.fillings import filling, is_dense

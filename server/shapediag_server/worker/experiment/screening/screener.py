@@ -20,7 +20,8 @@ from torch.utils._pytree import tree_leaves
 
 from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_server.probe import Recorder
-from shapediag_server.worker.experiment import compare, device_errors, ranks, rounding
+from shapediag_server.worker import device_errors
+from shapediag_server.worker.experiment import compare, ranks, rounding
 from shapediag_server.worker.experiment.calls import Call, Raised, is_nobodys_fault
 from shapediag_server.worker.experiment.exports.saved_files import private_path
 from shapediag_server.worker.experiment.inputs import varied

@@ -1,0 +1,1 @@
+"""Sizes to pad requests to."""

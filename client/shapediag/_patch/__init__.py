@@ -1,0 +1,1 @@
+"""Reads changes from patches and from git, and writes them to files."""

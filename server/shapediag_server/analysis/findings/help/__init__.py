@@ -1,0 +1,1 @@
+"""What to suggest, for causes that several kinds of finding share."""

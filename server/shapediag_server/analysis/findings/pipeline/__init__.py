@@ -1,0 +1,1 @@
+"""From what each rule says to one list of findings."""

@@ -1,0 +1,1 @@
+"""What a recorded exception says of its cause."""

@@ -1,0 +1,1 @@
+"""What an export accepts, and what checks that when it runs."""
