@@ -1,11 +1,11 @@
 import functools
 
 import pytest
-from tests.runner import run_programs
 
 from shapediag_proto.tracefile import Trace
 from tests import labels
 from tests.analysis.disguises import disguise
+from tests.runner import run_programs
 
 _PROGRAMS = [label.path for label in (*labels.corpus(), *labels.programs())]
 

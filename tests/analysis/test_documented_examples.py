@@ -3,12 +3,12 @@
 import re
 
 import pytest
-from tests.runner import ROOT, run_programs
 
 import shapediag
 from shapediag_proto.tracefile import Trace
 from shapediag_server.analysis import diagnose
 from shapediag_server.analysis.findings.catalog import KINDS
+from tests.runner import ROOT, run_programs
 
 _SECTION = re.compile(r"^## (\w+)\n.*?```python\n(.*?)```.*?```diff\n(.*?)```", re.DOTALL | re.MULTILINE)
 

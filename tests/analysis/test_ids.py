@@ -1,11 +1,11 @@
 """A finding keeps its id for as long as its cause stays as it is."""
 
 import pytest
-from tests.runner import run_programs
 
 from shapediag_proto.tracefile import Trace
 from shapediag_server.analysis import diagnose
 from tests.harness import write
+from tests.runner import run_programs
 
 PROGRAM = """\
 import torch

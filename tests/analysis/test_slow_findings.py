@@ -3,12 +3,12 @@
 from pathlib import Path
 
 import pytest
-from tests.runner import ROOT
 
 from shapediag.render.terminal import report_text
 from shapediag_proto.tracefile import Trace
 from shapediag_server.analysis import diagnose
 from tests.harness import run_cli
+from tests.runner import ROOT
 
 pytestmark = pytest.mark.slow
 _WORKLOADS = ROOT / "benchmarks" / "workloads"

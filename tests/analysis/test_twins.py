@@ -1,11 +1,11 @@
 """With its cause removed, a labelled program raises no alarm of any kind."""
 
 import pytest
-from tests.runner import run_programs
 
 from shapediag_proto.tracefile import Trace
 from shapediag_server.analysis import diagnose
 from tests import labels
+from tests.runner import run_programs
 
 _TWINS = labels.corpus("fixed")
 

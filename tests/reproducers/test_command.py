@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import shapediag
+from shapediag._specs.targets import make_spec
 from tests.harness import assert_refused, run_cli, write
 
 # Several hundred operations lie before and after the lines that are filled in.
@@ -190,7 +191,7 @@ def test_with_no_finding_nothing_is_written(workdir):
 def test_ctrl_c_gives_the_smallest_script_so_far(workdir):
     write("main.py", DEEP.format(lines=MODULO, blocks=1))
     with shapediag.Client() as client:
-        spec = shapediag._api.client.make_spec("main.py", {})
+        spec = make_spec("main.py", {})
         spec.repro.SetInParent()
         job = client._submit(spec, {})
         next(each for each in job.events() if each.progress.activity == "making the script smaller")
