@@ -100,7 +100,9 @@ def conclude(answer: out.Reproducer, finding: Diagnosis, failure: Failure | None
         for stage, outcome in zip(_STAGES.values(), backends, strict=True)
         if outcome == "same"
     ][:1]
-    if set(backends) == {"passes"}:
+    if set(backends) == {"same"}:
+        facts = ["it needs no backend"]
+    elif set(backends) == {"passes"}:
         facts = ["none of torch's own backends shows it"]
     facts += {"passes": ["it needs dynamic sizes"], "same": ["static sizes show it too"]}.get(
         ways.get(STATIC, ""), []

@@ -17,7 +17,20 @@ from shapediag_server.reproducers.scripts import (
 # torch calls these.
 CALLED_BY_TORCH = ("forward", "backward", "setup_context", "jvp", "vmap", "run_node", "call_function")
 _RANDOM = ("rand", "randn", "randint", "randperm")
-_FACTORIES = (*_RANDOM, "zeros", "ones", "full", "empty", "arange", "linspace", "tensor", "eval", "to")
+_FACTORIES = (
+    *_RANDOM,
+    "zeros",
+    "ones",
+    "full",
+    "empty",
+    "arange",
+    "linspace",
+    "logspace",
+    "eye",
+    "tensor",
+    "eval",
+    "to",
+)
 
 
 def remove_dead_code(tree: ast.Module) -> ast.Module:

@@ -115,8 +115,26 @@ def use_arguments(tree: ast.Module) -> Iterator[Change]:
         each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef) and not _is_kernel(each)
     ):
         last, names = function.body[-1], [each.arg for each in function.args.args if each.arg != "self"]
-        for name in names[:3] if isinstance(last, ast.Return) else ():
+        for name in names[:3] if isinstance(last, ast.Return) and not is_cause(last) else ():
             yield functools.partial(setattr, last, "value", expression(f"{name} * 2"))
+
+
+def return_last_value(tree: ast.Module) -> Iterator[Change]:
+    """In place of computing it for nothing, and returning something else."""
+    for function in (each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef)):
+        match function.body:
+            case [
+                *_,
+                ast.Expr(ast.BinOp() | ast.Subscript() | ast.Call(ast.Attribute())) as last,
+                ast.Return(),
+            ]:
+                if "_check" not in ast.unparse(last) and not _reads_size(last, _size_variables(tree)):
+                    yield functools.partial(_return, function, last)
+
+
+def _return(function: ast.FunctionDef, last: ast.Expr) -> None:
+    function.body[-2:] = [ast.Return(last.value)]
+    mark_cause(function.body[-1], is_cause(last))
 
 
 def _is_kernel(function: ast.FunctionDef) -> bool:

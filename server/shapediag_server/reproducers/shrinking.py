@@ -51,6 +51,7 @@ class Shrinker:
             ):
                 self._apply(each)
         self._apply_briefly(functools.partial(passes.use_made_up_data, self._current_values))
+        self._apply_briefly(passes.return_last_value)
         self._apply_briefly(passes.inline_variables, must_shrink=True)
         self._apply_briefly(passes.use_plain_numbers)
 

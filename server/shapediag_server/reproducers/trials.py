@@ -17,6 +17,7 @@ from shapediag_server.reproducers.scripts import Script
 from shapediag_server.reproducers.symptoms import Symptom
 
 Order = pb.ScriptOrder
+_OF_EAGER_TOO = ("shape_mismatch", "division_by_zero", "runtime_assert", "not_shape", "unknown")
 _ONNX = ("onnxscript.optimizer", "torch.onnx._internal.exporter._compat")
 _LEAST_SECONDS, _LEAST_EAGER_SECONDS, _TIMES_THE_SLOWEST = 60, 2, 4
 
@@ -84,10 +85,13 @@ class Trials:
         """Eager mode comes first, since it takes far less time."""
         self.count += 1
         eager, began = self.run(script, Order.EAGER, self._eager_seconds), time.monotonic()
-        if eager.status not in ("ok", "raised") or eager.type != self.eager_error:
+        # Where eager mode fails only after the call that matters, that part may go.
+        allowed = (self.eager_error, *[""] * (self.symptom.kind not in _OF_EAGER_TOO))
+        if eager.status not in ("ok", "raised") or eager.type not in allowed:
             return False
         if not self.is_shown(script, self.run(script, Order.RECORDED)):
             return False
+        self.eager_error = eager.type
         # A change may leave a loop without an end.
         self._eager_seconds = max(_LEAST_EAGER_SECONDS, _TIMES_THE_SLOWEST * (time.monotonic() - began))
         return True

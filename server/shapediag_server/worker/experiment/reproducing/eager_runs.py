@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import builtins
 import contextlib
-import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -23,14 +22,12 @@ _NOTED = (ast.Call, ast.Attribute, ast.Subscript, ast.BinOp, ast.Name, ast.ListC
 def stop_compiling() -> None:
     """For a process that ends with its script."""
     torch.compiler.set_stance("force_eager")
-    torch.export.export = functools.partial(_Unexported, False)
-    torch.onnx.export = functools.partial(_Unexported, True)
+    torch.export.export, torch.onnx.export = _Unexported, _unconverted  # type: ignore[assignment]
 
 
 class _Unexported:
-    def __init__(self, is_onnx: bool, mod: Any, args: Any = (), *more: Any, **options: Any) -> None:
+    def __init__(self, mod: Any, args: Any = (), kwargs: Any = None, **options: Any) -> None:
         self._model = mod
-        kwargs = options.get("kwargs") or (more[0] if more and not is_onnx else None)
         mod(*(args if isinstance(args, tuple) else (args,)), **kwargs or {})
 
     def module(self) -> Any:
@@ -39,8 +36,10 @@ class _Unexported:
     def run_decompositions(self, *args: Any) -> _Unexported:
         return self
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return tree_leaves(self._model(*args, **kwargs))
+
+def _unconverted(model: Any, args: Any = (), f: Any = None, *, kwargs: Any = None, **options: Any) -> Any:
+    model = (model if isinstance(model, _Unexported) else _Unexported(model, args, kwargs)).module()
+    return lambda *args, **kwargs: tree_leaves(model(*args, **kwargs))
 
 
 class Values:
