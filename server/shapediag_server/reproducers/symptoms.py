@@ -76,11 +76,18 @@ class Symptom:
         if self.raised and (own is None or Raised.of(own) != self.raised):
             return []
         every = program.view(findings).diagnoses
-        # The script of a narrowed export makes a call that it refuses.
-        wanted = (
-            ("runtime_assert", "export_guard") if self.kind == "narrowed" else (self.kind, self.mechanism)
-        )
-        return [each for each in every if (each.kind, each.mechanism) == wanted]
+        return [each for each in every if self._is_like(each)]
+
+    def _is_like(self, found: Diagnosis) -> bool:
+        if self.kind == "narrowed":
+            # The script makes a call that the export refuses.
+            return (found.kind, found.mechanism) == ("runtime_assert", "export_guard")
+        if self.kind == "unknown" and self.raised:
+            # A rule may explain in a short script what it could not in the program.
+            return found.explains is not None
+        if self.kind == "specialization" and self.recompiles and not found.seconds_lost:
+            return False
+        return (found.kind, found.mechanism) == (self.kind, self.mechanism)
 
 
 def _facts(finding: Diagnosis) -> set[Fact]:

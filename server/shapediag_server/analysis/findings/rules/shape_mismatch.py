@@ -45,7 +45,7 @@ def rule(program: Program) -> Iterator[Diagnosis]:
             )
         elif len(jagged := _jagged_inputs(failure)) > 1:
             yield _made_apart(failure, jagged)
-        elif failure.says(KIND) or (checked is not None and checked.symbols) or _eager_says_so(failure):
+        elif _is_mismatch(failure) or (checked is not None and checked.symbols):
             pair = disagreeing(failure) if failure.in_compile else None
             found = _two_sizes(failure, pair) if pair else _unpaired(failure)
             yield _only_traced(found) if reruns.eager(failure).passed else found.plus(_ASK_EAGER)
@@ -63,6 +63,10 @@ def _backward(failure: Failure, formula: str) -> int:
         if (place := places.innermost(trace, row.stack)) and place.function == "backward":
             ends[place.file, trace.frame(trace.frame(row.stack).caller).line] = operator
     return next(iter(ends.values())) if len(ends) == 1 else 0
+
+
+def _is_mismatch(failure: Failure) -> bool:
+    return failure.says(KIND) or frames.joins_jagged(failure.calls[:1]) or _eager_says_so(failure)
 
 
 def _eager_says_so(failure: Failure) -> bool:

@@ -22,7 +22,7 @@ _NOTED = (ast.Call, ast.Attribute, ast.Subscript, ast.BinOp, ast.Name, ast.ListC
 def stop_compiling() -> None:
     """For a process that ends with its script."""
     torch.compiler.set_stance("force_eager")
-    torch.export.export, torch.onnx.export = _Unexported, _unconverted  # type: ignore[assignment]
+    torch.export.export, torch.onnx.export = _Unexported, _unconverted
 
 
 class _Unexported:
