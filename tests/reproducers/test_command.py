@@ -174,7 +174,11 @@ def test_a_server_reduces_a_recompile(serve, workdir):
 
     answer = shapediag.repro("main.py", server=serve().address)
 
-    assert answer.confirmed == "compiles one function 2 times" and "cos" not in answer.script
+    assert (
+        answer.confirmed == "makes 1 recompile"
+        and "guard failure" in answer.issue
+        and "cos" not in answer.script
+    )
     assert answer.finding.cause.file == str(workdir / "main.py") and not (workdir / "repro.py").exists()
 
 

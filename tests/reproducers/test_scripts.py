@@ -52,7 +52,16 @@ def test_nothing_private_is_left_and_it_still_runs():
 
 @pytest.mark.parametrize(
     ("number", "tells"),
-    [(31337, True), (0.731942, True), (4096, False), (4097, False), (0.5, False), (12000, False)],
+    [
+        (31337, True),
+        (0.731942, True),
+        (173, True),
+        (224, False),
+        (4096, False),
+        (4097, False),
+        (0.5, False),
+        (12000, False),
+    ],
 )
 def test_which_numbers_tell_of_a_program(number, tells):
     assert is_telling(number) == tells
@@ -84,6 +93,15 @@ def test_a_package_becomes_one_script_that_knows_its_cause(tmp_path):
     exec(whole.text, variables := {})
     assert variables["found"] == 4
     assert [whole.text.splitlines()[each - 1].strip() for each in whole.causes] == ["return WIDTH"]
+
+
+def test_each_statement_of_a_line_is_a_cause_and_the_instance_is_self(tmp_path):
+    write(main := tmp_path / "main.py", "class A:\n    def f(s, x):\n        if s.on: x = s.y; return x\n")
+
+    whole = bundled(Files(), str(main), [], [(str(main), 3)])
+
+    lines = [whole.text.splitlines()[each - 1].strip() for each in sorted(whole.causes)]
+    assert lines == ["if self.on:", "x = self.y", "return x"]
 
 
 @pytest.mark.parametrize("count", range(1, 12))

@@ -33,7 +33,9 @@ def reproducer_text(answer: out.Reproducer, written: Sequence[Path] = ()) -> Tex
             add_line(text, f"    {line}".rstrip())
         add_line(text)
     add_line(
-        text, ("reproduced", "bold green"), f": with plain torch, in a fresh process, it {answer.confirmed}"
+        text,
+        ("reproduced", "bold green"),
+        f": with plain torch {answer.torch_version}, in a fresh process, it {answer.confirmed}",
     )
     grouped: dict[str, list[str]] = {}
     for each in answer.ablations:

@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from shapediag_proto.v1 import report_pb2 as shapediag__proto_dot_v1_dot_report__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eshapediag_proto/v1/repro.proto\x12\x0cshapediag.v1\x1a\x1fshapediag_proto/v1/report.proto\"\x96\x02\n\nReproducer\x12\x0f\n\x07verdict\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12&\n\x07\x66inding\x18\x03 \x01(\x0b\x32\x15.shapediag.v1.Finding\x12\x0e\n\x06script\x18\x04 \x01(\t\x12\r\n\x05lines\x18\x05 \x01(\r\x12\x11\n\tconfirmed\x18\x06 \x01(\t\x12\x11\n\tlibraries\x18\x07 \x03(\t\x12)\n\tablations\x18\x08 \x03(\x0b\x32\x16.shapediag.v1.Ablation\x12\r\n\x05\x66\x61ult\x18\t \x01(\t\x12\x12\n\nconclusion\x18\n \x01(\t\x12\r\n\x05issue\x18\x0b \x01(\t\x12\r\n\x05notes\x18\x0c \x03(\t\x12\x0e\n\x06trials\x18\r \x01(\r\"8\n\x08\x41\x62lation\x12\x0b\n\x03way\x18\x01 \x01(\t\x12\x0f\n\x07outcome\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eshapediag_proto/v1/repro.proto\x12\x0cshapediag.v1\x1a\x1fshapediag_proto/v1/report.proto\"\xad\x02\n\nReproducer\x12\x0f\n\x07verdict\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12&\n\x07\x66inding\x18\x03 \x01(\x0b\x32\x15.shapediag.v1.Finding\x12\x0e\n\x06script\x18\x04 \x01(\t\x12\r\n\x05lines\x18\x05 \x01(\r\x12\x11\n\tconfirmed\x18\x06 \x01(\t\x12\x15\n\rtorch_version\x18\x0e \x01(\t\x12\x11\n\tlibraries\x18\x07 \x03(\t\x12)\n\tablations\x18\x08 \x03(\x0b\x32\x16.shapediag.v1.Ablation\x12\r\n\x05\x66\x61ult\x18\t \x01(\t\x12\x12\n\nconclusion\x18\n \x01(\t\x12\r\n\x05issue\x18\x0b \x01(\t\x12\r\n\x05notes\x18\x0c \x03(\t\x12\x0e\n\x06trials\x18\r \x01(\r\"8\n\x08\x41\x62lation\x12\x0b\n\x03way\x18\x01 \x01(\t\x12\x0f\n\x07outcome\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -23,7 +23,7 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'shapediag_proto.v1.repro_pb
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
   _globals['_REPRODUCER']._serialized_start=82
-  _globals['_REPRODUCER']._serialized_end=360
-  _globals['_ABLATION']._serialized_start=362
-  _globals['_ABLATION']._serialized_end=418
+  _globals['_REPRODUCER']._serialized_end=383
+  _globals['_ABLATION']._serialized_start=385
+  _globals['_ABLATION']._serialized_end=441
 # @@protoc_insertion_point(module_scope)

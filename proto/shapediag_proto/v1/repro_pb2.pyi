@@ -7,13 +7,14 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Reproducer(_message.Message):
-    __slots__ = ("verdict", "reason", "finding", "script", "lines", "confirmed", "libraries", "ablations", "fault", "conclusion", "issue", "notes", "trials")
+    __slots__ = ("verdict", "reason", "finding", "script", "lines", "confirmed", "torch_version", "libraries", "ablations", "fault", "conclusion", "issue", "notes", "trials")
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     FINDING_FIELD_NUMBER: _ClassVar[int]
     SCRIPT_FIELD_NUMBER: _ClassVar[int]
     LINES_FIELD_NUMBER: _ClassVar[int]
     CONFIRMED_FIELD_NUMBER: _ClassVar[int]
+    TORCH_VERSION_FIELD_NUMBER: _ClassVar[int]
     LIBRARIES_FIELD_NUMBER: _ClassVar[int]
     ABLATIONS_FIELD_NUMBER: _ClassVar[int]
     FAULT_FIELD_NUMBER: _ClassVar[int]
@@ -27,6 +28,7 @@ class Reproducer(_message.Message):
     script: str
     lines: int
     confirmed: str
+    torch_version: str
     libraries: _containers.RepeatedScalarFieldContainer[str]
     ablations: _containers.RepeatedCompositeFieldContainer[Ablation]
     fault: str
@@ -34,7 +36,7 @@ class Reproducer(_message.Message):
     issue: str
     notes: _containers.RepeatedScalarFieldContainer[str]
     trials: int
-    def __init__(self, verdict: _Optional[str] = ..., reason: _Optional[str] = ..., finding: _Optional[_Union[_report_pb2.Finding, _Mapping]] = ..., script: _Optional[str] = ..., lines: _Optional[int] = ..., confirmed: _Optional[str] = ..., libraries: _Optional[_Iterable[str]] = ..., ablations: _Optional[_Iterable[_Union[Ablation, _Mapping]]] = ..., fault: _Optional[str] = ..., conclusion: _Optional[str] = ..., issue: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ..., trials: _Optional[int] = ...) -> None: ...
+    def __init__(self, verdict: _Optional[str] = ..., reason: _Optional[str] = ..., finding: _Optional[_Union[_report_pb2.Finding, _Mapping]] = ..., script: _Optional[str] = ..., lines: _Optional[int] = ..., confirmed: _Optional[str] = ..., torch_version: _Optional[str] = ..., libraries: _Optional[_Iterable[str]] = ..., ablations: _Optional[_Iterable[_Union[Ablation, _Mapping]]] = ..., fault: _Optional[str] = ..., conclusion: _Optional[str] = ..., issue: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ..., trials: _Optional[int] = ...) -> None: ...
 
 class Ablation(_message.Message):
     __slots__ = ("way", "outcome", "detail")

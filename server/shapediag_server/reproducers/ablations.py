@@ -10,7 +10,7 @@ from shapediag_proto.v1 import reproducing_pb2 as pb
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
 from shapediag_server.analysis.findings.pipeline import torch_bugs
 from shapediag_server.analysis.model.errors.failures import Failure
-from shapediag_server.analysis.wording.phrases import listed
+from shapediag_server.analysis.wording.phrases import counted, listed
 from shapediag_server.reproducers.passes import compile_calls, set_backend
 from shapediag_server.reproducers.scripts import Script, dotted, slots
 from shapediag_server.reproducers.symptoms import Symptom
@@ -52,7 +52,9 @@ def ending(outcome: pb.ScriptOutcome) -> str:
         return f"raises {errors.headline(outcome.type, outcome.message).partition(' For more information')[0][:160]}"
     if outcome.status == "ok":
         return (
-            f"compiles one function {outcome.compiles} times" if outcome.compiles > 1 else "runs to its end"
+            f"makes {counted(outcome.compiles - 1, 'recompile')}"
+            if outcome.compiles > 1
+            else "runs to its end"
         )
     return "takes too long" if outcome.status == "timeout" else f"crashes ({outcome.type or outcome.message})"
 
@@ -101,7 +103,7 @@ def conclude(answer: out.Reproducer, finding: Diagnosis, failure: Failure | None
         if outcome == "same"
     ][:1]
     if set(backends) == {"same"}:
-        facts = ["it needs no backend"]
+        facts = ["every backend shows it"]
     elif set(backends) == {"passes"}:
         facts = ["none of torch's own backends shows it"]
     facts += {"passes": ["it needs dynamic sizes"], "same": ["static sizes show it too"]}.get(
@@ -114,7 +116,7 @@ def conclude(answer: out.Reproducer, finding: Diagnosis, failure: Failure | None
             "torch",
             "probably torch's: eager mode accepts the code, and torch goes wrong inside itself",
         )
-    elif finding.mechanism == "fake_kernel" or (failure and failure.event.phase == "backend"):
+    elif finding.mechanism == "fake_kernel" or (failure and torch_bugs.is_in_kernel_or_backend(failure)):
         answer.fault, whose = (
             "undecided",
             "look at your own backend or fake kernel first: the failure comes through it",

@@ -77,7 +77,11 @@ class _Words:
 def is_telling(number: object) -> bool:
     """Whether it has more digits than a person would choose at will."""
     if type(number) is int:
-        return abs(number) >= 1000 and number != rounded(number) and not _is_near_power_of_two(abs(number))
+        return (
+            number != rounded(number)
+            and (abs(number) > 2048 or number % 16 > 0)
+            and not _is_near_power_of_two(abs(number))
+        )
     return type(number) in (float, complex) and number != rounded(number)
 
 

@@ -8,7 +8,15 @@ import os
 from collections.abc import Collection, Sequence
 
 from shapediag_server.experiments.files import Files, parsed
-from shapediag_server.reproducers.scripts import DEFINITIONS, IMPORTS, Script, Slot, dotted, mark_cause, slots
+from shapediag_server.reproducers.scripts import (
+    IMPORTS,
+    Script,
+    Slot,
+    dotted,
+    mark_cause,
+    own_lines,
+    slots,
+)
 
 
 def bundled(files: Files, entry: str, roots: Sequence[str], causes: Collection[tuple[str, int]]) -> Script:
@@ -27,11 +35,10 @@ class _Bundle:
         self._added.add(path)
         tree, first, modules = parsed(self._files.read(path)), list[ast.stmt](), set[str]()
         statements = [slot for slot in slots(tree) if isinstance(slot.node, ast.stmt)]
-        for line in (line for file, line in self._causes if file == path):
-            for slot in [
-                each for each in statements if _first_line(each.node) <= line <= each.node.end_lineno
-            ][-1:]:
-                mark_cause(slot.node)
+        for slot in statements:
+            mark_cause(slot.node, any((path, line) in self._causes for line in own_lines(slot.node)))
+            if isinstance(slot.parent, ast.ClassDef) and isinstance(slot.node, ast.FunctionDef):
+                _name_self(slot.node)
         for slot in statements:
             if isinstance(slot.node, IMPORTS):
                 first += self._import(slot, path, modules)
@@ -71,7 +78,10 @@ class _Bundle:
         return next((path for path in paths if self._files.read(path) is not None), "")
 
 
-def _first_line(node: ast.stmt) -> int:
-    return min(
-        each.lineno for each in (node, *(node.decorator_list if isinstance(node, DEFINITIONS) else ()))
-    )
+def _name_self(method: ast.FunctionDef) -> None:
+    """The passes know the instance by its usual name."""
+    if method.args.args and not {"staticmethod", "classmethod"} & set(map(dotted, method.decorator_list)):
+        old, method.args.args[0].arg = method.args.args[0].arg, "self"
+        for node in ast.walk(method):
+            if isinstance(node, ast.Name) and node.id == old:
+                node.id = "self"

@@ -30,7 +30,7 @@ def draft(answer: out.Reproducer, plain: pb.ScriptOutcome) -> str:
         "### 🐛 Describe the bug",
         f"This script {answer.confirmed.partition(':')[0]}.",
         f"```python\n{answer.script}```",
-        "\n".join(["| Run with | Result |", "|---|---|", *rows]),
+        *["\n".join(["| Run with | Result |", "|---|---|", *rows])] * bool(answer.ablations),
         "### Error logs",
         f"````\n{logs}\n````",
         "### Versions",

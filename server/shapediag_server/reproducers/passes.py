@@ -145,7 +145,11 @@ def _is_kernel(function: ast.FunctionDef) -> bool:
 
 def _is_kept_whole(slot: Slot) -> bool:
     name = dotted(slot.node.func)
-    return name.endswith(("compile", "export", "__init__", "Dim", _COMPARISON)) or is_seeding(slot.statement)
+    return (
+        isinstance(slot.parent, ast.Raise)
+        or name.endswith(("compile", "export", "__init__", "Dim", _COMPARISON))
+        or is_seeding(slot.statement)
+    )
 
 
 def drop_items(tree: ast.Module) -> Iterator[Change]:
@@ -364,16 +368,16 @@ def use_plain_numbers(tree: ast.Module) -> Iterator[Change]:
     constants: list[Any] = [each.node for each in slots(tree) if isinstance(each.node, ast.Constant)]
     numbers = {each.value for each in constants if type(each.value) is int}
     for value in sorted({each.value for each in constants if type(each.value) in (int, float)}, reverse=True):
-        free = [each for each in _SMALL_SIZES if each not in numbers]
-        if type(value) is int and value > _SMALL_SIZES[-2]:
-            others: list[Any] = [
-                *free[:1],
-                *(each for each in free[1:] if not value % each or each == _SMALL_SIZES[-2]),
-            ][:3]
-            others = [each for each in others if each < value]
-        else:
-            others = [0.5, 2.0] if is_telling(value) else []
-        for other in [*others, *[rounded(value)] * is_telling(value)]:
+        others: list[Any] = [0.5, 2.0] if is_telling(value) else []
+        if type(value) is int:
+            free = [each for each in _SMALL_SIZES if each not in numbers and each < value]
+            largest = max((each for each in numbers if each <= _SMALL_SIZES[-2]), default=0)
+            above, divisors = (
+                [each for each in free if each > largest],
+                [each for each in free if not value % each],
+            )
+            others = [*free[:1], *above[:1], *divisors[-1:]] if value > _SMALL_SIZES[-2] else []
+        for other in dict.fromkeys([*others, *[rounded(value)] * is_telling(value)]):
             yield functools.partial(_set_all, constants, value, other)
 
 

@@ -75,8 +75,9 @@ class Script:
                 lines[row] = line[: token.start[1]] + token.string.replace("'", '"') + line[token.end[1] :]
         blocks, previous = [], None
         for statement in self.tree().body:
-            start = min(each.lineno for each in (statement, *getattr(statement, "decorator_list", ())))
-            block = "\n".join(lines[start - 1 : statement.end_lineno]).replace(":\n\n", ":\n")
+            block = "\n".join(lines[own_lines(statement).start - 1 : statement.end_lineno]).replace(
+                ":\n\n", ":\n"
+            )
             if isinstance(statement, DEFINITIONS) or isinstance(previous, DEFINITIONS):
                 block = "\n\n" + block
             elif isinstance(previous, IMPORTS) and not isinstance(statement, IMPORTS):
@@ -92,6 +93,15 @@ def _is_library(module: str) -> bool:
 
 def _statements(tree: ast.AST) -> list[ast.stmt]:
     return [slot.node for slot in slots(tree) if isinstance(slot.node, ast.stmt)]
+
+
+def own_lines(statement: ast.stmt) -> range:
+    """Of a compound statement, only those of its head."""
+    first = min(each.lineno for each in (statement, *getattr(statement, "decorator_list", ())))
+    body = getattr(statement, "body", None)
+    return range(
+        first, max(body[0].lineno, statement.lineno + 1) if body else (statement.end_lineno or 0) + 1
+    )
 
 
 def is_cause(statement: ast.AST) -> bool:

@@ -63,7 +63,7 @@ class Search:
                     self._shrinker.take(script)
                     return
         raise NoScript(
-            "neither the call's operations nor the program's source, run as one script, has the finding"
+            "the finding was lost both when its call was cut out, and when the program's files were joined"
         )
 
     def finish(self, answer: out.Reproducer) -> tuple[Script, pb.ScriptOutcome]:
@@ -82,6 +82,7 @@ class Search:
         hint = f"# It raises nothing. Run it with TORCH_LOGS={logs}.\n" * (plain.status == "ok")
         answer.script, answer.lines = hint + script.formatted(), script.lines
         answer.confirmed = drafts.without_folders(ablations.ending(plain))
+        answer.torch_version = plain.versions.get("PyTorch version", "")
         answer.libraries.extend(sorted({each.partition(".")[0] for each in script.libraries}))
         if answer.libraries:
             answer.notes.append(f"it could not be freed of {listed(answer.libraries)}")

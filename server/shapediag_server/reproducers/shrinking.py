@@ -16,6 +16,8 @@ from shapediag_server.reproducers.trials import Order, Trials
 
 # A script that is still too long, or needs a library, gets this many times the time.
 _TIMES_IF_UNFINISHED = 10
+# And this many while trials are slow, as on a busy machine.
+_TIMES_IF_FEW, _FEW_TRIALS = 2, 80
 
 
 class Shrinker:
@@ -74,7 +76,14 @@ class Shrinker:
         is_finished = (
             self._current.lines <= MOST_LINES and not self._current.libraries and not self._trials.as_target
         )
-        return time.monotonic() - self._began < self._seconds * (1 if is_finished else _TIMES_IF_UNFINISHED)
+        times = (
+            _TIMES_IF_UNFINISHED
+            if not is_finished
+            else _TIMES_IF_FEW
+            if self._trials.count < _FEW_TRIALS
+            else 1
+        )
+        return time.monotonic() - self._began < self._seconds * times
 
     def _current_values(self) -> Mapping[int, str]:
         if self._current not in self._values:

@@ -18,7 +18,7 @@ from shapediag_server.experiments.templates import message_of, templates
 from shapediag_server.reproducers import symptoms
 from shapediag_server.reproducers.dead_code import remove_dead_code
 from shapediag_server.reproducers.harness import Harness
-from shapediag_server.reproducers.scripts import Script, halves
+from shapediag_server.reproducers.scripts import Script, halves, own_lines
 from shapediag_server.reproducers.shrinking import Shrinker
 from shapediag_server.reproducers.slices import Dataflow, Slice
 from shapediag_server.reproducers.trials import Trials
@@ -42,16 +42,10 @@ def sliced(run: ProgramRun, finding: Diagnosis, trials: Trials, shrinker: Shrink
 
 
 def _statement_at(files: Files, path: str, line: int) -> tuple[str, range]:
-    """Tracers differ in which line of a long statement they name. Of a compound one, only the head counts."""
-    for node in ast.walk(parsed(files.read(path) if path.endswith(".py") else None)):
-        if isinstance(node, ast.stmt):
-            body = getattr(node, "body", None)
-            lines = range(
-                node.lineno, max(body[0].lineno, node.lineno + 1) if body else (node.end_lineno or 0) + 1
-            )
-            if line in lines:
-                return path, lines
-    return path, range(line, line + 1)
+    """Tracers differ in which line of a long statement they name."""
+    nodes = ast.walk(parsed(files.read(path) if path.endswith(".py") else None))
+    spans = (own_lines(each) for each in nodes if isinstance(each, ast.stmt))
+    return path, next((each for each in spans if line in each), range(line, line + 1))
 
 
 def _executions(flow: Dataflow, statement: tuple[str, range]) -> list[list[int]]:

@@ -69,10 +69,12 @@ class ReproJob(ExperimentJob):
         run, answer = runner.first(Files()), self.answer.reproducer
         if run.obstacle:
             raise NoScript(run.obstacle)
-        if not (finding := self._chosen(run)) and not run.failed and run.sites:
+        finding = self._chosen(run)
+        # An export is narrowed only by what eager mode accepts.
+        if (not finding or finding.kind == "narrowed") and not run.failed and run.sites:
             self._activity = "comparing compiled calls with eager mode"
             with contextlib.suppress(Unanswered):
-                Checker(runner, run, is_thorough=True).check()
+                Checker(runner, run, is_thorough=not finding).check()
             finding = self._chosen(run)
         if not is_wanted and (not finding or finding.kind == "not_shape"):
             return run, None
@@ -125,12 +127,14 @@ class ReproJob(ExperimentJob):
             except NoScript as lack:
                 raise NoScript(f"{reason}, and {lack}") from None
         answer.verdict, self._activity = "reproduced", "trying the script in other ways"
-        self._finish_by = 0
-        with contextlib.suppress(Stopped):
+        self._finish_by = 0 if self._abort else self._finish_by
+        try:
+            answer.ablations.extend([_with_other_torch(script, each, search) for each in others])
             for each in ablations.ablations(script, search.trials):
                 answer.ablations.append(each)
-            answer.ablations.extend(_with_other_torch(script, each, search) for each in others)
-        if answer.ablations:
+        except Stopped as reason:
+            answer.notes.append(f"{reason} before the script had been tried in every other way")
+        if any(each.way == ablations.EAGER for each in answer.ablations):
             fatal = symptoms.fatal_failure(run.program, finding) if search.trials.symptom.raised else None
             ablations.conclude(answer, finding, fatal)
         answer.issue = drafts.draft(answer, plain)

@@ -45,12 +45,17 @@ def fails_inside_torch(failure: Failure, diagnosis: Diagnosis) -> bool:
     return not _runs_users_code(failure)
 
 
+def is_in_kernel_or_backend(failure: Failure) -> bool:
+    """Whether it came from one that is not torch's."""
+    namespace, dot, _ = failure.operator_name.replace("::", ".").partition(".")
+    is_custom = bool(failure.trace.operator(failure.event.operator).schema)
+    return failure.event.phase == "backend" or is_custom or bool(dot and namespace not in _OWN_OPERATORS)
+
+
 def _runs_users_code(failure: Failure) -> bool:
-    """Whether it came from a backend, a kernel or a fake kernel that is not torch's."""
     trace = failure.trace
     owners = [trace.file(frame.file).owner for frame in trace.stack(failure.root.traceback)]
-    namespace, dot, _ = failure.operator_name.replace("::", ".").partition(".")
-    if failure.event.phase == "backend" or (dot and namespace not in _OWN_OPERATORS):
+    if is_in_kernel_or_backend(failure):
         return True
     if trace.compile(failure.event.compile).entry != "compile":
         return bool(owners) and owners[0] in places.OUTSIDE_TORCH and not failure.operator_name

@@ -77,6 +77,7 @@ def _ragged(failure: Failure, guard: int) -> Diagnosis:
         ),
         parts.blame_event(trace, guard, f"{asker} asks about that size", *failure.stacks),
         failure.headline,
+        TorchsBug("torch guards on a size that it made itself, so this is probably a bug in torch"),
         Advice("build that tensor outside the compiled function, and pass it in"),
         Advice(f"call {asker} on its dense values"),
     )

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import json
+import logging
 import os
 import platform
 import runpy
@@ -45,6 +47,11 @@ def _versions() -> dict[str, str]:
 
 def _main(script: str, result: str) -> None:
     sys.argv, sys.path[0], raised, text = [script], os.path.dirname(script), None, ""
+    # What TORCH_LOGS=recompiles would print. It needs no import of torch, which the script is to make itself.
+    logging.getLogger("torch._dynamo.guards.__recompiles").addHandler(
+        logging.StreamHandler(log := io.StringIO())
+    )
+    os.environ["TORCH_LOGS"] = "recompiles"
     try:
         runpy.run_path(script, run_name="__main__")
     except Exception as error:
@@ -52,6 +59,7 @@ def _main(script: str, result: str) -> None:
         while entry and entry.tb_frame.f_code.co_filename != script:
             entry = entry.tb_next
         raised, text = error, "".join(traceback.format_exception(type(error), error, entry))
+    text = text or log.getvalue()
     found = outcome(raised) | {"traceback": text.encode(errors="replace").decode(), "versions": _versions()}
     with open(result, "w", encoding="utf-8") as file:
         json.dump(found, file)
