@@ -17,13 +17,14 @@ _QUOTED_PATH = re.compile(r'"/(?:[^"\n]*/(?:site|dist)-packages/|[^"\n]*/)')
 
 
 def without_folders(text: str) -> str:
-    return _FOLDERS.sub("", _QUOTED_PATH.sub('"', text))
+    return _FOLDERS.sub("", _QUOTED_PATH.sub('"', re.sub(r"[^\s\"']*/(?=repro\.py)", "", text)))
 
 
 def draft(answer: out.Reproducer, plain: pb.ScriptOutcome) -> str:
     """All of it comes from the script and its runs, and none from the user's program."""
     lines = without_folders(plain.traceback).splitlines()
-    lines = lines if len(lines) <= _MOST_LINES else ["...", *lines[-_MOST_LINES:]]
+    if len(lines) > _MOST_LINES:
+        lines = ["...", *lines[-_MOST_LINES:]] if plain.type else [*lines[:_MOST_LINES], "..."]
     logs = "\n".join(lines) or "It raises nothing."
     rows = (f"| {each.way} | {_OUTCOMES[each.outcome]} |" for each in answer.ablations)
     parts = [

@@ -96,7 +96,13 @@ def use_operands(tree: ast.Module) -> Iterator[Change]:
             parts = [node.value]
         elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):
             parts = [node.value] * (not dotted(node.value).endswith(".shape"))
-        yield from (functools.partial(slot.replace, each) for each in parts)
+        # `x = x` is left to `drop_statements`.
+        own = list(map(dotted, slot.parent.targets)) if isinstance(slot.parent, ast.Assign) else []
+        yield from (
+            functools.partial(slot.replace, each)
+            for each in parts
+            if not dotted(each) or dotted(each) not in own
+        )
 
 
 def _is_least_result(slot: Slot) -> bool:
@@ -160,9 +166,8 @@ def drop_items(tree: ast.Module) -> Iterator[Change]:
             loose = [each for each in node.keywords if each.arg not in ("backend", "dtype")]
             yield from (functools.partial(_remove, node.keywords, each) for each in halves(loose))
         elif isinstance(node, DEFINITIONS):
-            yield from (
-                functools.partial(_remove, node.decorator_list, [each]) for each in node.decorator_list
-            )
+            decorators = [each for each in node.decorator_list if not dotted(each).endswith("method")]
+            yield from (functools.partial(_remove, node.decorator_list, [each]) for each in decorators)
         elif isinstance(node, ast.Dict):
             yield from (functools.partial(_drop_entries, node, at) for at in halves(range(len(node.keys))))
         elif isinstance(node, (ast.List, ast.Tuple)) and _is_sequence(node, statement):

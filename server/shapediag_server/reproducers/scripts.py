@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 MOST_LINES = 30
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
+_READS = ("open", "load", "parse_args", "read_text", "listdir", "glob")
 _CAUSE = "is_cause"
 
 
@@ -53,11 +54,12 @@ class Script:
 
     @cached_property
     def size(self) -> tuple[int, int]:
-        """A change is tried only if it makes this less: the uses of libraries and of literal data, then the code."""
+        """A change is tried only if it makes this less: the uses of libraries, files and literal data, then the code."""
         tree = self.tree()
         foreign = {name for name, module in imported(tree) if _is_library(module)}
         nodes = list(ast.walk(tree))
         uses = sum(isinstance(each, ast.Name) and each.id in foreign for each in nodes)
+        uses += sum(isinstance(each, ast.Call) and dotted(each.func).endswith(_READS) for each in nodes)
         return len(foreign) + uses + sum(map(is_literal_tensor, nodes)), len(nodes)
 
     @property

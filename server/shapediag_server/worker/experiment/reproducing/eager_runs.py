@@ -15,7 +15,7 @@ from shapediag_server.worker.experiment.reproducing.fillings import filling, is_
 from shapediag_server.worker.experiment.reproducing.spelling import value_code
 
 _VALUE, _ITEMS = "__shapediag_value__", "__shapediag_items__"
-_LONGEST_CODE, _MOST_ITEMS = 600, 12
+_LONGEST_CODE, _MOST_ITEMS = 400, 12
 _NOTED = (ast.Call, ast.Attribute, ast.Subscript, ast.BinOp, ast.Name, ast.ListComp, ast.Compare, ast.IfExp)
 
 
@@ -71,21 +71,24 @@ class Values:
     def _value(self, position: int, value: Any) -> Any:
         if position not in self._seen:
             self._seen.add(position)
-            self._note(position, value)
+            self.found.update({position: code} if (code := _code(value)) else {})
         return value
 
     def _items(self, position: int, items: Iterable[Any]) -> Iterator[Any]:
-        first: list[Any] = []
+        """Items that are made up alike count once."""
+        codes: dict[str, None] = {}
         for each in items:
-            if len(first) < _MOST_ITEMS:
-                first.append(each)
-                self._note(position, first)
+            if len(codes) < _MOST_ITEMS and (code := _code(each)):
+                codes[code] = None
+                self.found[position] = f"[{', '.join(codes)}]"
             yield each
 
-    def _note(self, position: int, value: Any) -> None:
-        with contextlib.suppress(Exception):
-            if len(code := value_code(value, _made_up)) < _LONGEST_CODE:
-                self.found[position] = code
+
+def _code(value: Any) -> str:
+    """Empty if it has none that is short."""
+    with contextlib.suppress(Exception):
+        return code if len(code := value_code(value, _made_up)) < _LONGEST_CODE else ""
+    return ""
 
 
 def _made_up(value: Any) -> str:

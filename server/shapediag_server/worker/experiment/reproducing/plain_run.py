@@ -46,7 +46,7 @@ def _versions() -> dict[str, str]:
 
 
 def _main(script: str, result: str) -> None:
-    sys.argv, sys.path[0], raised, text = [script], os.path.dirname(script), None, ""
+    sys.argv, sys.path[0], raised, text = [script], os.getcwd(), None, ""
     # What TORCH_LOGS=recompiles would print. It needs no import of torch, which the script is to make itself.
     logging.getLogger("torch._dynamo.guards.__recompiles").addHandler(
         logging.StreamHandler(log := io.StringIO())

@@ -96,7 +96,7 @@ class ScriptRunner:
             script = str(self._folder / SCRIPT)
             if order.way == Order.PLAIN:
                 os.set_inheritable(running, True)
-                words = [sys.executable, plain_run.__file__, script, str(self._result)]
+                words = [sys.executable, plain_run.__file__, SCRIPT, str(self._result)]
                 os.execve(sys.executable, words, self._environment)
             found = self._execute(order, script)
             self._result.write_text(json.dumps(found), encoding="utf-8")
