@@ -70,6 +70,22 @@ def zebra_split(zebra_rows: torch.Tensor, zebra_count: int) -> torch.Tensor:
 def _(zebra_rows, zebra_count):
     return zebra_rows.new_empty(zebra_rows.shape[0] // zebra_count)
 """
+LOADER = """\
+import sys, torch
+
+class ZebraNet(torch.nn.Module):
+    def forward(s, zebra_rows):
+        if s.zebra_phase.endswith("0"): zebra_rows = zebra_rows.cos()
+        return zebra_rows * 0.731942
+
+zebra_data = [torch.tensor([float(each) for each in line.split()]) for line in open(sys.argv[1])]
+zebra = ZebraNet()
+zebra_step = torch.compile(zebra, backend="eager")
+for zebra_epoch in range(2):
+    zebra.zebra_phase = f"zebra {zebra_epoch}"
+    for zebra_batch in torch.utils.data.DataLoader(zebra_data, batch_size=2):
+        zebra_step(zebra_batch)
+"""
 NARROWED = """\
 import torch
 
@@ -152,6 +168,17 @@ def test_a_program_of_several_files_that_reads_its_settings(workdir):
     (workdir / "zebra.json").unlink()
     (workdir / "zebra_kernels.py").unlink()
     assert "ZeroDivisionError" in plainly("repro.py")
+
+
+@pytest.mark.slow
+def test_a_loop_over_a_data_file_needs_no_file(workdir):
+    write("main.py", LOADER)
+    write("zebra.txt", "31337 31341 5\n" * 4)
+
+    answer = shapediag.repro("main.py", "repro.py", issue="issue.md", args=["zebra.txt"])
+
+    assert (answer.verdict, answer.confirmed) == ("reproduced", "makes 1 recompile"), answer.reason
+    assert_shareable(workdir)
 
 
 @pytest.mark.slow

@@ -54,7 +54,7 @@ class Script:
 
     @cached_property
     def size(self) -> tuple[int, int]:
-        """A change is tried only if it makes this less: the uses of libraries, files and literal data, then the code."""
+        """A change must make this less: the uses of libraries, files and literal data, then the code."""
         tree = self.tree()
         foreign = {name for name, module in imported(tree) if _is_library(module)}
         nodes = list(ast.walk(tree))
