@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from shapediag_proto.v1 import repro_pb2 as out
@@ -18,14 +19,20 @@ from shapediag_server.reproducers.trials import Order, Trials
 from shapediag_server.torchtext import errors
 
 EAGER, STATIC = "eager mode", "static sizes"
+_NEED_DYNAMIC_SIZES = ("recompile", "specialization", "constraint_violation", "unenforced_guard")
+# Eager mode switches off only torch.compile and the exporters.
+_OTHER_TRACERS = re.compile(r"\b(make_fx|compile_fx|aot_\w+|aoti_\w+|symbolic_trace|jit\.\w+)\(")
 _STAGES = {"eager": "Dynamo", "aot_eager": "AOTAutograd", "inductor": "Inductor"}
 
 
 def ablations(script: Script, trials: Trials) -> Iterator[out.Ablation]:
     eager = trials.run(script, Order.EAGER)
-    yield out.Ablation(
-        way=EAGER, outcome="other" if eager.type else "passes", detail=ending(eager) if eager.type else ""
-    )
+    if eager.status != "ok" and _OTHER_TRACERS.search(script.text):
+        yield out.Ablation(
+            way=EAGER, outcome="unknown", detail="not tried, since it traces or compiles by itself"
+        )
+    else:
+        yield ablation(EAGER, eager, is_same=False)
     for way, other in _variants(script, trials.symptom):
         if other.text == script.text:
             yield out.Ablation(way=way, outcome="same")
@@ -66,11 +73,7 @@ def _variants(script: Script, symptom: Symptom) -> Iterator[tuple[str, Script]]:
                 set_backend(call, backend)
         yield f'backend="{backend}"', Script.of(tree)
     # Static sizes recompile, and refuse other calls, by design.
-    if (
-        symptom.raised
-        and symptom.kind not in ("recompile", "specialization", "constraint_violation")
-        and ".module()" not in script.text
-    ):
+    if symptom.raised and symptom.kind not in _NEED_DYNAMIC_SIZES and ".module()" not in script.text:
         static = _with_static_sizes(script)
         yield from [(STATIC, static)] if static.text != script.text else ()
 
@@ -95,6 +98,9 @@ def conclude(answer: out.Reproducer, finding: Diagnosis, failure: Failure | None
     ways = {each.way: each.outcome for each in answer.ablations}
     if ways.get(EAGER) == "other":
         answer.fault, answer.conclusion = "program", "the program's own: eager mode fails too"
+        return
+    if ways.get(EAGER) != "passes":
+        answer.fault, answer.conclusion = "undecided", "not known, since eager mode could not be tried"
         return
     backends = [ways.get(f'backend="{each}"') for each in _STAGES]
     facts = [
