@@ -15,5 +15,5 @@ def error(guess, truth):
 
 lengths = (3, 5, 2)
 guess = pack([torch.randn(n, 4) for n in lengths])
-truth = pack([torch.randn(n, 4) for n in lengths])
-error(guess, truth)  # cause
+truth = pack([torch.randn(n, 4) for n in lengths])  # cause
+error(guess, truth)
