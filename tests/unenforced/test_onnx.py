@@ -101,27 +101,38 @@ def test_a_program_that_the_user_exported_still_raises(recording):
 
 
 class _Gathered(torch.nn.Module):
-    def __init__(self, reads_length):
+    def __init__(self, axis, reads_length):
         super().__init__()
-        self.gru, self.reads_length = torch.nn.GRU(3, 4), reads_length
+        self.gru, self.axis, self.reads_length = (
+            torch.nn.GRU(3, 4, batch_first=bool(axis)),
+            axis,
+            reads_length,
+        )
 
     def forward(self, x):
-        order, states = torch.arange(x.shape[0])[:, None, None], self.gru(x)[0]
-        return states.gather(0, order.expand_as(states) if self.reads_length else order.expand(-1, 2, 4))
+        order, states = x[..., :1].long(), self.gru(x)[0]
+        return states.gather(
+            self.axis, order.expand_as(states) if self.reads_length else order.expand(-1, -1, 4)
+        )
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("reads_length", [True, False])
-def test_a_pin_counts_only_if_its_number_is_in_the_file(workdir, reads_length):
+@pytest.mark.parametrize(
+    ("axis", "reads_length", "fails"),
+    # In the last, it is the optimizer that writes the length into a Reshape.
+    [(1, True, True), (1, False, False), (0, False, True)],
+)
+def test_a_pin_counts_only_if_its_number_is_in_the_file(workdir, axis, reads_length, fails):
     write(
         "main.py",
         f"import torch\n{inspect.getsource(_Gathered)}\n"
-        f"model, shapes = _Gathered({reads_length}).eval(), ({{0: torch.export.Dim('steps')}},)\n"
-        "torch.onnx.export(model, (torch.ones(5, 2, 3),), dynamic_shapes=shapes)(torch.ones(8, 2, 3))\n",
+        f"model, shapes = _Gathered({axis}, {reads_length}).eval(), ({{{axis}: torch.export.Dim('steps')}},)\n"
+        f"example, other = (torch.ones(steps, 2, 3).movedim(0, {axis}).contiguous() for steps in (5, 8))\n"
+        "torch.onnx.export(model, (example,), dynamic_shapes=shapes)(other)\n",
     )
 
     result = shapediag.trace("main.py")
 
-    assert result.report.outcome == ("error" if reads_length else "ok")
-    assert [each.kind for each in result.findings] == ["unenforced_guard"] * reads_length
-    assert ("ONNX Runtime then fails" in str(result)) == reads_length
+    assert result.report.outcome == ("error" if fails else "ok") and result.report.complete
+    assert [each.kind for each in result.findings] == ["unenforced_guard"] * fails
+    assert ("ONNX Runtime then fails" in str(result)) == fails

@@ -17,6 +17,7 @@ from shapediag_server.probe.output.log import as_text
 from shapediag_server.probe.session import Session
 from shapediag_server.torchtext import sources
 
+_MOST_DIMENSIONS = 16
 _ON_SIZES = ("TENSOR_MATCH", "CONSTANT_MATCH", "EQUALS_MATCH")
 
 
@@ -95,7 +96,7 @@ def _module(session: Session, program: Any, *_: Any, **__: Any) -> Observation:
         _converted(session, program.graph_module, fact)
 
 
-@observes("torch.onnx._internal.exporter._core:export", required=False)
+@observes("torch.onnx._internal.exporter._compat:export_compat", required=False)
 def _onnx(session: Session, *_: Any, **__: Any) -> Observation:
     """It deletes the asserts. A file's constant dimensions are part of its type, which runtimes check."""
     call = yield
@@ -111,8 +112,22 @@ def _onnx(session: Session, *_: Any, **__: Any) -> Observation:
         fact.operators.extend(
             sorted({as_text(str(each.target)) for each in nodes if hasattr(each.target, "_schema")})
         )
+        given += _onnx_integers(call.result.model.graph)
         fact.numbers.extend(sorted({each for each in given if type(each) is int and abs(each) < 2**62}))
         _converted(session, module, fact)
+
+
+def _onnx_integers(graph: Any) -> list[int]:
+    """Those of its small constants. The optimizer writes a size there if a value's type has it as a constant."""
+    held = [each.const_value for each in graph.initializers.values()]
+    held += [each.value for node in graph if node.op_type == "Constant" for each in node.attributes.values()]
+    found = []
+    for each in held:
+        if getattr(getattr(each, "dtype", None), "name", "") == "INT64" and each.size <= _MOST_DIMENSIONS:
+            found += each.numpy().reshape(-1).tolist()
+        else:
+            found += each if type(each) in (list, tuple) else [each]
+    return found
 
 
 @observes("torch._inductor.compile_fx:compile_fx_aot", required=False)
