@@ -1,4 +1,4 @@
-"""Fails to export: one line branches on data, and the next pins the batch size.
+"""Fails to export: one line branches on data, and the next specializes the batch size.
 
 shapediag fix examples/masked_mean.py
 """

@@ -225,7 +225,7 @@ def test_a_check_that_is_there_is_not_offered(help_trace):
 def test_validation_is_never_taken_away(help_trace):
     finding = first(help_trace("check_that_raises"))
 
-    assert "the other way raises, so eager too accepts only 60" in finding.notes
+    assert "the other branch raises, so eager too accepts only 60" in finding.notes
     assert [each.declaration.how for each in finding.suggestions] == ["Dim.STATIC"]
     assert not any("remov" in line for line in first(help_trace("two_dims_one_fix")).help)
 

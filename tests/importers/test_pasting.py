@@ -124,14 +124,18 @@ def test_a_notebook_names_the_line():
 
 def test_a_logged_pin_has_its_line():
     [finding] = explain(ERRORS["guard_added_line.txt"])
-    assert (finding.title, finding.severity, finding.cause.line) == ("s31 was pinned to 128", "warning", 40)
+    assert (finding.title, finding.severity, finding.cause.line) == (
+        "s31 was specialized to 128",
+        "warning",
+        40,
+    )
 
 
 @pytest.mark.parametrize("name", ["parameter_limit.txt", "parameter_among_failures.txt"])
 def test_a_parameter_is_not_said_to_be_pinned_by_a_line(name):
     [finding] = explain(ERRORS[name])
     assert finding.suggestions[0].setting.name.endswith("force_parameter_static_shapes")
-    assert not any("pins" in note for note in finding.notes)
+    assert not any("specializes" in note for note in finding.notes)
 
 
 def test_a_guard_without_its_function_keeps_its_words_and_its_line():
@@ -166,7 +170,7 @@ def test_a_violation_that_lost_its_dash_keeps_its_pin():
         "Constraints violated (n)!\nNot all values of n = L['x'].size()[0] in the specified range"
         " are valid because n was inferred to be a constant (6)."
     )
-    assert finding.title.endswith("pins it to 6")
+    assert finding.title.endswith("specializes it to 6")
 
 
 @pytest.mark.parametrize("reason", ["last reason: len(parts) == 5", 'reasons:  ["len(parts) == 5"]'])

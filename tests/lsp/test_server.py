@@ -42,7 +42,7 @@ def test_a_plain_client_gets_every_feature_from_a_trace_made_elsewhere(workdir):
         found = editor.diagnostics(model)
 
         assert underlined(found["specialization"], PROGRAM) == LINEAR
-        assert "x.shape[2] is pinned to 8" in found["specialization"]["message"]
+        assert "x.shape[2] is specialized to 8" in found["specialization"]["message"]
         assert "stale" not in found["specialization"]["message"]
         assert "\nhelp (untried): " in found["specialization"]["message"]
         assert (line(found["recompile"]), found["recompile"]["severity"]) == (BRANCH, 2)

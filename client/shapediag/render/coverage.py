@@ -16,7 +16,7 @@ HOLDS = ("proved", "checked")
 _STYLES = {"proved": "bold green", "checked": "bold cyan", "unknown": "bold yellow"}
 _ORIGINS = ORIGINS | {
     "static": "a static compile",
-    "pin": "a pinned size",
+    "pin": "a specialized size",
     "arguments": "other arguments",
     "other": "not a size",
 }

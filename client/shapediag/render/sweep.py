@@ -96,7 +96,7 @@ def _dimensions(row: pb.SweepRow) -> str:
     if not row.HasField("guards"):
         return ""
     parts = [_first(row.dynamic) or ("none" if row.status == "pass" else "")]
-    return "; ".join(filter(None, [*parts, f"{len(row.pinned)} pinned" if row.pinned else ""]))
+    return "; ".join(filter(None, [*parts, f"{len(row.pinned)} specialized" if row.pinned else ""]))
 
 
 def _first(names: Sequence[str]) -> str:

@@ -19,7 +19,7 @@ from shapediag_server.coverage.routes import PathMap, Visit, union
 from shapediag_server.coverage.space import Space
 from shapediag_server.symbolic import show
 
-# So many graphs that each pin the same thing on the same line are no coincidence.
+# So many graphs that each specialization the same thing on the same line are no coincidence.
 _ENOUGH = 3
 
 
@@ -28,7 +28,7 @@ class Growth(NamedTuple):
     place: Place | None
 
 
-def pinned(condition: Condition) -> Expr | None:
+def specialized(condition: Condition) -> Expr | None:
     """What it holds to one value, unless that is torch's rule on 0 and 1 or a matter of layout."""
     if condition.expr.op != "Eq" or origin(condition) in ("zero_one", "layout"):
         return None
@@ -45,19 +45,19 @@ def growth(space: Space, chart: PathMap, graphs: Mapping[str, Graph], limits: Li
 def _of_sizes(
     space: Space, chart: PathMap, graphs: Mapping[str, Graph], allowed: Mapping[str, int]
 ) -> Iterator[Growth]:
-    pins: dict[tuple[str, Expr, object], dict[Expr, Condition]] = defaultdict(dict)
+    specializations: dict[tuple[str, Expr, object], dict[Expr, Condition]] = defaultdict(dict)
     for graph in graphs.values():
         for each in graph.conditions:
-            if term := pinned(each):
-                pins[graph.site, term, places.line_key(each.place)][each.expr] = each
-    for (site, term, _), found in pins.items():
+            if term := specialized(each):
+                specializations[graph.site, term, places.line_key(each.place)][each.expr] = each
+    for (site, term, _), found in specializations.items():
         if len(found) < _ENOUGH:
             continue
         visits = [each for each in chart.visits if each.site == site]
         unserved = {value for each in visits for value in _unserved(space, each, term)}
         needed = len(found) + len(unserved)
         # Who pads to powers of two wants a graph for each.
-        values = [*unserved, *(each.as_int for pin in found for each in pin.args)]
+        values = [*unserved, *(each.as_int for specialization in found for each in specialization.args)]
         doublings = max((each.bit_length() for each in values if isinstance(each, int)), default=0)
         listed = {each.name for each in space.parameters if each.choices}
         read = {name for each in visits for name in term.substitute(each.formulas).symbols}

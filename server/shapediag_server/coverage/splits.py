@@ -9,7 +9,12 @@ from shapediag_server.analysis.findings.diagnosis import Diagnosis
 from shapediag_server.analysis.findings.suggestions import help_lines
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.compiles import Compile, Condition
-from shapediag_server.analysis.model.recompiles.guard_failures import Miss, is_pin, misses, write_behind
+from shapediag_server.analysis.model.recompiles.guard_failures import (
+    Miss,
+    is_specialization,
+    misses,
+    write_behind,
+)
 from shapediag_server.analysis.queries.sizes.functions import origin
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import listed
@@ -105,9 +110,11 @@ def _remedies(why: str, new: Compile, old: Compile, diagnoses: Sequence[Diagnosi
 
 
 def _origin(condition: Condition, new: Compile) -> str:
-    """A test for one value pins a size too, but only on that side of it."""
+    """A test for one value specializes a size too, but only on that side of it."""
     if origin(condition) == "static" and condition.kind == "size" and condition.expr.args[1].as_int in (0, 1):
         return "zero_one"
-    again = (each for each in new.conditions if each.source == condition.source and is_pin(each))
-    is_pinned_again = any(places.line_key(each.place) == places.line_key(condition.place) for each in again)
-    return "pin" if is_pin(condition) and is_pinned_again else origin(condition)
+    again = (each for each in new.conditions if each.source == condition.source and is_specialization(each))
+    is_specialized_again = any(
+        places.line_key(each.place) == places.line_key(condition.place) for each in again
+    )
+    return "pin" if is_specialization(condition) and is_specialized_again else origin(condition)

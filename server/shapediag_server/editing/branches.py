@@ -142,7 +142,7 @@ def both_ways(spot: Spot) -> Iterator[Edit]:
                 draft.replace(branch, f"{prefix}{draft.name(function)}({test}, {ways})")
                 for each in gone:
                     draft.splice(each, [])
-                yield draft.edit(f"put both ways in the graph with {function}")
+                yield draft.edit(f"put both branches in the graph with {function}")
     elif isinstance(branch, cst.If):
         yield _with_functions(spot, branch)
 
@@ -213,11 +213,11 @@ def _with_functions(spot: Spot, branch: cst.If) -> Edit:
     draft.replace(branch, text + (f"return {call}" if returns else f"{', '.join(given)} = {call}"))
     for each in gone:
         draft.splice(each, [])
-    return draft.edit("put both ways in the graph with torch.cond")
+    return draft.edit("put both branches in the graph with torch.cond")
 
 
 def assumed(spot: Spot) -> Iterator[Edit]:
-    """The last resort: keep the way that the program's own calls take, and refuse the other."""
+    """The last resort: keep the branch that the program's own calls take, and refuse the other."""
     if (branch := branch_at(spot)) is None:
         return
     test = spot.source.code(spot.node if isinstance(spot.node, cst.Comparison) else branch.test)
@@ -252,7 +252,7 @@ class _Unread(cst.CSTTransformer):
 
 
 def _fresh(text: str) -> str:
-    """torch.cond refuses a way that returns one of its inputs."""
+    """torch.cond refuses a branch that returns one of its inputs."""
     return (
         f"{text}.clone()" if isinstance(expression(text), (cst.Name, cst.Attribute, cst.Subscript)) else text
     )

@@ -26,7 +26,7 @@ class Edit:
     loss: str = ""
     # It resizes an export's example, which is worth doing only once.
     is_example: bool = False
-    # It drops one way of a branch, so it is the suspect when results differ some edits later.
+    # It drops one side of a branch, so it is the suspect when results differ some edits later.
     drops_branch: bool = False
     # It is one of the general search's many, so it is built on only if it clears the finding's line.
     is_guess: bool = False

@@ -82,9 +82,9 @@ def why_not_fixed(before: RunRecord, after: RunRecord, goals: list[Diagnosis]) -
     if not goals:
         return f"it adds a problem: {counted_after[0].title}" if counted_after else ""
     left = [each for each in repair_targets(after) if each.mechanism != "shortcut"]
-    # A size that is still pinned at the same line is not mended by saying so once less, or in other words.
-    pinned = {_line(each) for each in after.diagnoses if each.kind == "specialization"}
-    mended = [each for each in goals if each.kind != "specialization" or _line(each) not in pinned]
+    # A size that is still specialized at the same line is not mended by saying so once less, or in other words.
+    specialized = {_line(each) for each in after.diagnoses if each.kind == "specialization"}
+    mended = [each for each in goals if each.kind != "specialization" or _line(each) not in specialized]
     if not _by_mechanism(goals) - _by_mechanism(left) or not mended:
         return f"the finding stays: {goals[0].title}"
     if new >= old and len(counted_after) >= len(before.problems) and _abandoned(after) >= _abandoned(before):

@@ -9,7 +9,7 @@ from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis import Program
 from shapediag_server.analysis.model import origins
 from shapediag_server.analysis.model.requirements import is_required
-from shapediag_server.analysis.model.shape_envs import Environment, within
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, within
 from shapediag_server.experiments.templates import Dimension, Template, Variant
 from shapediag_server.symbolic.solving import Point, Solver, Undecided, fails, passes, relation
 
@@ -39,7 +39,7 @@ class GuardBoundaries:
             self._variants += self._served(env)
         return self._variants[start:]
 
-    def _around(self, env: Environment, guard: int) -> Iterator[Variant]:
+    def _around(self, env: ShapeEnv, guard: int) -> Iterator[Variant]:
         condition, is_users = env.condition(guard), _is_users(env, guard)
         for template, places in self._placed(env):
             if not condition.symbols or not condition.symbols <= places.keys():
@@ -66,7 +66,7 @@ class GuardBoundaries:
                 near = found or near
                 yield from _variants(template, places, near, at_edge=is_users)
 
-    def _served(self, env: Environment) -> Iterator[Variant]:
+    def _served(self, env: ShapeEnv) -> Iterator[Variant]:
         """Other sizes that meet all of a graph's conditions, since few of any others may."""
         for template, places in self._placed(env) if env not in self._done else ():
             near, limits = _point(template, places), _limits(template, places)
@@ -85,7 +85,7 @@ class GuardBoundaries:
                 return {**found, **(self._solver.closest(conditions, near) or {})}
         return None
 
-    def _placed(self, env: Environment) -> Iterator[tuple[Template, dict[str, list[Dimension]]]]:
+    def _placed(self, env: ShapeEnv) -> Iterator[tuple[Template, dict[str, list[Dimension]]]]:
         """The sizes that each symbol stands for: by name, or else, as after a graph break, by value."""
         for template in self._templates:
             places = {}
@@ -114,7 +114,7 @@ class GuardBoundaries:
         return {True, False} <= {passes(condition, each) for each in points if min(each.values()) > 0}
 
 
-def _is_users(env: Environment, guard: int) -> bool:
+def _is_users(env: ShapeEnv, guard: int) -> bool:
     return origins.origin_of(env.trace, "condition", guard) == "user"
 
 

@@ -261,7 +261,7 @@ class _Verification:
         if comparison.code_changed and (unseen := self._processes_not_asked() - agreed):
             yield f"no call could be compared in {len(unseen)} of its processes"
         for file, line in comparison.one_way:
-            yield f"no call took both ways at {os.path.basename(file)}:{line}, which the change rewrites"
+            yield f"no call took both branches at {os.path.basename(file)}:{line}, which the change rewrites"
 
     def _agreed_as_made(self, site: str) -> bool:
         """For a function that cannot be called again, the results that two runs saved are all there is."""

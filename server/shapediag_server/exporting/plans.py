@@ -34,12 +34,14 @@ class Program:
     def refusal(self, point: Point) -> str:
         """The condition that keeps it from serving that call, or nothing."""
         values = dict(point.values)
-        pinned = (
+        specialized = (
             f"{name} == {self.example[name]}" for name in self.static if values[name] != self.example[name]
         )
-        return [*pinned, *(f"{name} >= 2" for name in self.not_one if values[name] < 2), self.failed(point)][
-            0
-        ]
+        return [
+            *specialized,
+            *(f"{name} >= 2" for name in self.not_one if values[name] < 2),
+            self.failed(point),
+        ][0]
 
 
 @dataclass(eq=False)

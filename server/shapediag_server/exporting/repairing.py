@@ -57,7 +57,7 @@ def repair(
     if session.calls.is_large:
         session.release()
     text = replace(script, is_wrapped=True).text(
-        [replace(part, programs=[program], also=[])], may_pin=True, at=str(folder)
+        [replace(part, programs=[program], also=[])], may_specialize=True, at=str(folder)
     )
     (target := folder / "exporting.py").write_text(
         text[: text.rindex("\n    output = ")] + _MAIN.format(examples=examples), encoding="utf-8"

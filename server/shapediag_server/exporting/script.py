@@ -79,7 +79,7 @@ class Script:
             for each in part.programs
         ]
 
-    def text(self, parts: Sequence[Part], *, may_pin: bool = False, at: str = "") -> str:
+    def text(self, parts: Sequence[Part], *, may_specialize: bool = False, at: str = "") -> str:
         """If it `may_pin`, a size that the code makes static is no error. `at` is its folder, if not the export's."""
         spec, is_plain = self.spec, self.is_plain(parts)
         copied = (
@@ -134,7 +134,7 @@ class Script:
             if f"{name}." in text
         }
         text = text.replace("{imports}", _import_block(wanted), 1)
-        return text.replace("Dim.DYNAMIC(", "Dim.AUTO(") if may_pin else text
+        return text.replace("Dim.DYNAMIC(", "Dim.AUTO(") if may_specialize else text
 
     def _from_working_directory(self, path: str) -> str:
         return os.path.relpath(path, self.spec.working_directory) if os.path.isabs(path) else path

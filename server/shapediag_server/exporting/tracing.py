@@ -44,7 +44,7 @@ class Tracer:
         traced.sort(key=lambda each: _loss(part, each))
         if _loss(part, traced[0])[0]:
             widest = Program(example, (), traced[0].size_oblivious)
-            self.to_repair.append((part, self._pinning(part, widest, _by_accident(part))))
+            self.to_repair.append((part, self._specializing(part, widest, _by_accident(part))))
         yield from traced
         if len(traced) == 1:
             yield self._trace(part, Program(example, (), True))
@@ -53,14 +53,14 @@ class Tracer:
         if names and (static := next(self.narrowest(part, len(names) - 1))).exists:
             for some in dict.fromkeys([*((name,) for name in reversed(names)), tuple(names[1:])]):
                 if 0 < len(some) < len(names):
-                    yield self._trace(part, self._pinning(part, Program(example), some))
+                    yield self._trace(part, self._specializing(part, Program(example), some))
             yield static
 
     def narrowest(self, part: Part, static_before: int) -> Iterator[Program]:
         """With only its first size free, and with none; each if it has more static sizes than that."""
         names = list(part.space.variables)
         for some in (each for each in (names[1:], names) if len(each) > static_before):
-            yield self._trace(part, self._pinning(part, Program(part.space.example), some))
+            yield self._trace(part, self._specializing(part, Program(part.space.example), some))
 
     def extend(self, part: Part) -> None:
         """The calls that no program serves are the examples of more programs."""
@@ -96,7 +96,7 @@ class Tracer:
             else:
                 given_up.add(point)
 
-    def _pinning(self, part: Part, program: Program, names: Sequence[str]) -> Program:
+    def _specializing(self, part: Part, program: Program, names: Sequence[str]) -> Program:
         """With those sizes static, as the program's own calls had them."""
         own = [each for each in part.points if each.is_own]
         values = (
@@ -106,11 +106,11 @@ class Tracer:
         return Program(example, (*program.static, *names), program.size_oblivious)
 
     def _trace(self, part: Part, program: Program, keeps_example: bool = False) -> Program:
-        """A size that the code pins becomes static."""
+        """A size that the code specializes becomes static."""
         space, alone = part.space, [replace(part, programs=[program], also=[])]
         program.trace = str(self._folder / f"trace-{next(self._numbers)}")
         script = replace(self._script, is_wrapped=self._script.is_wrapped or keeps_example)
-        request = pb.ExportRequest(script=script.text(alone, may_pin=True), keys=script.keys(alone))
+        request = pb.ExportRequest(script=script.text(alone, may_specialize=True), keys=script.keys(alone))
         request.trace.trace, fixed = program.trace, {name: program.example[name] for name in program.static}
         for leaf in space.form.leaves:
             shape = [each.given(fixed) for each in declarations.shape_of(space, leaf)]
@@ -123,7 +123,7 @@ class Tracer:
         program.traced = reply = self._session.ask(request)
         self._slowest, self._spent = max(self._slowest, reply.seconds), self._spent + reply.seconds
         if reply.pinned:
-            narrower = self._pinning(part, program, reply.pinned)
+            narrower = self._specializing(part, program, reply.pinned)
             narrower.example = program.example if keeps_example else narrower.example
             (again := self._trace(part, narrower, keeps_example)).trace = program.trace
             return again

@@ -1,4 +1,4 @@
-"""Keeps the way that the program's own calls take, and refuses the other."""
+"""Keeps the branch that the program's own calls take, and refuses the other."""
 
 from __future__ import annotations
 

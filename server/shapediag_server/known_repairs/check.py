@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def edits(spot: Spot) -> Iterator[Edit]:
-    """A check before a branch refuses the other way. One before an operator may ask no more than eager does."""
+    """A check before a branch refuses the other branch. One before an operator may ask no more than eager does."""
     from shapediag_server.editing import branches
 
     yield from branches.as_check(spot)

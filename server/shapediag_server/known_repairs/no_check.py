@@ -1,4 +1,4 @@
-"""A check inside one way of a branch holds for the whole graph."""
+"""A check inside one side of a branch holds for the whole graph."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def edits(spot: Spot) -> Iterator[Edit]:
         yield (
             spot.draft()
             .splice(spot.statement, [])
-            .edit("remove this torch._check, which holds only on this way")
+            .edit("remove this torch._check, which holds only in this branch")
         )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from shapediag_server.known_repairs.repair import PINS, Example, KnownRepair
+from shapediag_server.known_repairs.repair import SPECIALIZATIONS, Example, KnownRepair
 
 if TYPE_CHECKING:
     from shapediag_server.editing.drafts import Edit
@@ -20,7 +20,7 @@ def edits(spot: Spot) -> Iterator[Edit]:
 
 REPAIR = KnownRepair(
     help="build the array with torch",
-    applies_to=(*PINS, "symbolic_unsupported"),
+    applies_to=(*SPECIALIZATIONS, "symbolic_unsupported"),
     at_origins=True,
     edits=edits,
     examples=(

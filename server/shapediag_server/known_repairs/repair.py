@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from shapediag_server.editing.drafts import Edit
     from shapediag_server.editing.spots import Spot
 
-# The kinds of finding that a pinned or guarded size may be behind.
-PINS = (
+# The kinds of finding that a specialized or guarded size may be behind.
+SPECIALIZATIONS = (
     "constraint_violation",
     "specialization",
     "narrowed",

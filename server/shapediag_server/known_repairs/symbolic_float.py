@@ -1,4 +1,4 @@
-"""float() of a size pins it."""
+"""float() of a size specializes it."""
 
 from __future__ import annotations
 

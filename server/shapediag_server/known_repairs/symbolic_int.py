@@ -1,4 +1,4 @@
-"""int() of a size pins it."""
+"""int() of a size specializes it."""
 
 from __future__ import annotations
 

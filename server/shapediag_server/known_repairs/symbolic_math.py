@@ -1,11 +1,11 @@
-"""Python's and NumPy's functions of numbers pin a size, or guard on it."""
+"""Python's and NumPy's functions of numbers specialize a size, or guard on it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from shapediag_server.known_repairs.repair import PINS, Example, KnownRepair
+from shapediag_server.known_repairs.repair import SPECIALIZATIONS, Example, KnownRepair
 
 if TYPE_CHECKING:
     from shapediag_server.editing.drafts import Edit
@@ -20,7 +20,7 @@ def edits(spot: Spot) -> Iterator[Edit]:
 
 REPAIR = KnownRepair(
     help="use arithmetic that stays symbolic (n ** 0.5, //, torch.sym_max), or compute it on a tensor",
-    applies_to=(*PINS, "recompile", "data_dependent", "symbolic_unsupported"),
+    applies_to=(*SPECIALIZATIONS, "recompile", "data_dependent", "symbolic_unsupported"),
     at_origins=True,
     edits=edits,
     examples=(

@@ -1,11 +1,11 @@
-"""torch follows only one way of a Python branch."""
+"""torch follows only one side of a Python branch."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from shapediag_server.known_repairs.repair import PINS, Example, KnownRepair
+from shapediag_server.known_repairs.repair import SPECIALIZATIONS, Example, KnownRepair
 
 if TYPE_CHECKING:
     from shapediag_server.editing.drafts import Edit
@@ -22,7 +22,7 @@ def edits(spot: Spot) -> Iterator[Edit]:
 
 REPAIR = KnownRepair(
     help="write the branch with torch.cond or torch.where",
-    applies_to=(*PINS, "recompile", "data_dependent", "runtime_assert"),
+    applies_to=(*SPECIALIZATIONS, "recompile", "data_dependent", "runtime_assert"),
     edits=edits,
     examples=(
         Example("assert 0 < n < 9", "torch._check(0 < n)\ntorch._check(n < 9)"),

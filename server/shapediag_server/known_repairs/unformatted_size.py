@@ -1,4 +1,4 @@
-"""Formatting a size into a string pins it."""
+"""Formatting a size into a string specializes it."""
 
 from __future__ import annotations
 

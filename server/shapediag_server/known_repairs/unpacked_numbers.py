@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from shapediag_server.known_repairs.repair import PINS, Example, KnownRepair
+from shapediag_server.known_repairs.repair import SPECIALIZATIONS, Example, KnownRepair
 
 if TYPE_CHECKING:
     from shapediag_server.editing.drafts import Edit
@@ -40,7 +40,7 @@ def edits(spot: Spot) -> Iterator[Edit]:
 
 REPAIR = KnownRepair(
     help="keep them in a Python list or tuple instead of a tensor",
-    applies_to=(*PINS, "data_dependent", "symbolic_unsupported"),
+    applies_to=(*SPECIALIZATIONS, "data_dependent", "symbolic_unsupported"),
     at_origins=True,
     edits=edits,
     examples=(Example("return torch.tensor([n, 2])", "return [n, 2]"),),

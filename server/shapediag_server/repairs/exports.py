@@ -91,7 +91,7 @@ class Export:
         return found
 
     def with_partners(self) -> Iterator[Edit]:
-        """A size that is not declared, and that equals one of another input that is, pins it where they meet."""
+        """A size that is not declared, and that equals one of another input that is, specializes it where they meet."""
         wanted = {}
         for key, size in self.sizes.items():
             equal = [each for each in self.declared if self.sizes[each] == size and each[0] != key[0]]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from shapediag_proto.v1 import repair_pb2 as out
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Fact
-from shapediag_server.analysis.model.shape_envs import Environment, within
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, within
 from shapediag_server.analysis.wording import names
 from shapediag_server.experiments.records import RunRecord
 from shapediag_server.repairs import chain
@@ -39,7 +39,7 @@ def _conditions(run: RunRecord, diagnosis: Diagnosis) -> Iterator[out.Condition]
             yield _with_sizes(env, guard, solver)
 
 
-def _with_sizes(env: Environment, guard: int, solver: Solver) -> out.Condition:
+def _with_sizes(env: ShapeEnv, guard: int, solver: Solver) -> out.Condition:
     condition = env.condition(guard)
     found = out.Condition(text=names.guard(env, guard))
     near = {name: int(env.hints[name]) for name in condition.symbols}

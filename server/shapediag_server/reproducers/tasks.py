@@ -102,7 +102,7 @@ class ReproJob(ExperimentJob):
             )
         else:
             found = [each for each in run.diagnoses if each.severity != "note" or each.kind == "recompile"]
-            # No script can fail in the same way as a pin that has cost nothing.
+            # No script can fail in the same way as a specialization that has cost nothing.
             found = [
                 each
                 for each in found

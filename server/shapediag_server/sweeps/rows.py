@@ -88,16 +88,16 @@ def _count(row: SweepRow, report: report_pb2.Report) -> None:
     row.recompiles = sum(bool(re.search(r"/[1-9]\d*$", each.id)) for each in compiles)
     row.guards = sum(len(each.guards) for each in compiles)
     free: dict[str, None] = {}
-    pinned: dict[str, str] = {}
+    specialized: dict[str, str] = {}
     for each in compiles:
         for symbol in filter(lambda symbol: symbol.backed, each.symbols):
             for name in (symbol.name, *symbol.shared_with):
                 if symbol.became.lstrip("-").isdigit():
-                    pinned.setdefault(name, symbol.became)
+                    specialized.setdefault(name, symbol.became)
                 elif each.outcome == "ok":
                     free[name] = None
-    row.dynamic.extend(name for name in free if name not in pinned and ".stride(" not in name)
-    row.pinned.extend(f"{name} = {value}" for name, value in pinned.items() if ".stride(" not in name)
+    row.dynamic.extend(name for name in free if name not in specialized and ".stride(" not in name)
+    row.pinned.extend(f"{name} = {value}" for name, value in specialized.items() if ".stride(" not in name)
     if not compiles and row.status == "pass":
         row.notes.append("nothing was compiled")
 

@@ -31,7 +31,7 @@ from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.recompiles import graph_break_outputs
 from shapediag_server.analysis.model.recompiles.causes import Recompiles
 from shapediag_server.analysis.model.recompiles.guard_failures import Miss
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.narration import birth
 from shapediag_server.analysis.wording.phrases import counted, listed
@@ -90,14 +90,14 @@ def at_operator(trace: Trace, operator: int, note: str) -> Part:
     return Step(dataflow.operator_place(trace, operator), note), fact(trace, operator=operator)
 
 
-def asking(env: Environment, guard: int, verb: str = "") -> Part:
+def asking(env: ShapeEnv, guard: int, verb: str = "") -> Part:
     """A step for a guard: who asked, and for what."""
     event = env.trace.event(guard)
     verb = verb or ("asserts at run time" if event.guard.runtime_assert else "guards on")
     return at_event(env.trace, guard, f"{names.asker(env.trace, event)} {verb} {names.guard(env, guard)}")
 
 
-def born(env: Environment, symbols: Iterable[str], limit: int = 3) -> Iterator[Part]:
+def born(env: ShapeEnv, symbols: Iterable[str], limit: int = 3) -> Iterator[Part]:
     """A step for where each symbol came into being."""
     for name in sorted(set(symbols) & set(env.births), key=env.births.__getitem__)[:limit]:
         yield Step(*birth(env, name)), fact(env.trace, env.births[name])
@@ -112,7 +112,7 @@ def held_over(compiled: Compile, read: Iterable[str]) -> Iterator[Step]:
             )
 
 
-def witness(env: Environment, call: Mapping[str, int]) -> Witness:
+def witness(env: ShapeEnv, call: Mapping[str, int]) -> Witness:
     sizes = ((source, value) for name, value in call.items() for source in env.sources(name))
     return Witness(
         tuple((env.spell(source), value) for source, value in sizes if sources.is_argument(source))
@@ -158,13 +158,13 @@ def recompile(group: Recompiles, title: str, *told: Part) -> Diagnosis:
 
 
 def declaration(
-    env: Environment, source: str, how: str, place: Place | None, when: str = "", cost: str = ""
+    env: ShapeEnv, source: str, how: str, place: Place | None, when: str = "", cost: str = ""
 ) -> Declaration:
     tensor, dimension = sources.dimension_of(source) or (source, None)
     return Declaration(how, env.spell(tensor), dimension, place, when=when, cost=cost)
 
 
-def in_place_of_mark(declared: Declaration, env: Environment, symbol: str) -> Declaration:
+def in_place_of_mark(declared: Declaration, env: ShapeEnv, symbol: str) -> Declaration:
     """A mark that takes the place of the symbol's own, and names the tensor as that line does."""
     place = places.innermost(env.trace, env.symbol(symbol).declaration.stack)
     if place is None:
@@ -172,7 +172,7 @@ def in_place_of_mark(declared: Declaration, env: Environment, symbol: str) -> De
     return replace(declared, place=place, passed_as=syntax.first_argument(place), replaces=True)
 
 
-def as_tensor(env: Environment, source: str) -> Rewrite:
+def as_tensor(env: ShapeEnv, source: str) -> Rewrite:
     """For a Python float that changes between calls."""
     if key := sources.hyperparameter(source):
         return Rewrite("tensor_hyperparameter", None, key)

@@ -12,9 +12,9 @@ from shapediag_proto.tracefile.trace import UNKNOWN
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.origins import origin_of
-from shapediag_server.analysis.model.pins import pin_of
 from shapediag_server.analysis.model.places import Place
-from shapediag_server.analysis.model.shape_envs import Environment, environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, environment
+from shapediag_server.analysis.model.specializations import specialization_of
 from shapediag_server.symbolic import ParseError, parse, show, value_of
 from shapediag_server.symbolic.evaluation import Number
 from shapediag_server.torchtext import frames, settings, sources
@@ -65,8 +65,12 @@ class Condition:
             return places.event_place(trace, event)
         if self.origin in FROM_INPUTS or self.origin == "declaration" or not self.event:
             return places.call_place(trace, self.compile.id)
-        pin = pin_of(self.compile.env, self.compile.symbol_of.get(self.source, ""))
-        return pin.place if pin and pin.root == self.event else places.event_place(trace, event)
+        specialization = specialization_of(self.compile.env, self.compile.symbol_of.get(self.source, ""))
+        return (
+            specialization.place
+            if specialization and specialization.root == self.event
+            else places.event_place(trace, event)
+        )
 
     @property
     def id(self) -> str:
@@ -147,7 +151,7 @@ class Compile:
         return self.trace.event(self.guard_set_event).guard_set
 
     @cached_property
-    def env(self) -> Environment:
+    def env(self) -> ShapeEnv:
         """The environment of the attempt that counts: earlier ones were abandoned."""
         ends = self.trace.event_ids("compile_end", compile=self.id)
         chosen = self.trace.event(self.guard_set_event or (ends[-1] if ends else 0)).environment
@@ -235,12 +239,12 @@ class Compile:
                     yield Condition(self, f"{source} == {value}", kind, event, 0, source)
 
     def _explain_constant(self, source: str) -> int:
-        """The guard that pinned a size, or the event that says that it was 0 or 1."""
+        """The guard that specialized a size, or the event that says that it was 0 or 1."""
         symbol = self.symbol_of.get(source)
         if symbol is None:
             return self.zero_or_one.get(source, 0)
-        if pin := pin_of(self.env, symbol):
-            return pin.root
+        if specialization := specialization_of(self.env, symbol):
+            return specialization.root
         chain = self.env.replacement_chain(Expr.symbol(symbol))
         return self.env.root(chain[-1]) if chain else 0
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from shapediag_proto.tracefile import Expr, Trace
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.places import Place
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.torchtext import operators, sources, symbols
 
 _MAX_STEPS = 5000
@@ -159,7 +159,7 @@ def _by_environment(trace: Trace) -> dict[int, list[int]]:
     return index
 
 
-def first_to_make(env: Environment, wanted: Callable[[Expr], bool]) -> Size | None:
+def first_to_make(env: ShapeEnv, wanted: Callable[[Expr], bool]) -> Size | None:
     """The first operator whose result holds such a size."""
     for operator in operators_of(env.trace, env.id):
         for size in sizes_of(env.trace, operator):

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from shapediag_proto.tracefile import Expr
-from shapediag_server.analysis.model.shape_envs import Environment, bound, within
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, bound, within
 from shapediag_server.symbolic import ParseError, parse
 
 
-def declared_ranges(env: Environment, least: int) -> Iterator[Expr]:
+def declared_ranges(env: ShapeEnv, least: int) -> Iterator[Expr]:
     """Where one reaches below `least`, it counts from there, unless the example does too."""
     for name, example in env.hints.items():
         if isinstance(example, int):
@@ -19,7 +19,7 @@ def declared_ranges(env: Environment, least: int) -> Iterator[Expr]:
             yield from within(name, min(max(lower or 0, least), example), upper)
 
 
-def declared_ties(env: Environment) -> Iterator[Expr]:
+def declared_ties(env: ShapeEnv) -> Iterator[Expr]:
     """Sizes that share a Dim, or whose Dim is derived from another. Each is traced with its own symbol."""
     dims = {name: env.symbol(name).declaration for name in env.births}
     named = {name: dim.name for name, dim in dims.items() if dim.how == "Dim"}

@@ -70,5 +70,5 @@ class Program:
 
     @cached_property
     def recompiles(self) -> list[Recompiles]:
-        """By root cause. Those that follow from a pin are not among them."""
+        """By root cause. Those that follow from a specialization are not among them."""
         return [each for process in self.processes for each in recompiles(process)]

@@ -5,14 +5,14 @@ from __future__ import annotations
 from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.model import dataflow, origins, places, syntax
 from shapediag_server.analysis.model.heuristics import heuristic_behind
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.symbolic.operators import CONDITIONS, INEQUALITIES
 from shapediag_server.symbolic.solving import relation
 from shapediag_server.torchtext import frames, operators, sources
 from shapediag_server.torchtext.heuristics import CHECKS_CONVOLUTION
 
 
-def is_required(env: Environment, guard: int) -> bool:
+def is_required(env: ShapeEnv, guard: int) -> bool:
     trace, event = env.trace, env.trace.event(guard)
     if requirement(env, guard):
         return False
@@ -27,7 +27,7 @@ def is_required(env: Environment, guard: int) -> bool:
     return raises or _fits_kernel(env, guard) or _ends_table(env, guard)
 
 
-def ties_inputs(env: Environment, guard: int) -> bool:
+def ties_inputs(env: ShapeEnv, guard: int) -> bool:
     """Whether an operator found sizes of two inputs equal, such as the lengths of tokens and their mask.
 
     Its other case mostly broadcasts or raises, but the trace does not show that.
@@ -43,7 +43,7 @@ def ties_inputs(env: Environment, guard: int) -> bool:
     )
 
 
-def _fits_kernel(env: Environment, guard: int) -> bool:
+def _fits_kernel(env: ShapeEnv, guard: int) -> bool:
     """A convolution checks in C++ that its input is as large as its kernel, so no frame shows the raise."""
     event = env.trace.event(guard)
     in_convolution = frames.asker(places.calls(env.trace, event.torch_stack)) == CHECKS_CONVOLUTION
@@ -52,7 +52,7 @@ def _fits_kernel(env: Environment, guard: int) -> bool:
     )
 
 
-def requirement(env: Environment, guard: int) -> list[Expr]:
+def requirement(env: ShapeEnv, guard: int) -> list[Expr]:
     """What eager mode needs in its place, where that is less.
 
     torch never takes a size of a ShapesSpec for 1, so it asserts equality where eager would also broadcast.
@@ -65,7 +65,7 @@ def requirement(env: Environment, guard: int) -> list[Expr]:
     return [Expr("Or", tuple(relation("Eq", side, 1) for side in condition.args))]
 
 
-def _ends_table(env: Environment, guard: int) -> bool:
+def _ends_table(env: ShapeEnv, guard: int) -> bool:
     """Whether it keeps a slice inside a fixed tensor, as in table[:n], and that slice must later fit n.
 
     Past the end eager cuts the slice short, and fails only where it meets a tensor of the whole length.

@@ -23,7 +23,7 @@ _DECLARED_BY_NAME = frozenset(
 )
 
 
-class Environment:
+class ShapeEnv:
     def __init__(self, trace: Trace, environment_id: int) -> None:
         self.trace = trace
         self.id = environment_id
@@ -212,16 +212,16 @@ def within(name: str, lower: int | None, upper: int | None) -> list[Expr]:
     return [relation(op, Expr.symbol(name), end) for op, end in ends if end is not None]
 
 
-def _cache(trace: Trace) -> dict[int, Environment]:
+def _cache(trace: Trace) -> dict[int, ShapeEnv]:
     return {}
 
 
-def environment(trace: Trace, environment_id: int) -> Environment:
+def environment(trace: Trace, environment_id: int) -> ShapeEnv:
     cache = trace.view(_cache)
     if environment_id not in cache:
-        cache[environment_id] = Environment(trace, environment_id)
+        cache[environment_id] = ShapeEnv(trace, environment_id)
     return cache[environment_id]
 
 
-def environments(trace: Trace) -> list[Environment]:
+def environments(trace: Trace) -> list[ShapeEnv]:
     return [environment(trace, each) for each in range(1, len(trace.record.environments) + 1)]

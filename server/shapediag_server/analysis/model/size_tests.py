@@ -8,7 +8,7 @@ from typing import NamedTuple
 from shapediag_proto.tracefile import Expr, Trace
 from shapediag_server.analysis.model import dataflow, origins, places, syntax
 from shapediag_server.analysis.model.places import Place
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.symbolic.operators import CONDITIONS
 from shapediag_server.symbolic.solving import passes
 
@@ -19,7 +19,7 @@ class SizeTest(NamedTuple):
     place: Place | None
     question: Expr
 
-    def separates(self, env: Environment, symbols: set[str], value: int) -> bool:
+    def separates(self, env: ShapeEnv, symbols: set[str], value: int) -> bool:
         """Whether it goes another way with this value than with the least dynamic size, and than it went."""
         sizes = {name: hint for name, hint in env.hints.items() if isinstance(hint, int)}
         small, *usual = (
@@ -34,7 +34,7 @@ def _comparisons(trace: Trace) -> dict[int, list[tuple[int, Expr]]]:
     return {}
 
 
-def _unused_comparisons(env: Environment) -> list[tuple[int, Expr]]:
+def _unused_comparisons(env: ShapeEnv) -> list[tuple[int, Expr]]:
     """`n == 1` leaves no guard, as torch takes n to be at least 2. It leaves a comparison that nothing uses."""
     trace, known = env.trace, env.trace.view(_comparisons)
     if env.id not in known:
@@ -50,7 +50,7 @@ def _unused_comparisons(env: Environment) -> list[tuple[int, Expr]]:
     return known[env.id]
 
 
-def tests_of(env: Environment, symbols: set[str]) -> Iterator[SizeTest]:
+def tests_of(env: ShapeEnv, symbols: set[str]) -> Iterator[SizeTest]:
     trace = env.trace
     for operator, comparison in _unused_comparisons(env):
         if not symbols.isdisjoint(comparison.symbols):
@@ -63,7 +63,7 @@ def tests_of(env: Environment, symbols: set[str]) -> Iterator[SizeTest]:
             yield SizeTest(places.event_place(trace, event), env.condition(guard))
 
 
-def shortcuts(env: Environment) -> list[int]:
+def shortcuts(env: ShapeEnv) -> list[int]:
     """The guards by which the example took a branch that is for particular sizes, where the other way works too."""
     trace, found = env.trace, []
     for guard in env.guards:

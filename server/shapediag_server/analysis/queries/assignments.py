@@ -13,7 +13,7 @@ from shapediag_proto.tracefile import Expr, Trace
 from shapediag_proto.v1 import annotations_pb2 as out
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model import dataflow, places, syntax
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.analysis.wording import names
 from shapediag_server.symbolic import show
 
@@ -31,7 +31,7 @@ class _Run(NamedTuple):
     operators: list[int]
 
 
-def assigned_shapes(env: Environment) -> Iterator[tuple[pb.Frame, out.AssignedShape]]:
+def assigned_shapes(env: ShapeEnv) -> Iterator[tuple[pb.Frame, out.AssignedShape]]:
     """In the order in which the assignments ran."""
     trace = env.trace
     operators = [each for each in dataflow.operators_of(trace, env.id) if _is_computed(trace, each)]
@@ -139,7 +139,7 @@ def _values(trace: Trace, run: _Run, last_use: dict[int, int]) -> tuple[Sequence
 
 
 def _shape(
-    env: Environment, variable: str, value: pb.Value, held: dict[str, Expr], exact: bool
+    env: ShapeEnv, variable: str, value: pb.Value, held: dict[str, Expr], exact: bool
 ) -> out.AssignedShape:
     local = {size: Expr("Opaque", atom=name) for name, size in reversed(held.items())}
 

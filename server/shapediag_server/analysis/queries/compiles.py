@@ -10,7 +10,7 @@ from shapediag_server.analysis.model.heuristics import heuristic_of
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.recompiles.breaks import Break, breaks
 from shapediag_server.analysis.model.recompiles.guard_failures import misses
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.analysis.wording import heuristics, names
 from shapediag_server.analysis.wording.phrases import listed, range_text
 from shapediag_server.analysis.wording.places import located, step
@@ -71,7 +71,7 @@ def _break_reason(compiled: Compile, broken: Break) -> str:
     return clip(explanation_in(compiled.trace.event(broken.event).graph_break.reason), 200) or broken.reason
 
 
-def _symbol(env: Environment, name: str) -> out.SymbolSummary:
+def _symbol(env: ShapeEnv, name: str) -> out.SymbolSummary:
     became = env.resolve(Expr.symbol(name))
     return out.SymbolSummary(
         name=names.symbol(env, name),
@@ -108,7 +108,7 @@ def _guard(compiled: Compile, text: str, conditions: list[Condition]) -> out.Gua
     )
 
 
-def _kernels(env: Environment) -> list[out.KernelSummary]:
+def _kernels(env: ShapeEnv) -> list[out.KernelSummary]:
     found: dict[object, out.KernelSummary] = {}
     for _, event in env.events("kernel"):
         kernel, backward, arguments = (

@@ -24,13 +24,13 @@ def rank_differences(program: Program) -> list[out.Step]:
             continue
         code = summary.definition.file, summary.definition.line
         counts[summary.function, code][rank] += 1
-        pins = [
+        specializations = [
             (f"{each.name} == {each.became}", each.location)
             for each in summary.symbols
             if each.became.isdigit()
         ]
         guards = [(each.text, each.location) for each in summary.guards if each.origin != "layout"]
-        for text, place in sorted([*guards, *pins], key=lambda each: each[0]):
+        for text, place in sorted([*guards, *specializations], key=lambda each: each[0]):
             holders[text, code].setdefault(rank, place)
     differences = [
         out.Step(

@@ -9,7 +9,7 @@ from shapediag_proto.tracefile import Expr, Trace
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.compiles import Compile, compiles
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.analysis.wording import names
 
 # What a reader most wants when not everything fits: the lowest first.
@@ -25,7 +25,7 @@ _NARRATED = (
 )  # fmt: skip
 
 
-def _symbols_of(env: Environment, event: pb.Event, fact: str) -> frozenset[str]:
+def _symbols_of(env: ShapeEnv, event: pb.Event, fact: str) -> frozenset[str]:
     """The symbols that an event is about, under their first names."""
     body, expr = getattr(event, fact), env.trace.expr
     match fact:
@@ -50,7 +50,7 @@ def _symbols_of(env: Environment, event: pb.Event, fact: str) -> frozenset[str]:
     return env.original(found).symbols
 
 
-def is_telling(env: Environment, event: pb.Event, fact: str) -> bool:
+def is_telling(env: ShapeEnv, event: pb.Event, fact: str) -> bool:
     """Whether it belongs in a history: no renamed duplicate, and no simplification that changed nothing."""
     if fact == "simplification":
         return event.simplification.step == "simplify" and event.simplification.after not in (

@@ -15,7 +15,7 @@ from shapediag_server.analysis.model.compiles import Compile
 from shapediag_server.analysis.model.heuristics import heuristic_of
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.recompiles.guard_failures import misses_of
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.analysis.queries import QueryError
 from shapediag_server.analysis.queries.nearest import did_you_mean
 from shapediag_server.analysis.queries.timelines import RANKS, Index, Ranked, is_telling
@@ -88,7 +88,7 @@ def _merged(groups: Iterable[Ranked]) -> list[list[int]]:
     return [sorted({each for group in groups for each in group[rank][: 4 * _MAX_STEPS]}) for rank in range(4)]
 
 
-def _fate(env: Environment, symbol: str) -> str:
+def _fate(env: ShapeEnv, symbol: str) -> str:
     became = env.resolve(Expr.symbol(symbol))
     if became is Expr.symbol(symbol):
         return f"stayed symbolic: {range_text(names.symbol(env, symbol), *env.bounds(symbol))}"

@@ -13,7 +13,7 @@ from shapediag_server.analysis.model.compiles import Condition
 from shapediag_server.analysis.model.dataflow import Size
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.recompiles.guard_failures import Check, Miss
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.analysis.wording.abbreviation import abbreviated
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.symbolic import clip, show
@@ -24,20 +24,20 @@ _MAX_CODE = 40
 _MAX_PLAIN = 56
 
 
-def symbol(env: Environment, name: str) -> str:
+def symbol(env: ShapeEnv, name: str) -> str:
     known = env.trace.view(_by_environment)
     if env.id not in known:
         known[env.id] = _choose(env)
     return known[env.id].get(env.original(Expr.symbol(name)).atom, name)
 
 
-def text(env: Environment, expr: Expr, limit: int = 120) -> str:
+def text(env: ShapeEnv, expr: Expr, limit: int = 120) -> str:
     if (flag := flag_in(env, expr)) and symbol(env, flag) != flag:
         return f"{symbol(env, flag)} is {'true' if passes(expr, {flag: 1}) else 'false'}"
     return show(expr, lambda name: symbol(env, name), limit)
 
 
-def flag_in(env: Environment, expr: Expr) -> str:
+def flag_in(env: ShapeEnv, expr: Expr) -> str:
     """The symbol, if this asks for nothing but a bool that was read from data. torch holds one as `u0 == 1`."""
     if expr.op not in ("Eq", "Ne") or len(expr.symbols) != 1 or any(side.args for side in expr.args):
         return ""
@@ -50,11 +50,11 @@ def _as_flag(name: str) -> Expr:
     return Expr("Eq", (Expr.symbol(name), Expr.integer(1)))
 
 
-def guard(env: Environment, event_id: int) -> str:
+def guard(env: ShapeEnv, event_id: int) -> str:
     return at(env, event_id, env.condition(event_id))
 
 
-def at(env: Environment, event_id: int, expr: Expr, limit: int = 120) -> str:
+def at(env: ShapeEnv, event_id: int, expr: Expr, limit: int = 120) -> str:
     """What an event is about. If that is long, in the variables that its line has."""
     plain = text(env, expr, limit)
     if len(plain) <= _MAX_PLAIN:
@@ -68,7 +68,7 @@ def at(env: Environment, event_id: int, expr: Expr, limit: int = 120) -> str:
     return min(plain, text(env, brief, limit), key=lambda each: (" ... " in each, len(each)))
 
 
-def _variables(env: Environment, event_id: int) -> dict[Expr, str]:
+def _variables(env: ShapeEnv, event_id: int) -> dict[Expr, str]:
     trace, held = env.trace, env.trace.event(event_id).variables
     # An input's name means the input, also where a line has put another tensor under it.
     taken = {symbol(env, name).partition(".")[0] for name in env.births}
@@ -107,7 +107,7 @@ def values(miss: Miss, failed: Condition) -> str:
     return listed(f"{miss.cached.env.spell(name)} is {miss.values[name]}" for name in found)
 
 
-def point(env: Environment, call: Mapping[str, int], guard_id: int) -> str:
+def point(env: ShapeEnv, call: Mapping[str, int], guard_id: int) -> str:
     """The sizes of a call that a guard is about, and any others that are not as in the example."""
     about = env.condition(guard_id).symbols
     shown = [
@@ -128,7 +128,7 @@ def failed(miss: Miss, conditions: list[Condition], checks: list[Check]) -> list
     ]
 
 
-def size(env: Environment, which: Size) -> str:
+def size(env: ShapeEnv, which: Size) -> str:
     """A size of an input by the input's name; any other by the variable or the code that makes it."""
     row = env.trace.operator(which.operator)
     if row.name == "input":
@@ -162,7 +162,7 @@ def asker(trace: Trace, event: pb.Event) -> str:
     return "this check" if event.guard.stated else "this line"
 
 
-def kernel_arguments(env: Environment, launch: pb.Event) -> tuple[tuple[str, str], ...]:
+def kernel_arguments(env: ShapeEnv, launch: pb.Event) -> tuple[tuple[str, str], ...]:
     return tuple(
         (each.name, text(env, env.original(env.trace.expr(each.value.scalar))))
         for each in launch.kernel.arguments
@@ -186,7 +186,7 @@ def _by_environment(trace: Trace) -> dict[int, dict[str, str]]:
     return {}
 
 
-def _choose(env: Environment) -> dict[str, str]:
+def _choose(env: ShapeEnv) -> dict[str, str]:
     chosen: dict[str, str] = {}
     at_place: dict[tuple[str, int, int], list[str]] = defaultdict(list)
     for name, event_id in env.births.items():
@@ -208,7 +208,7 @@ def _choose(env: Environment) -> dict[str, str]:
     return chosen
 
 
-def _computed(env: Environment, name: str, position: int, count: int) -> str:
+def _computed(env: ShapeEnv, name: str, position: int, count: int) -> str:
     trace, wanted = env.trace, Expr.symbol(name)
     operator = trace.event(env.births[name]).operator
     place, results = _made_at(trace, operator), trace.result(operator)

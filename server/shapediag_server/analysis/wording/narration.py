@@ -5,9 +5,9 @@ from __future__ import annotations
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.heuristics import heuristic_behind
-from shapediag_server.analysis.model.pins import pin_of
 from shapediag_server.analysis.model.places import Place
-from shapediag_server.analysis.model.shape_envs import Environment, bound
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, bound
+from shapediag_server.analysis.model.specializations import specialization_of
 from shapediag_server.analysis.wording import heuristics, names
 from shapediag_server.analysis.wording.phrases import arithmetic, brief, listed, range_text
 
@@ -17,7 +17,7 @@ _STATUS = {
 }
 
 
-def narrate(env: Environment, event_id: int) -> tuple[Place | None, str]:
+def narrate(env: ShapeEnv, event_id: int) -> tuple[Place | None, str]:
     trace = env.trace
     event = trace.event(event_id)
     if event.HasField("symbol"):
@@ -25,13 +25,17 @@ def narrate(env: Environment, event_id: int) -> tuple[Place | None, str]:
         return place, f"{note}; torch calls it {event.symbol.name}"
     from_inputs = event.WhichOneof("fact") in ("reuse", "constant", "input")
     place = places.call_place(trace, event.compile) if from_inputs else places.event_place(trace, event)
-    if event.HasField("replacement") and (pin := pin_of(env, event.replacement.symbol)) and pin.maker:
-        place = pin.place
+    if (
+        event.HasField("replacement")
+        and (specialization := specialization_of(env, event.replacement.symbol))
+        and specialization.maker
+    ):
+        place = specialization.place
     phase = "" if event.phase in ("dynamo", "export", "make_fx") else f" [{event.phase}]"
     return place, _sentence(env, event) + phase
 
 
-def birth(env: Environment, symbol: str) -> tuple[Place | None, str]:
+def birth(env: ShapeEnv, symbol: str) -> tuple[Place | None, str]:
     fact, name, place = env.symbol(symbol), names.symbol(env, symbol), env.birthplace(symbol)
     declaration = fact.declaration
     if not fact.source and not fact.backed:
@@ -45,7 +49,7 @@ def birth(env: Environment, symbol: str) -> tuple[Place | None, str]:
     return place, f"{name} becomes symbolic here{value}"
 
 
-def _launch(env: Environment, event: pb.Event) -> str:
+def _launch(env: ShapeEnv, event: pb.Event) -> str:
     given = ", ".join(f"{name} = {value}" for name, value in names.kernel_arguments(env, event))
     whose = "your Triton kernel" if event.kernel.user_defined else "the kernel"
     lines = places.fused_lines(env.trace, event)
@@ -53,7 +57,7 @@ def _launch(env: Environment, event: pb.Event) -> str:
     return f"{whose} {event.kernel.name} gets {given or 'no symbolic size'}{fused}"
 
 
-def _sentence(env: Environment, event: pb.Event) -> str:
+def _sentence(env: ShapeEnv, event: pb.Event) -> str:
     trace = env.trace
 
     def text(expression_id: int) -> str:

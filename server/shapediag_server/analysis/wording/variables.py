@@ -7,7 +7,7 @@ from shapediag_server.analysis.model import dataflow, places, syntax
 from shapediag_server.analysis.model.compiles import compile_of
 from shapediag_server.analysis.model.errors.failures import Failure
 from shapediag_server.analysis.model.places import Place
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.analysis.wording import names
 from shapediag_server.symbolic import show
 from shapediag_server.torchtext import sources
@@ -15,13 +15,13 @@ from shapediag_server.torchtext import sources
 _MAX_CODE = 2000
 
 
-def code_at(failure: Failure, env: Environment, expr: Expr, place: Place | None) -> str:
+def code_at(failure: Failure, env: ShapeEnv, expr: Expr, place: Place | None) -> str:
     """Empty if one of its symbols has no name at `place`."""
     spelled = {name: name_at(failure, env, name, place) for name in expr.symbols}
     return show(expr, spelled.__getitem__, _MAX_CODE) if all(spelled.values()) else ""
 
 
-def name_at(failure: Failure, env: Environment, symbol: str, place: Place | None) -> str:
+def name_at(failure: Failure, env: ShapeEnv, symbol: str, place: Place | None) -> str:
     if place is None:
         return ""
     usual, held = names.symbol(env, symbol), _held(failure, env, symbol, place)
@@ -31,7 +31,7 @@ def name_at(failure: Failure, env: Environment, symbol: str, place: Place | None
     return held[0] if held else ""
 
 
-def _held(failure: Failure, env: Environment, symbol: str, place: Place) -> list[str]:
+def _held(failure: Failure, env: ShapeEnv, symbol: str, place: Place) -> list[str]:
     """By the variables of the frame that failed, if it was running and Dynamo was not just reading it."""
     trace, found = failure.trace, []
     frames = (
@@ -51,7 +51,7 @@ def _is_at(first: Place, second: Place) -> bool:
     return (first.file, first.function) == (second.file, second.function)
 
 
-def _is_made_in(env: Environment, symbol: str, place: Place) -> bool:
+def _is_made_in(env: ShapeEnv, symbol: str, place: Place) -> bool:
     """Whether its usual name is one of this function's."""
     trace, usual = env.trace, names.symbol(env, symbol)
     if usual == symbol or sources.is_spelled_for_reading(usual):

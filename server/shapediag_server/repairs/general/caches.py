@@ -104,9 +104,9 @@ def _without_filling(draft: Draft, function: cst.FunctionDef, branch: cst.If) ->
     caching += [f"{name} = {slot}" for slot, name in names.items()]
     for key in keys:
         draft.splice(key, [])
-    ways = [textwrap.indent(each, "    ") for each in (computing, "\n".join(caching))]
+    sides = [textwrap.indent(each, "    ") for each in (computing, "\n".join(caching))]
     if names:
-        yield draft.replace(branch, f"if {draft.name(_COMPILING)}():\n{ways[0]}\nelse:\n{ways[1]}").edit(
+        yield draft.replace(branch, f"if {draft.name(_COMPILING)}():\n{sides[0]}\nelse:\n{sides[1]}").edit(
             _WORDS
         )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from shapediag_server.analysis.findings.catalog import UNEXPLAINED, pins
+from shapediag_server.analysis.findings.catalog import UNEXPLAINED, specializing
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
 from shapediag_server.editing.drafts import Edit
 from shapediag_server.editing.spots import skip_inapplicable
@@ -13,8 +13,8 @@ from shapediag_server.repairs import chain, options
 from shapediag_server.repairs.exports import Export, exports_of
 
 # No declaration or example helps against these.
-_CONVERSIONS = {each.slug for each in pins.CONVERSIONS}
-_PINS = {each.slug for each in pins.PINS}
+_CONVERSIONS = {each.slug for each in specializing.CONVERSIONS}
+_SPECIALIZATIONS = {each.slug for each in specializing.SPECIALIZATIONS}
 
 
 def likely(run: RunRecord, diagnosis: Diagnosis) -> Iterator[Edit]:
@@ -56,7 +56,7 @@ def _of_declaration(run: RunRecord, export: Export, diagnosis: Diagnosis) -> Ite
         yield from skip_inapplicable(export.with_partners())
         yield from skip_inapplicable(export.with_shared())
         named = {key: export.loosened(key) for key, each in export.declared.items() if each.name}
-        if named and diagnosis.mechanism not in _PINS:
+        if named and diagnosis.mechanism not in _SPECIALIZATIONS:
             yield from skip_inapplicable(export.redeclared(named))
             yield from options.option(run, True, "prefer_deferred_runtime_asserts_over_guards", "True")
     is_narrow = diagnosis.kind in ("constraint_violation", "runtime_assert", "narrowed")

@@ -25,7 +25,7 @@ def edits(sampled: Sampled) -> Iterator[Edit]:
         if (tensor := receiver(call)) and sampled.rank(tensor) is not None and sampled.rank(call) is not None:
             yield from (rewritten(sampled, call, each) for each in _with_other_sizes(sampled, call, tensor))
     for node in sampled.spot.nearby(cst.BaseExpression):
-        if sampled.kind(node) == "int" and (text := _pinned_number(sampled, node)):
+        if sampled.kind(node) == "int" and (text := _specialized_number(sampled, node)):
             yield rewritten(sampled, node, text)
 
 
@@ -95,7 +95,7 @@ def _with_other_sizes(sampled: Sampled, call: cst.Call, tensor: cst.BaseExpressi
     yield from (f"{given}.{function}({', '.join(each)})" for each in choices if all(each) and each != old)
 
 
-def _pinned_number(sampled: Sampled, node: cst.BaseExpression) -> str:
+def _specialized_number(sampled: Sampled, node: cst.BaseExpression) -> str:
     """A number that follows the size of a tensor, and is not written as that size."""
     source, seen = sampled.spot.source, [(value.sizes[0], scope) for value, scope in sampled.seen(node)]
     parent, origin = source.parent(node), source.code(source.resolved(node))

@@ -80,7 +80,7 @@ def classify(text: str, *, text_only: bool = False) -> Match | None:
 
 
 def precedence(match: Match) -> int:
-    """A pin in a log is no failure, so it follows those."""
+    """A specialization in a log is no failure, so it follows those."""
     return {"not_shape": 1, "specialization": 2}.get(match.kind, 0)
 
 

@@ -25,7 +25,7 @@ _GRAPH_COMMENT = re.compile(
 _GRAPH_NODE = re.compile(r'\s{0,40}\w{1,200}: "(?P<type>[^"]{1,300})" = (?P<operator>[\w.]{1,100})\(')
 _REPLACING = re.compile(r"`(?P<symbol>u\d{1,9})` with (?P<name>[^\s,]{1,200})")
 _CHECK = re.compile(r"\d\. (torch\._check\(.{1,300}\))$")
-_PINNED = re.compile(
+_SPECIALIZED = re.compile(
     r"You marked (?P<name>.{1,200}?) as dynamic but your code specialized it to be a constant"
     r" \((?P<value>\d+)"
     r"|because (?P<name2>.{1,200}?) was inferred to be a constant \((?P<value2>\d+)"
@@ -58,7 +58,7 @@ class Violations:
     """What a constraint violation lists, in torch's spelling."""
 
     # Each size, and the constant that it became.
-    pins: list[tuple[str, str]]
+    specializations: list[tuple[str, str]]
     # Each declaration, and the guard that some of its sizes fail.
     guards: list[tuple[str, str]]
     # Whole sentences, such as those on sizes that must be related.
@@ -130,10 +130,16 @@ def suggested_checks(message: str) -> list[str]:
 def violations(error: Located) -> Violations:
     lines = [line[:2000] for line in error.raised.message.split("\n")]
     bullets = [line.removeprefix("- ") for line in lines if line.startswith(_BULLETS)] or [error.match.line]
-    pins = filter(None, map(_PINNED.search, bullets))
+    specializations = filter(None, map(_SPECIALIZED.search, bullets))
     guards = filter(None, map(_GUARD.search, bullets))
     return Violations(
-        [(pin["name"] or pin["name2"] or pin["name3"], pin[pin.lastindex or 0]) for pin in pins],
+        [
+            (
+                specialization["name"] or specialization["name2"] or specialization["name3"],
+                specialization[specialization.lastindex or 0],
+            )
+            for specialization in specializations
+        ],
         [(_declared(guard["declared"]), guard["guard"].rstrip(".")) for guard in guards],
         [bullet.rstrip(".") for bullet in bullets if bullet.startswith("The ")],
         [line for line in _after("Suggested fixes:", lines)[:12] if _DECLARATION.match(line)],
@@ -147,8 +153,8 @@ def checked_input(error: Located) -> str:
     return next((found[1] for text in texts if (found := _CHECKED_INPUT.search(text))), "")
 
 
-def pinning_stack(raised: Raised) -> list[Frame]:
-    """For a pinned size torch prints the user's stack at the moment of the pin."""
+def specializing_stack(raised: Raised) -> list[Frame]:
+    """For a specialized size torch prints the user's stack at the moment of the specialization."""
     lines = _after("User stack:", [line.strip() for line in raised.lines])
     return [frame for frame in read_frames(lines) if not frame.torch]
 

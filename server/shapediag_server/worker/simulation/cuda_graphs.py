@@ -45,7 +45,7 @@ class Capture:
         def wrap(example_inputs: Any, graph: Any, enabled: Any, *_: Any, whole: bool) -> None:
             pieces = [list(self._symbols)] if whole else self._partitions
             if pieces and not graph.cudagraph_info.cudagraph_fail_reasons:
-                # Without trees, this pins every size.
+                # Without trees, this specializes every size.
                 output_code.prepare_cudagraph_post_compile(graph, example_inputs, None)
                 self._pieces = pieces if torch._inductor.config.triton.cudagraph_trees else []
             else:

@@ -1,5 +1,5 @@
 from shapediag_server.analysis.findings.catalog.entries import FAILED_COMPILE, Kind, Mechanism, Pasted
-from shapediag_server.analysis.findings.catalog.pins import PINS
+from shapediag_server.analysis.findings.catalog.specializing import SPECIALIZATIONS
 from shapediag_server.analysis.findings.suggestions import Advice
 
 KIND = Kind(
@@ -36,7 +36,7 @@ torch.export.export(Pairs(), (torch.ones(8),), dynamic_shapes=({0: length},))
         Mechanism("example", "The example inputs break the declaration."),
         Mechanism("zero_one", "The example has size 0 or 1 there."),
         Mechanism("unrecorded", "No recorded guard explains it."),
-        *PINS,
+        *SPECIALIZATIONS,
         Mechanism(
             "constraints_violated",
             pasted=Pasted(

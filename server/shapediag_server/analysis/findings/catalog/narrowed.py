@@ -1,5 +1,5 @@
 from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism
-from shapediag_server.analysis.findings.catalog.pins import CONVERSIONS
+from shapediag_server.analysis.findings.catalog.specializing import CONVERSIONS
 
 KIND = Kind(
     "narrowed",
@@ -23,7 +23,7 @@ torch.export.export(Grid(), (torch.ones(64),), dynamic_shapes=({0: torch.export.
 """,
     mechanisms=(
         Mechanism(
-            "branch", "Your code branches on a size, and export keeps only the way that the example takes."
+            "branch", "Your code branches on a size, and export keeps only the branch that the example takes."
         ),
         Mechanism("shape_rule", "An operator's shape rule does so."),
         Mechanism(

@@ -1,11 +1,11 @@
 from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism, Pasted
-from shapediag_server.analysis.findings.catalog.pins import PINS
+from shapediag_server.analysis.findings.catalog.specializing import SPECIALIZATIONS
 
 KIND = Kind(
     "specialization",
     description="""\
-A symbol was pinned to a constant. It is a warning if you asked for that dimension by name or if it did vary,
-and otherwise a note. Sizes that were pinned as a consequence, and the recompiles that followed, are part of
+A symbol was specialized to a constant. It is a warning if you asked for that dimension by name or if it did vary,
+and otherwise a note. Sizes that were specialized as a consequence, and the recompiles that followed, are part of
 the same finding.
 """,
     example="""\
@@ -22,15 +22,15 @@ for rows in (3, 4, 5):
 +    return x.sum(0)
 """,
     mechanisms=(
-        *PINS,
-        Mechanism("duck_sizing", "The size happened to equal one that is pinned."),
+        *SPECIALIZATIONS,
+        Mechanism("duck_sizing", "The size happened to equal one that is specialized."),
         Mechanism(
             "logged_pin",
             pasted=Pasted(
                 titles=(
-                    "{symbol} was pinned to {value}",
-                    "{source} was pinned to {value}",
-                    "a size was pinned",
+                    "{symbol} was specialized to {value}",
+                    "{source} was specialized to {value}",
+                    "a size was specialized",
                 ),
                 meaning="the graph is valid only for that value, so any other value compiles again",
                 words=("eval Eq(s0, 128) [guard added]",),

@@ -80,7 +80,7 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
                 suggestions=(
                     Advice(
                         "accept torch.SymInt there (SymInt in an operator's schema); int(size) works, but "
-                        "pins the size"
+                        "specializes the size"
                     ),
                 ),
             ),

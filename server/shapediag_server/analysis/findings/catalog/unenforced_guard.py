@@ -42,7 +42,7 @@ fast(torch.ones(64))
 +    return torch.cond(x.shape[0] > 16, lambda: x * 2, lambda: x + 1)
 """,
     mechanisms=(
-        Mechanism("branch", "Your code branches on a size, and the graph keeps only the example's way."),
+        Mechanism("branch", "Your code branches on a size, and the graph keeps only the example's branch."),
         Mechanism("number", "Your code, an operator or the backend took a size as a plain number."),
         Mechanism("shape_rule", "An operator's shape rule branches on a size, as a slice's does on its end."),
         Mechanism("backend_choice", "Inductor generated code that is right only for some sizes."),

@@ -30,9 +30,7 @@ torch.compile(mean, backend="aot_eager", dynamic=True)(torch.rand(8, 4))
 +    return x.new_empty((torch.sym_min(x.shape[0], 96), *x.shape[1:]))
 """,
     mechanisms=(
-        Mechanism(
-            "fake_kernel", "Your operator's fake kernel promises other sizes than its real one returns."
-        ),
+        Mechanism("fake_kernel", "Your operator's fake kernel gives other sizes than its real one returns."),
         Mechanism(
             "guard_filter",
             "Your `guard_filter_fn` drops a guard, so a graph serves a call that it does not fit.",

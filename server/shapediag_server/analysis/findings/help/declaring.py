@@ -11,7 +11,7 @@ from shapediag_server.analysis.findings.suggestions import Declaration, Example
 from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.declared import declared_ranges, declared_ties
 from shapediag_server.analysis.model.places import Place
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.analysis.wording import names
 from shapediag_server.symbolic.operators import negated
 from shapediag_server.symbolic.proofs import SECONDS, Progression, progression
@@ -21,7 +21,7 @@ from shapediag_server.torchtext import sources
 _LARGE = 2**31
 
 
-def relaxed(env: Environment, symbol: str, when: str = "") -> Declaration:
+def relaxed(env: ShapeEnv, symbol: str, when: str = "") -> Declaration:
     """The declaration that accepts whatever tracing finds."""
     fact = env.symbol(symbol)
     by_mark = not fact.declaration.how.startswith("Dim") and sources.dimension_of(fact.source)
@@ -30,7 +30,7 @@ def relaxed(env: Environment, symbol: str, when: str = "") -> Declaration:
     return parts.in_place_of_mark(found, env, symbol) if by_mark else found
 
 
-def checked(env: Environment, symbol: str) -> Declaration:
+def checked(env: ShapeEnv, symbol: str) -> Declaration:
     """The one that keeps the declared range, and lets export check its guards where it cannot prove them."""
     found, (lower, upper) = relaxed(env, symbol), env.declared(symbol)
     if found.is_mark:
@@ -65,7 +65,7 @@ def _degree(node: Expr, degrees: list[int]) -> int:
 
 
 def exact_declaration(
-    env: Environment, symbol: str, conditions: Sequence[Expr], when: str, unproved: Sequence[Expr] = ()
+    env: ShapeEnv, symbol: str, conditions: Sequence[Expr], when: str, unproved: Sequence[Expr] = ()
 ) -> Declaration | None:
     """The one that says just what the conditions do, if they are proved to leave evenly spaced sizes.
 
@@ -89,9 +89,7 @@ def exact_declaration(
     return replace(found, how="Dim", name=label, multiple=step, offset=sizes.first % step)
 
 
-def other_example(
-    env: Environment, taken: list[int], violated: list[str], call: Place | None
-) -> Example | None:
+def other_example(env: ShapeEnv, taken: list[int], violated: list[str], call: Place | None) -> Example | None:
     """An example that fails the guards `taken`. None if it is proved that no declared one does.
 
     Its guard will exclude the sizes of this one, which a named Dim or a mark's range would be refused for.
@@ -121,7 +119,7 @@ def other_example(
     )
 
 
-def _is_strict(env: Environment, symbol: str) -> bool:
+def _is_strict(env: ShapeEnv, symbol: str) -> bool:
     """Whether torch refuses a guard that some declared size fails."""
     how = env.symbol(symbol).declaration.how
     return how == "Dim" or (how == "mark_dynamic" and env.declared(symbol) != (None, None))

@@ -46,9 +46,9 @@ def _making_it_raise(unchecked: UncheckedGuard) -> Iterator[Suggestion]:
         unchecked.compile.env,
         unchecked.compile.env.condition(unchecked.guard),
     )
-    when, is_pin = "to make such a call raise", not env.resolve(condition).symbols
+    when, is_specialization = "to make such a call raise", not env.resolve(condition).symbols
     symbol = min(condition.symbols)
-    if condition.op in ("Eq", "Ne") and not is_pin and unchecked.runtime.fact.keeps_asserts:
+    if condition.op in ("Eq", "Ne") and not is_specialization and unchecked.runtime.fact.keeps_asserts:
         call = places.call_place(compiled.trace, compiled.id)
         yield Option(
             "torch.export.export", "prefer_deferred_runtime_asserts_over_guards", "True", call, when=when

@@ -15,13 +15,13 @@ from shapediag_server.analysis.model.recompiles.causes import Recompiles
 from shapediag_server.analysis.wording.phrases import brief
 from shapediag_server.torchtext import reasons, settings, sources
 
-# Unlike mark_dynamic, it raises nothing where the code then pins the size.
+# Unlike mark_dynamic, it raises nothing where the code then specializes the size.
 _MARK = "maybe_mark_dynamic"
 _UNBACKED_COST = "a branch on an unbacked size is an error"
 
 
 def _changed(group: Recompiles) -> list[marking.Size]:
-    """Every size and int of every call. One that is left out costs the compile all the same, or pins the rest."""
+    """Every size and int of every call. One that is left out still costs the compile, or specializes the rest."""
     found: dict[str, marking.Size] = {}
     for case in (*group.cases, *group.companions):
         cached, spell = case.miss.cached, case.miss.cached.env.spell

@@ -80,11 +80,11 @@ def _details(error: Located) -> Details:
     if error.match.family == "assert_size_stride":
         return layout_details(error)
     if error.match.kind == "specialization":
-        return Details(steps=_pinning_line(error.match.groups))
+        return Details(steps=_specializing_line(error.match.groups))
     return Details(_hints(error) if error.match.kind == "data_dependent" else None)
 
 
-def _pinning_line(groups: Mapping[str, str]) -> Cause | None:
+def _specializing_line(groups: Mapping[str, str]) -> Cause | None:
     # Without a source line, torch may be naming its own frame.
     if "code" not in groups:
         return None

@@ -75,7 +75,7 @@ def _changed_layout(group: Recompiles, mismatch: reasons.Mismatch) -> Iterator[P
     elif mismatch.expected <= 1:
         yield "a size of 0 or 1 is always compiled as a constant"
     elif len(group.logged) > 1 or group.limit:
-        yield "probably: a line pins this size to a constant (a specialization), unless dynamic=False is set"
+        yield "probably: a line specializes this size to a constant (a specialization), unless dynamic=False is set"
         yield Inference("a log cannot tell a specialization from dynamic=False")
     elif _turns_dynamic(group, mismatch):
         yield "by default torch compiles for fixed sizes first, and again when one changes"

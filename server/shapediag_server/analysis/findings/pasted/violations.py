@@ -26,7 +26,7 @@ class Details(NamedTuple):
 
 def violation_details(error: Located) -> Details:
     found = clues.violations(error)
-    said = [f"{spoken(name)} was pinned to {value}" for name, value in found.pins]
+    said = [f"{spoken(name)} was specialized to {value}" for name, value in found.specializations]
     said += [f"the code needs {spoken(guard)}" for _, guard in found.guards]
     said += [sentence[0].lower() + spoken(sentence[1:]) for sentence in found.others]
     said = list(dict.fromkeys(said))
@@ -37,10 +37,10 @@ def violation_details(error: Located) -> Details:
         parts.append(
             Advice("declare that size with min=2", cost="a size of 1 then needs an export of its own")
         )
-    if len(found.pins) == 1 == len(said):
-        name, value = found.pins[0]
-        title = f"{spoken(name)} is declared dynamic, but the code pins it to {value}"
-        return Details(parts, title, _pinning_line(clues.pinning_stack(error.raised)))
+    if len(found.specializations) == 1 == len(said):
+        name, value = found.specializations[0]
+        title = f"{spoken(name)} is declared dynamic, but the code specializes it to {value}"
+        return Details(parts, title, _specializing_line(clues.specializing_stack(error.raised)))
     hidden = len(said) - _MOST_SHOWN
     return Details(
         [parts, said[:_MOST_SHOWN], f"the text lists {hidden} more conditions" if hidden > 0 else None]
@@ -52,11 +52,11 @@ def _excludes_one(declared: str, guard: str) -> bool:
     return guard.endswith(" != 1") and guard.removesuffix(" != 1") in declared
 
 
-def _pinning_line(frames: list[Frame]) -> Part:
+def _specializing_line(frames: list[Frame]) -> Part:
     if not frames:
         return None
     if frames[-1].function == "<module>":
-        # A pin made by the backend comes after tracing, when only the caller is on the stack.
+        # A specialization made by the backend comes after tracing, when only the caller is on the stack.
         return places.call(frames[-1])
     cause = Cause(places.place(frames[-1]), "torch reports that the size became constant here")
     return cause, places.nearest(frames)

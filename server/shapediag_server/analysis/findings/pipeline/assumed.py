@@ -54,7 +54,7 @@ def _blocker(taken: AssumedBranch) -> Diagnosis:
         f"torch {'cannot tell whether' if is_branch else 'needs the value of'} {text}, which depends on data",
         parts.blame_event(trace, taken.id, f"{asker} must know; here {names.text(env, taken.condition)}"),
         parts.born(env, taken.unknown),
-        Rewrite("traced_branch", taken.place, when="if both ways are valid") if is_own else None,
+        Rewrite("traced_branch", taken.place, when="if both branches are valid") if is_own else None,
         Advice("state it first, with torch._check", when="if it is always so"),
     )
 

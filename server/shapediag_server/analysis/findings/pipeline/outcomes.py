@@ -65,10 +65,10 @@ def _as_compiled(
 
 def _outlived(failure: Failure, diagnosis: Diagnosis) -> Diagnosis:
     if is_onnx_step(attempt := compile_of(failure.trace, failure.event.compile)):
-        # A pin stays in the file. What else the second export lost, another rule says.
-        pinned = bool(failure.event.error.violations) and is_static_in_the_end(attempt)
+        # A specialization stays in the file. What else the second export lost, another rule says.
+        specialized = bool(failure.event.error.violations) and is_static_in_the_end(attempt)
         diagnosis = diagnosis.plus("torch.onnx.export caught this error, and exported again in another way")
-        return replace(diagnosis, severity="warning" if pinned else "note")
+        return replace(diagnosis, severity="warning" if specialized else "note")
     if failure.broke_graph:
         diagnosis = diagnosis.plus("torch broke the graph here and ran this part eagerly")
         if diagnosis.kind == "symbolic_unsupported" and not failure.failed_compile:

@@ -10,7 +10,7 @@ from functools import cached_property
 from shapediag_proto.tracefile import Expr, Trace
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Part, compose
-from shapediag_server.analysis.findings.help import pinning
+from shapediag_server.analysis.findings.help import specializing
 from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.help.declaring import (
     checked,
@@ -37,10 +37,10 @@ from shapediag_server.analysis.model.errors.violating_guards import (
     refusals,
 )
 from shapediag_server.analysis.model.errors.violations import Violation, is_violation, violations
-from shapediag_server.analysis.model.pins import pin_of
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.analysis.model.size_tests import shortcuts
+from shapediag_server.analysis.model.specializations import specialization_of
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import brief, listed, range_text
 from shapediag_server.symbolic import show, value_of
@@ -58,7 +58,7 @@ def rule(program: Program) -> Iterator[Diagnosis]:
         unexplained, every = [], violations(failure)
         remedies = _Remedies(failure, every)
         for each in every:
-            whole = _pinned(failure, each) or _tied(failure, each, remedies)
+            whole = _specialized(failure, each) or _tied(failure, each, remedies)
             several = [whole] if whole else list(_narrowed(failure, each, remedies))
             for found in several:
                 found = _as_shortcut(failure, found, every) or found
@@ -79,20 +79,22 @@ def rule(program: Program) -> Iterator[Diagnosis]:
             )
 
 
-def _pinned(failure: Failure, violation: Violation) -> Diagnosis | None:
+def _specialized(failure: Failure, violation: Violation) -> Diagnosis | None:
     env, symbol = failure.env, violation.symbol
-    if (pin := pin_of(env, symbol)) is None:
+    if (specialization := specialization_of(env, symbol)) is None:
         return None
-    declaration: Part = relaxed(env, symbol, f"if {show(pin.value)} is the only size that you need")
-    if pinning.is_by_design(pin):
+    declaration: Part = relaxed(
+        env, symbol, f"if {show(specialization.value)} is the only size that you need"
+    )
+    if specializing.is_by_design(specialization):
         static = replace(relaxed(env, symbol), how="Dim.STATIC")
         is_marked = relaxed(env, symbol).is_mark
         declaration = Advice("remove the mark, since this size cannot vary") if is_marked else static
     return compose(
         KIND,
-        pinning.mechanism(pin),
-        f"{names.symbol(env, symbol)} is declared dynamic, but the code pins it to {show(pin.value)}",
-        pinning.chain(pin),
+        specializing.mechanism(specialization),
+        f"{names.symbol(env, symbol)} is declared dynamic, but the code specializes it to {show(specialization.value)}",
+        specializing.chain(specialization),
         declaration,
     )
 
@@ -119,10 +121,10 @@ def _as_shortcut(failure: Failure, found: Diagnosis, every: list[Violation]) -> 
         "shortcut",
         f"the example takes a shortcut, which is only for {text}",
         parts.blame_event(
-            trace, taken[0], "tracing keeps only the way that the example takes", *failure.stacks
+            trace, taken[0], "tracing keeps only the branch that the example takes", *failure.stacks
         ),
         example,
-        Advice("take the general way for every size while torch.compiler.is_compiling()"),
+        Advice("take the general branch for every size while torch.compiler.is_compiling()"),
     )
 
 
@@ -131,30 +133,34 @@ class _Remedies:
 
     def __init__(self, failure: Failure, every: list[Violation]) -> None:
         self._env = failure.env
-        self._unpinned = [each for each in every if pin_of(self._env, each.symbol) is None]
+        self._unspecialized = [each for each in every if specialization_of(self._env, each.symbol) is None]
 
     @property
     def symbols(self) -> set[str]:
         return {
-            name for each in self._unpinned for name in self._env.resolve(Expr.symbol(each.symbol)).symbols
+            name
+            for each in self._unspecialized
+            for name in self._env.resolve(Expr.symbol(each.symbol)).symbols
         }
 
     @cached_property
     def _each_exact(self) -> list[list[Declaration]]:
-        return [self._exact(violation) for violation in self._unpinned]
+        return [self._exact(violation) for violation in self._unspecialized]
 
     def exact(self, when: str) -> Suggestion | None:
         env, each = self._env, self._each_exact
         if not any(each):
             return None
         rest = (
-            checked(env, one.symbol) for one, found in zip(self._unpinned, each, strict=True) if not found
+            checked(env, one.symbol)
+            for one, found in zip(self._unspecialized, each, strict=True)
+            if not found
         )
         return together([*itertools.chain.from_iterable(each), *rest], when)
 
     def relaxed(self, when: str) -> Suggestion | None:
         """Every size that shares a Dim has to give it up, or torch would refuse the one that is left."""
-        env, symbols = self._env, [each.symbol for each in self._unpinned]
+        env, symbols = self._env, [each.symbol for each in self._unspecialized]
         dims = {env.symbol(name).declaration.name for name in symbols} - {""}
         symbols += [name for name in env.births if env.symbol(name).declaration.name in dims]
         return together([relaxed(env, name) for name in symbols], when)
@@ -170,7 +176,7 @@ class _Remedies:
         return [found] if found else []
 
 
-def _related(env: Environment, violation: Violation) -> list[str]:
+def _related(env: ShapeEnv, violation: Violation) -> list[str]:
     own = env.resolve(Expr.symbol(violation.symbol)).symbols if violation.related else frozenset()
     return [name for name in env.births if not own.isdisjoint(env.resolve(Expr.symbol(name)).symbols)]
 
@@ -196,7 +202,7 @@ def _tied(failure: Failure, violation: Violation, remedies: _Remedies) -> Diagno
     )
 
 
-def _derived(env: Environment, symbol: str) -> Declaration | None:
+def _derived(env: ShapeEnv, symbol: str) -> Declaration | None:
     target, name = env.resolve(Expr.symbol(symbol)), env.symbol(symbol).declaration.name
     if not name or target.atom == symbol or len(target.symbols) != 1:
         return None
@@ -244,7 +250,7 @@ def _others(trace: Trace, told: list[int], guards: list[int]) -> list[int]:
     return list(first.values())[len(told) :]
 
 
-def _also(env: Environment, guards: list[int]) -> Iterator[Part]:
+def _also(env: ShapeEnv, guards: list[int]) -> Iterator[Part]:
     yield [parts.asking(env, each, "also needs") for each in guards[:_MAX_ALSO]]
     if more := guards[_MAX_ALSO:]:
         lines = (brief(places.event_place(env.trace, env.trace.event(each))) for each in more)
@@ -259,7 +265,7 @@ def _refused(failure: Failure, refusal: Refusal, declared: str, remedies: _Remed
     )
     remedy: Part = Advice("make this line work for every size, by padding or by removing the branch")
     if trace.expr(event.guard.asked).op not in CONDITIONS:
-        remedy = pinning.remedies(trace, guard)
+        remedy = specializing.remedies(trace, guard)
     elif event.guard.stated and event.environment != env.id:
         remedy = (
             "a check inside one branch of torch.cond holds for the whole graph, the other branch too",

@@ -12,7 +12,7 @@ from shapediag_server.analysis.model import places
 from shapediag_server.analysis.model.errors.failures import Failure
 from shapediag_server.analysis.model.errors.violations import constant_violation, is_violation, violations
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import range_text
 from shapediag_server.torchtext import errors
@@ -83,6 +83,6 @@ def _outside(failure: Failure) -> Diagnosis:
     )
 
 
-def _is_within(env: Environment, symbol: str) -> bool:
+def _is_within(env: ShapeEnv, symbol: str) -> bool:
     hint, (lower, upper) = env.hints.get(symbol), env.declared(symbol)
     return hint is None or ((lower is None or hint >= lower) and (upper is None or hint <= upper))

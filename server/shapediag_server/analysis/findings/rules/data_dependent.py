@@ -232,7 +232,7 @@ def _for_condition(failure: Failure, question: Question) -> Iterator[Part]:
     if operator:
         yield parts.without_asking(operator)
     else:
-        yield Rewrite("traced_branch", place, when="if both ways are valid")
+        yield Rewrite("traced_branch", place, when="if both branches are valid")
     if usual is not None or answer is not None:
         return
     if names.flag_in(env, expr) and all(sides):
@@ -286,4 +286,4 @@ def _backed_instead(question: Question) -> Part:
         )
         for name in marked
     ]
-    return together(declared, cost="torch then compiles a graph for each way")
+    return together(declared, cost="torch then compiles a graph for each branch")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Part, Step
-from shapediag_server.analysis.findings.help import pinning
+from shapediag_server.analysis.findings.help import specializing
 from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.help.backend_remedies import REMEDIES
 from shapediag_server.analysis.findings.suggestions import Advice
@@ -70,9 +70,9 @@ def _cause(failed: Condition, text: str) -> Part:
 def _remedy(failed: Condition) -> Part:
     trace = failed.compile.trace
     if _took_value(failed):
-        return pinning.remedies(trace, failed.event)
+        return specializing.remedies(trace, failed.event)
     words = {
-        "user": "each way through a branch gets its own graph:"
+        "user": "each side of a branch gets its own graph:"
         " to have one, treat every size alike, as by always padding",
         "operator": f"{names.asker(trace, trace.event(failed.event))} has a rule for each side of this:"
         " stay on one side, or warm up both",

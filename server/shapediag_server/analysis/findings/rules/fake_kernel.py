@@ -12,7 +12,7 @@ from shapediag_server.analysis.model import dataflow, places
 from shapediag_server.analysis.model.errors import reruns
 from shapediag_server.analysis.model.errors.failures import Failure
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.shape_envs import Environment, environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, environment
 from shapediag_server.analysis.wording import names
 from shapediag_server.torchtext import errors, frames, operators
 
@@ -40,7 +40,7 @@ def rule(program: Program) -> Iterator[Diagnosis]:
             yield _suspected(failure, suspect, reason)
 
 
-def _layout(env: Environment, value: pb.Value) -> str:
+def _layout(env: ShapeEnv, value: pb.Value) -> str:
     def numbers(ids: Iterable[int]) -> str:
         return ", ".join(names.text(env, env.trace.expr(each)) for each in ids)
 
@@ -77,7 +77,7 @@ def _compared(failure: Failure, operator: int) -> Diagnosis:
         None,
     )
     which = f" for output {position}" if len(results) > 1 else ""
-    promised = f"promises {_layout(env, fake)}{which}" if fake else "promises another layout"
+    promised = f"returns {_layout(env, fake)}{which}" if fake else "returns another layout"
     returned = f"returned {_layout(env, real)}" if real else f"disagrees: {failure.headline}"
     call = places.innermost(trace, row.stack)
     if row.fake_kernel:
@@ -126,7 +126,7 @@ def _suspected(failure: Failure, operator: int, reason: str) -> Diagnosis:
         MECHANISM,
         f"the fake kernel of {name} probably disagrees with the real one",
         parts.explaining(failure),
-        parts.blame(trace, places.innermost(trace, row.fake_kernel), f"promises {promised}", row.stack),
+        parts.blame(trace, places.innermost(trace, row.fake_kernel), f"returns {promised}", row.stack),
         parts.fact(trace, operator=operator),
         Step(places.innermost(trace, row.real_kernel), "the real kernel"),
         Step(failure.surfaced, failure.headline),

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import Diagnosis, Inference, Part, compose
-from shapediag_server.analysis.findings.help import pinning
+from shapediag_server.analysis.findings.help import specializing
 from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.help.declaring import exact_declaration
 from shapediag_server.analysis.findings.suggestions import Advice, Rewrite
@@ -136,12 +136,12 @@ def _cause(narrowing: Narrowing, mechanism: str) -> Iterator[Part]:
     event, text = trace.event(narrowing.guard), names.guard(env, narrowing.guard)
     place, asker = places.cause_place(trace, event), names.asker(trace, event)
     if mechanism == "branch":
-        note = f"export keeps only the way that the example takes here, so it needs {text}"
+        note = f"export keeps only the branch that the example takes here, so it needs {text}"
         yield Rewrite("traced_branch", place), Advice("treat every size alike, as by always padding")
     elif mechanism == "shape_rule":
         note = f"{asker} has a rule for each side of {text}, and export keeps only this one"
         yield Advice("pad such inputs before the call, or export a second program for them")
     else:
         note = f"{asker} takes a plain number, so it needs {text}"
-        yield pinning.remedies(trace, narrowing.guard)
+        yield specializing.remedies(trace, narrowing.guard)
     yield parts.blame(trace, place, note, event.stack, narrowing.compile.row.caller)

@@ -15,7 +15,7 @@ from shapediag_server.analysis.model.errors import reruns
 from shapediag_server.analysis.model.errors.failures import Failure
 from shapediag_server.analysis.model.errors.mismatches import disagreeing
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.shape_envs import Environment, environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, environment
 from shapediag_server.analysis.wording import names
 from shapediag_server.symbolic import value_of
 from shapediag_server.torchtext import errors, frames
@@ -77,7 +77,7 @@ def _eager_says_so(failure: Failure) -> bool:
 
 def _only_traced(found: Diagnosis) -> Diagnosis:
     return replace(found, title=f"only when compiled, {found.title}").plus(
-        "so your sizes are right: the code takes another way when it is traced, "
+        "so your sizes are right: the code takes another branch when it is traced, "
         "or torch works out other sizes than eager mode does, or its rule is stricter",
         Inquiry("compare the sizes of this line's operands with those in eager mode"),
     )
@@ -174,12 +174,12 @@ def _two_sizes(failure: Failure, pair: tuple[Size, Size]) -> Diagnosis:
     )
 
 
-def _origin(env: Environment, size: Size) -> Size:
+def _origin(env: ShapeEnv, size: Size) -> Size:
     resolved = env.resolve(size.expr)
     return dataflow.size_origin(env.trace, size, lambda expr: env.resolve(expr) is resolved)
 
 
-def _describe(env: Environment, size: Size) -> str:
+def _describe(env: ShapeEnv, size: Size) -> str:
     value, name, formula = value_of(size.expr, env.hints), names.size(env, size), names.text(env, size.expr)
     known = [formula] if size.expr.symbols and formula != name and size.expr.args else []
     # The line may have put its result under the name of an input.

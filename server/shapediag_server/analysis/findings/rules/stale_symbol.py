@@ -11,7 +11,7 @@ from shapediag_server.analysis.model import dataflow, places
 from shapediag_server.analysis.model.errors.failures import Failure
 from shapediag_server.analysis.model.errors.lost_symbols import stale_symbol
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.analysis.wording import names
 
 
@@ -41,7 +41,7 @@ def rule(program: Program) -> Iterator[Diagnosis]:
         )
 
 
-def _keeper(failure: Failure, home: Environment, symbol: str, used_in: str) -> Part:
+def _keeper(failure: Failure, home: ShapeEnv, symbol: str, used_in: str) -> Part:
     """The line that brought the old symbol back."""
     trace, name = failure.trace, names.symbol(home, symbol)
     used = Step(failure.surfaced, f"compile {used_in} uses it here")

@@ -19,7 +19,7 @@ KIND = "symbolic_unsupported"
 # Python's own errors, as opposed to an operator's.
 _REJECTIONS = ("TypeError", "AttributeError", "NotImplementedError", "ValueError")
 _NEAREST_FRAMES = 4
-_PINS = "it pins the size to the traced value"
+_SPECIALIZATIONS = "it specializes the size to the traced value"
 
 
 @with_applicable_suggestions
@@ -48,7 +48,7 @@ def _unsupported(failure: Failure, symbols: list[str]) -> Diagnosis:
             Advice(
                 "skip the lookup while tracing (torch.compiler.is_compiling() is true then), and compute the value"
             ),
-            Advice(f"hash int({sizes})", cost=_PINS) if len(symbols) == 1 else None,
+            Advice(f"hash int({sizes})", cost=_SPECIALIZATIONS) if len(symbols) == 1 else None,
         )
     if failure.match and failure.match.family == "branch_strides":
         entry = catalog.PASTED[KIND, failure.match.family]
@@ -72,7 +72,7 @@ def _unsupported(failure: Failure, symbols: list[str]) -> Diagnosis:
         Advice(
             "use what accepts a symbolic size: arithmetic, torch.sym_max, sym_min, sym_float, sym_int, or a tensor"
         ),
-        Advice("get a plain number with int(...)", cost=_PINS),
+        Advice("get a plain number with int(...)", cost=_SPECIALIZATIONS),
     )
 
 

@@ -13,7 +13,7 @@ from shapediag_server.analysis.model import dataflow
 from shapediag_server.analysis.model.errors import lost_symbols
 from shapediag_server.analysis.model.errors.failures import failures
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.shape_envs import Environment, environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, environment
 from shapediag_server.analysis.wording import names
 from shapediag_server.torchtext import sources
 
@@ -64,7 +64,7 @@ def _unbound(trace: Trace, event_id: int) -> Diagnosis:
     )
 
 
-def _origin(env: Environment, event_id: int, name: str) -> Iterator[Part]:
+def _origin(env: ShapeEnv, event_id: int, name: str) -> Iterator[Part]:
     fact = env.trace.event(event_id).unbound
     if sources.is_item(env.symbol(fact.name).source):
         place = env.birthplace(fact.name)

@@ -21,7 +21,7 @@ from shapediag_server.analysis.model.compiles import compile_of
 from shapediag_server.analysis.model.errors import lost_symbols
 from shapediag_server.analysis.model.errors.failures import Failure
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import counted
 from shapediag_server.torchtext import frames, sources
@@ -96,11 +96,11 @@ def _unrecorded(failure: Failure) -> Diagnosis:
     )
 
 
-def _first_use(env: Environment, guards: list[int]) -> Part:
+def _first_use(env: ShapeEnv, guards: list[int]) -> Part:
     return [parts.asking(env, each) for each in guards[:1]]
 
 
-def _dropped_by_operator(failure: Failure, env: Environment, symbols: list[str]) -> Diagnosis:
+def _dropped_by_operator(failure: Failure, env: ShapeEnv, symbols: list[str]) -> Diagnosis:
     trace, birth = env.trace, env.trace.event(env.births[symbols[0]])
     operator = origins.asking_operator(trace, birth) or "an operator"
     count = counted(sum(not env.symbol(name).backed for name in symbols), "value")
@@ -123,7 +123,7 @@ def _dropped_by_operator(failure: Failure, env: Environment, symbols: list[str])
     )
 
 
-def _guard_on_data(failure: Failure, env: Environment, symbol: str) -> Diagnosis:
+def _guard_on_data(failure: Failure, env: ShapeEnv, symbol: str) -> Diagnosis:
     name = names.symbol(env, symbol)
     return compose(
         KIND,
@@ -138,7 +138,7 @@ def _guard_on_data(failure: Failure, env: Environment, symbol: str) -> Diagnosis
     )
 
 
-def _scalar_input(failure: Failure, env: Environment, symbol: str) -> Diagnosis:
+def _scalar_input(failure: Failure, env: ShapeEnv, symbol: str) -> Diagnosis:
     name, place = names.symbol(env, symbol), env.birthplace(symbol)
     return compose(
         KIND,
@@ -154,14 +154,14 @@ def _scalar_input(failure: Failure, env: Environment, symbol: str) -> Diagnosis:
     )
 
 
-def _is_no_input(env: Environment, symbol: str) -> bool:
+def _is_no_input(env: ShapeEnv, symbol: str) -> bool:
     birth = env.trace.event(env.births[symbol])
     inputs = tuple(each.name for each in compile_of(env.trace, env.compile).guard_set.inputs)
     supplied = any(source.startswith(inputs) for source in env.sources(symbol))
     return birth.symbol.backed and birth.stack_is_live and birth.phase != "runtime" and not supplied
 
 
-def _no_input(failure: Failure, env: Environment, symbol: str) -> Diagnosis:
+def _no_input(failure: Failure, env: ShapeEnv, symbol: str) -> Diagnosis:
     dimension, place = sources.dimension_of(env.symbol(symbol).source), env.birthplace(symbol)
     what = f"dimension {dimension[1]} of a tensor" if dimension else "a value"
     stack = env.trace.event(env.births[symbol]).stack
@@ -179,7 +179,7 @@ def _no_input(failure: Failure, env: Environment, symbol: str) -> Diagnosis:
     )
 
 
-def _cut_off(failure: Failure, env: Environment, symbol: str) -> Diagnosis:
+def _cut_off(failure: Failure, env: ShapeEnv, symbol: str) -> Diagnosis:
     """The graph holds the symbol only inside a larger size, or not at all."""
     name = names.symbol(env, symbol)
     held = (expr for each in failure.held for expr in failure.expressions(each.value))

@@ -40,7 +40,7 @@ def _guessed(taken: AssumedBranch) -> Diagnosis | None:
         if taken.is_checked
         else "no check of this was recorded, so other data may give a wrong result",
         parts.born(env, taken.unknown),
-        Rewrite("traced_branch", taken.place, when="if both ways are valid") if is_branch else None,
+        Rewrite("traced_branch", taken.place, when="if both branches are valid") if is_branch else None,
         Advice("state it first, with torch._check", when="if it always holds"),
         severity="warning",
     )
@@ -59,7 +59,7 @@ def _dropped(taken: AssumedBranch) -> Diagnosis | None:
         _where(
             taken, f"depends on data, so the graph always goes on as if {names.text(env, taken.condition)}"
         ),
-        f"when {other}, eager goes the other way; that is harmless only if both ways give the same result",
+        f"when {other}, eager goes the other way; that is harmless only if both branches give the same result",
         parts.born(env, taken.unknown),
         Rewrite("traced_branch", place, when="if the results differ"),
         Advice(

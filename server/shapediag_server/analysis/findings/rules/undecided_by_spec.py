@@ -65,4 +65,4 @@ def _for_condition(question: Question) -> Iterator[Part]:
     if operator := origins.asking_operator(trace, event):
         yield parts.without_asking(operator)
     else:
-        yield Rewrite("traced_branch", places.event_place(trace, event), when="if both ways are valid")
+        yield Rewrite("traced_branch", places.event_place(trace, event), when="if both branches are valid")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from shapediag_server.analysis.findings import parts
 from shapediag_server.analysis.findings.diagnosis import SEVERITIES, Diagnosis, Part, compose
-from shapediag_server.analysis.findings.help import enforcing, pinning
+from shapediag_server.analysis.findings.help import enforcing, specializing
 from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.suggestions import Rewrite
 from shapediag_server.analysis.model import places
@@ -53,7 +53,7 @@ def _severity(unchecked: UncheckedGuard) -> str:
     trace = unchecked.compile.trace
     event = trace.event(unchecked.guard)
     place, heuristic = places.event_place(trace, event), heuristic_behind(trace, event)
-    # Libraries take shortcuts for a single row or token, and their general way serves it as well.
+    # Libraries take shortcuts for a single row or token, and their general branch serves it as well.
     is_shortcut = unchecked.needs_one and (
         unchecked.effect != "branch" or (place is not None and place.library)
     )
@@ -67,21 +67,23 @@ def _cause(unchecked: UncheckedGuard, needed: str) -> Iterator[Part]:
     event = trace.event(unchecked.guard)
     place, asker = places.cause_place(trace, event), names.asker(trace, event)
     if unchecked.effect == "branch":
-        note = "the graph keeps only the way that the example takes here"
+        note = "the graph keeps only the branch that the example takes here"
         yield Rewrite("traced_branch", place)
     elif unchecked.effect == "number":
         note = f"{asker} takes a plain number, which is baked into the graph"
-        yield pinning.remedies(trace, unchecked.guard)
+        yield specializing.remedies(trace, unchecked.guard)
     else:
         purpose = heuristics.name(heuristic_behind(trace, event))
-        note = f"{asker} has a way for each side of {needed}, and the graph keeps only this one"
+        note = f"{asker} has a branch for each side of {needed}, and the graph keeps only this one"
         note += purpose and f" ({purpose})"
     yield parts.blame(trace, place, note, event.stack, unchecked.compile.row.caller)
 
 
 def _consequences(unchecked: UncheckedGuard) -> Iterator[Part]:
     runtime, call = unchecked.runtime, names.point(unchecked.compile.env, unchecked.call, unchecked.guard)
-    harm = "takes the same way, and eager mode the other" if unchecked.effect == "branch" else "may be wrong"
+    harm = (
+        "takes the same branch, and eager mode the other" if unchecked.effect == "branch" else "may be wrong"
+    )
     yield f"when {call}, it is not refused: it {harm}"
     if unchecked.compile is not runtime.compile:
         yield "this contradicts the declaration, so torch.onnx.export narrowed that and exported again"

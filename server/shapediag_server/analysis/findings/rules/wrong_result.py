@@ -62,7 +62,7 @@ def _lines(wrong: pb.WrongResult) -> Iterator[Part]:
     if wrong.fake_kernel.file:
         yield Cause(
             _place(wrong.fake_kernel),
-            f"promises another size in dimension {wrong.dimension} than the real kernel returns",
+            f"returns another size in dimension {wrong.dimension} than the real kernel returns",
         )
         yield Step(_place(wrong.first), wrong.first_difference)
     elif wrong.guard_filter.file:

@@ -9,7 +9,7 @@ from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model import origins, places
 from shapediag_server.analysis.model.compiles import Compile
 from shapediag_server.analysis.model.places import Place
-from shapediag_server.analysis.model.shape_envs import Environment, within
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, within
 from shapediag_server.symbolic.operators import negated
 from shapediag_server.symbolic.proofs import decide
 
@@ -18,7 +18,7 @@ from shapediag_server.symbolic.proofs import decide
 class AssumedBranch:
     """What a graph takes for granted."""
 
-    env: Environment
+    env: ShapeEnv
     # A Guess or an Assumption event.
     id: int
     condition: Expr
@@ -72,7 +72,7 @@ def shortcuts(compiled: Compile) -> list[AssumedBranch]:
     ]
 
 
-def _holding(env: Environment, question: int, answer: Expr) -> Expr:
+def _holding(env: ShapeEnv, question: int, answer: Expr) -> Expr:
     asked = env.original(env.trace.expr(question))
     return (
         asked

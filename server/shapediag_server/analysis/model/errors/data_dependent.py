@@ -10,7 +10,7 @@ from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model import dataflow, origins, places, syntax
 from shapediag_server.analysis.model.errors.failures import Failure
 from shapediag_server.analysis.model.places import Place
-from shapediag_server.analysis.model.shape_envs import Environment, environment, within
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, environment, within
 from shapediag_server.symbolic import holds
 from shapediag_server.symbolic.operators import CONDITIONS, INEQUALITIES, negated
 from shapediag_server.symbolic.proofs import decide, equivalent
@@ -19,7 +19,7 @@ from shapediag_server.torchtext import errors, operators
 
 @dataclass(frozen=True)
 class Question:
-    env: Environment
+    env: ShapeEnv
     # The Undecided event.
     id: int
 

@@ -10,7 +10,7 @@ from shapediag_proto.tracefile import Expr
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model import dataflow
 from shapediag_server.analysis.model.errors.failures import Failure
-from shapediag_server.analysis.model.shape_envs import Environment, environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, environment
 from shapediag_server.symbolic import value_of
 from shapediag_server.symbolic.evaluation import Number
 from shapediag_server.symbolic.operators import DIVISIONS
@@ -24,7 +24,7 @@ SIGNS = {"mod": "%", "floordiv": "//", "truediv": "/", "sub": "-"}
 @dataclass(frozen=True)
 class Division:
     failure: Failure
-    env: Environment
+    env: ShapeEnv
     dividend: Expr
     sign: str
     divisor: Expr
@@ -103,7 +103,7 @@ def _embedded(failure: Failure) -> Division | None:
     return None
 
 
-def _stated_values(env: Environment) -> dict[str, Number]:
+def _stated_values(env: ShapeEnv) -> dict[str, Number]:
     """The values that runtime asserts of the form u == 3 give, even where torch made no replacement."""
     values: dict[str, Number] = {}
     for condition in map(env.condition, env.asserts_on(env.births)):
@@ -113,7 +113,7 @@ def _stated_values(env: Environment) -> dict[str, Number]:
     return values
 
 
-def _expressions(env: Environment) -> Iterator[tuple[Expr, pb.Event]]:
+def _expressions(env: ShapeEnv) -> Iterator[tuple[Expr, pb.Event]]:
     """Guards first: inside a fake kernel they know the kernel's own line, which its operator does not."""
     for event_id in env.guards:
         yield env.condition(event_id), env.trace.event(event_id)

@@ -11,7 +11,7 @@ from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model import origins, places
 from shapediag_server.analysis.model.compiles import Compile, compile_of, compiles, source_values
 from shapediag_server.analysis.model.places import Place
-from shapediag_server.analysis.model.shape_envs import Environment, environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, environment
 from shapediag_server.symbolic import clip
 from shapediag_server.symbolic.evaluation import Number
 from shapediag_server.torchtext import errors, frames
@@ -115,11 +115,11 @@ class Failure:
         return self.in_compile or any(map(frames.in_compiled_function, tracebacks))
 
     @cached_property
-    def env(self) -> Environment:
+    def env(self) -> ShapeEnv:
         chosen = self.event.environment or self.trace.operator(self.event.operator).environment
         return environment(self.trace, chosen)
 
-    def environments(self) -> list[Environment]:
+    def environments(self) -> list[ShapeEnv]:
         """Where to look for what failed: its own environment if that is known, else all, newest first."""
         # A loaded program has an environment of its own, which holds none of its guards.
         if self.env.id and not (
@@ -190,7 +190,7 @@ class Failure:
         found = (each for each in self.held if (each.function, each.name) == (frames.CHECK, frames.CHECKED))
         return next((self.trace.expr(each.value.scalar) for each in found if each.value.scalar), None)
 
-    def real_values(self, env: Environment) -> dict[str, Number]:
+    def real_values(self, env: ShapeEnv) -> dict[str, Number]:
         """What the symbols really were, where the failing graph still held them."""
         found = source_values(self.trace, self.event.error.symbol_values)
         symbol_of = compile_of(self.trace, env.compile).symbol_of

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.model.errors.failures import Failure
-from shapediag_server.analysis.model.shape_envs import Environment, environment, environments
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, environment, environments
 from shapediag_server.torchtext import errors, frames, sources, symbols
 
 
 class Lost(NamedTuple):
-    home: Environment
+    home: ShapeEnv
     symbols: list[str]
 
 

@@ -8,7 +8,7 @@ from shapediag_server.analysis.model import dataflow
 from shapediag_server.analysis.model.dataflow import Size
 from shapediag_server.analysis.model.errors import reruns
 from shapediag_server.analysis.model.errors.failures import Failure
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.symbolic import value_of
 from shapediag_server.torchtext import errors, frames, operators
 
@@ -72,6 +72,6 @@ def _of_static_sizes(failure: Failure, pairs: list[_Pair]) -> _Pair | None:
     )
 
 
-def _value(env: Environment, size: Size) -> object:
+def _value(env: ShapeEnv, size: Size) -> object:
     value = value_of(size.expr, env.hints)
     return env.resolve(size.expr) if value is None else value

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.model.compiles import compile_of
 from shapediag_server.analysis.model.errors.failures import Failure
-from shapediag_server.analysis.model.shape_envs import Environment, bound
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, bound
 from shapediag_server.symbolic import ParseError, parse
 from shapediag_server.symbolic.evaluation import Number
 from shapediag_server.symbolic.operators import CONDITIONS
@@ -17,7 +17,7 @@ from shapediag_server.torchtext import errors
 
 
 class RuntimeAssert(NamedTuple):
-    env: Environment
+    env: ShapeEnv
     # A guard, a narrowed range, or a symbol's declaration.
     event: int
     condition: Expr
@@ -46,7 +46,7 @@ def failed_runtime_assert(failure: Failure) -> RuntimeAssert | None:
     return None
 
 
-def input_values(env: Environment) -> dict[str, Number]:
+def input_values(env: ShapeEnv) -> dict[str, Number]:
     """What each symbol of an input was in the call that was compiled, also one that torch holds no hint for."""
     values = compile_of(env.trace, env.compile).recorded_values
     return {name: values[source] for name in env.births if (source := env.symbol(name).source) in values}
@@ -59,7 +59,7 @@ def _false_for_inputs(failure: Failure) -> RuntimeAssert | None:
     return next((RuntimeAssert(env, each, env.condition(each)) for each in false), None)
 
 
-def _in_symbols(env: Environment, condition: Expr) -> Expr:
+def _in_symbols(env: ShapeEnv, condition: Expr) -> Expr:
     """An exported program states its guards on inputs by name."""
     symbol_of = compile_of(env.trace, env.compile).symbol_of
     by_name = {env.spell(source): Expr.symbol(name) for source, name in symbol_of.items()}
@@ -67,7 +67,7 @@ def _in_symbols(env: Environment, condition: Expr) -> Expr:
     return env.original(condition.substitute(named))
 
 
-def _first_stated(env: Environment, condition: Expr) -> int:
+def _first_stated(env: ShapeEnv, condition: Expr) -> int:
     if not condition.symbols or not condition.symbols <= env.births.keys():
         return 0
     for event_id in env.guards_on(condition.symbols):

@@ -12,7 +12,7 @@ from shapediag_server.analysis.model.dataflow import Size
 from shapediag_server.analysis.model.declared import declared_ranges, declared_ties
 from shapediag_server.analysis.model.errors.violations import Violation
 from shapediag_server.analysis.model.requirements import is_required, ties_inputs
-from shapediag_server.analysis.model.shape_envs import Environment, within
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, within
 from shapediag_server.symbolic import value_of
 from shapediag_server.symbolic.proofs import least
 from shapediag_server.symbolic.solving import fails, passes
@@ -42,7 +42,7 @@ class Refusals:
     unproved: dict[int, bool] = field(default_factory=dict)
 
 
-def guards_of(env: Environment, symbol: str) -> dict[int, Expr]:
+def guards_of(env: ShapeEnv, symbol: str) -> dict[int, Expr]:
     """Those on this size alone."""
     # Sizes that share a Dim end up with one symbol, which need not be that of the size that torch names.
     free = env.resolve(Expr.symbol(symbol)).atom
@@ -58,7 +58,7 @@ def limits_of(violation: Violation) -> list[Expr]:
     return within(violation.symbol, max(violation.lower or 2, 2), violation.upper)
 
 
-def refusals(env: Environment, violation: Violation) -> Refusals:
+def refusals(env: ShapeEnv, violation: Violation) -> Refusals:
     symbol, guards = violation.symbol, guards_of(env, violation.symbol)
     lower, example = max(violation.lower or 2, 2), int(env.hints.get(symbol, 2))
     upper = _HUGE if violation.upper is None else violation.upper
@@ -92,7 +92,7 @@ def refusals(env: Environment, violation: Violation) -> Refusals:
     return found
 
 
-def joint_refusal(env: Environment, symbols: set[str]) -> Refusal | None:
+def joint_refusal(env: ShapeEnv, symbols: set[str]) -> Refusal | None:
     """A guard on several sizes that many declared calls fail. torch does not complain of it, but would check it."""
     example = {name: value for name, value in env.hints.items() if isinstance(value, int)}
     declared, chance = [*declared_ranges(env, 2), *declared_ties(env)], random.Random(0)
@@ -122,7 +122,7 @@ def joint_refusal(env: Environment, symbols: set[str]) -> Refusal | None:
     return None
 
 
-def float_maker(env: Environment, guard: int) -> Size | None:
+def float_maker(env: ShapeEnv, guard: int) -> Size | None:
     """The first size in a guard that was computed through floats, of which torch can prove next to nothing."""
     nodes = set(env.condition(guard).walk())
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.model.compiles import compile_of
 from shapediag_server.analysis.model.errors.failures import Failure
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.torchtext import errors, sources
 
 _ACCEPTS_ANY = ("maybe_mark_dynamic", "Dim.AUTO")
@@ -65,7 +65,7 @@ def constant_violation(failure: Failure) -> int:
     return declared[named[0]] if named else 0
 
 
-def _declared_range(env: Environment, symbol: str, text: str) -> tuple[int | None, int | None]:
+def _declared_range(env: ShapeEnv, symbol: str, text: str) -> tuple[int | None, int | None]:
     conflict = errors.range_conflict(text)
     return conflict.declared if conflict and env.declared(symbol) == (None, None) else env.declared(symbol)
 
@@ -84,7 +84,7 @@ def _from_message(failure: Failure) -> list[Violation]:
     ]
 
 
-def _named(env: Environment, message: str) -> list[str]:
+def _named(env: ShapeEnv, message: str) -> list[str]:
     text, declared = env.spell(errors.violations_text(message)), list(filter(env.asked_by_name, env.births))
     positions = {}
     for symbol in declared:
@@ -103,7 +103,7 @@ def _named(env: Environment, message: str) -> list[str]:
     return strict if errors.says_specialized(message) else []
 
 
-def _traced_range(env: Environment, symbol: str) -> tuple[int | None, int | None]:
+def _traced_range(env: ShapeEnv, symbol: str) -> tuple[int | None, int | None]:
     """Its range by the end of tracing, before export narrows it to the declared one."""
     changes = env.ranges.get(symbol, ())
     return env.bounds(symbol, next((each for each in changes if not env.trace.event(each).cause), None))

@@ -12,7 +12,7 @@ from dataclasses import replace
 from shapediag_proto.tracefile import Expr
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model.compiles import Compile, Condition, properties
-from shapediag_server.analysis.model.shape_envs import Environment, bound
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, bound
 from shapediag_server.symbolic import show, value_of
 from shapediag_server.symbolic.derived import Derived
 from shapediag_server.torchtext import sources, sympy_names
@@ -114,7 +114,7 @@ def input_checks(compiled: Compile) -> list[Condition]:
     return [*checks, *(as_condition(compiled, each) for each in input_guards(compiled) if each not in lost)]
 
 
-def _stated_ranges(env: Environment) -> dict[str, tuple[int, int | None]]:
+def _stated_ranges(env: ShapeEnv) -> dict[str, tuple[int, int | None]]:
     """By source. A derived Dim is checked against its declaration: 2*d is traced for 4 or more, and lets 2 in."""
     facts = (env.symbol(name) for name in env.births)
     # A saved program has the range, and does not say how it was declared.
@@ -142,11 +142,11 @@ def lost_guards(compiled: Compile) -> set[int]:
     }
 
 
-def has_floats(env: Environment, guard: int) -> bool:
+def has_floats(env: ShapeEnv, guard: int) -> bool:
     return any(each.op in sympy_names.NEVER_ASSERTED for each in env.condition(guard).walk())
 
 
-def range_of(env: Environment, size: Expr, before: int) -> tuple[int | None, int | None]:
+def range_of(env: ShapeEnv, size: Expr, before: int) -> tuple[int | None, int | None]:
     """Of a symbol, or of a derived Dim, which rises with its one symbol."""
     if len(size.symbols) != 1:
         return None, None

@@ -8,7 +8,7 @@ from shapediag_server.analysis.model.constructs import construct_of
 from shapediag_server.analysis.model.export.runtimes import ONNX, Runtime
 from shapediag_server.analysis.model.heuristics import heuristic_behind
 from shapediag_server.analysis.model.requirements import is_required
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.symbolic.operators import CONDITIONS
 
 _TUNING = frozenset(
@@ -16,7 +16,7 @@ _TUNING = frozenset(
 )
 
 
-def effect(runtime: Runtime, env: Environment, guard: int) -> str:
+def effect(runtime: Runtime, env: ShapeEnv, guard: int) -> str:
     """How the graph was built on it: "branch", "number", "shape_rule" or "backend_choice". Else empty."""
     trace, event, condition = env.trace, env.trace.event(guard), env.condition(guard)
     if event.guard.replayed or is_required(env, guard):

@@ -13,7 +13,7 @@ from shapediag_server.analysis.model.export.exports import input_guards
 from shapediag_server.analysis.model.export.runtimes import MODULE, is_onnx_step, runtimes
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.requirements import is_required, requirement
-from shapediag_server.analysis.model.shape_envs import Environment, bound, within
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, bound, within
 from shapediag_server.symbolic.operators import CONDITIONS
 from shapediag_server.symbolic.solving import Point, Solver, Undecided, fails, passes, relation
 
@@ -55,13 +55,13 @@ def _runs_unchecked(narrowing: Narrowing) -> bool:
     )
 
 
-def declared_sizes(env: Environment, least: int = 2) -> list[Expr]:
+def declared_sizes(env: ShapeEnv, least: int = 2) -> list[Expr]:
     """As conditions. Where a declaration reaches below `least`, it counts from there."""
     conditions = []
     for name in (each for each in env.births if each in env.hints and isinstance(env.hints[each], int)):
         fact, (lower, upper) = env.symbol(name), env.declared(name)
         if fact.backed and (value := env.resolve(Expr.symbol(name)).as_int) is not None:
-            # A pin is a finding of its own.
+            # A specialization is a finding of its own.
             conditions.append(relation("Eq", Expr.symbol(name), value))
         elif env.asked_by_name(name):
             conditions += within(name, max(lower or 0, least), upper)
@@ -93,7 +93,7 @@ class _Search:
             others = [each for each in self._guards if each != guard]
             refused = self._refused(guard, others, 2) or self._refused(guard, others, 1)
             if refused is None and not self._is_shape_rule(guard):
-                # What is required further on may be so only on this way, or only for this number.
+                # What is required further on may be so only in this branch, or only for this number.
                 refused = self._refused(
                     guard, [each for each in others if each < guard or each not in self._required], 2
                 )

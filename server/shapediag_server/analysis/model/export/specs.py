@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.model import places, syntax
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.symbolic.operators import RELATIONS
 
 # What a ShapeVar supports, spelt as it is printed.
 _WRITABLE = frozenset({"Symbol", "Integer", "Add", "Mul", "FloorDiv", "Mod", "PythonMod", *RELATIONS})
 
 
-def is_declared(env: Environment, expr: Expr) -> bool:
+def is_declared(env: ShapeEnv, expr: Expr) -> bool:
     """Whether every unknown in it is a size or an int of a spec."""
     return bool(expr.symbols) and expr.symbols <= env.specs.keys()
 
 
-def variables(env: Environment, expr: Expr) -> dict[str, str]:
+def variables(env: ShapeEnv, expr: Expr) -> dict[str, str]:
     """By symbol, the variable that holds its ShapeVar, or else its name. Empty if it cannot be written."""
     found = {}
     for name in expr.symbols:

@@ -91,7 +91,7 @@ class _Search:
             earlier = [each for each in (*with_effect, *required) if each < guard]
             choices = [[*earlier, *required]]
             if effects[guard] in ("branch", "number"):
-                # What is required further on may be so only on this way, or only for this number.
+                # What is required further on may be so only in this branch, or only for this number.
                 choices.append([*earlier, *declared])
             for least, holding in ((least, each) for least in (2, 1) for each in choices):
                 if call := self._breaking(guard, holding, least):

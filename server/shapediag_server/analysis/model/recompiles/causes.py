@@ -16,12 +16,12 @@ from shapediag_server.analysis.model.recompiles.graph_break_outputs import Break
 from shapediag_server.analysis.model.recompiles.guard_failures import (
     Check,
     Miss,
-    is_pin,
+    is_specialization,
     misses,
     write_behind,
 )
 from shapediag_server.analysis.model.recompiles.size_breaks import is_result_of_break
-from shapediag_server.analysis.model.recompiles.string_keys import pin_behind
+from shapediag_server.analysis.model.recompiles.string_keys import specialization_behind
 from shapediag_server.torchtext import reasons, sources
 
 _BY_ORIGIN = {"user": "branch", "operator": "operator", "backend": "backend"}
@@ -113,21 +113,21 @@ def held_in(case: Case) -> BreakOutput | None:
 def _causes(miss: Miss) -> dict[_Cause, Case]:
     cases: dict[_Cause, Case] = defaultdict(lambda: Case(miss))
     for condition in miss.roots:
-        if is_result_of_break(miss.new, condition.subject) or pin_behind(miss, condition.text):
+        if is_result_of_break(miss.new, condition.subject) or specialization_behind(miss, condition.text):
             continue
         if (read := held_in(Case(miss, [condition]))) and graph_break_outputs.is_incidental(
             miss.new.trace, condition.event
         ):
             cases[HELD, places.line_key(read.place)].conditions.append(condition)
-        elif not is_pin(condition):
+        elif not is_specialization(condition):
             cases[_of_condition(miss, condition)].conditions.append(condition)
     for check in miss.checks:
-        if is_result_of_break(miss.new, check.text) or pin_behind(miss, check.text):
+        if is_result_of_break(miss.new, check.text) or specialization_behind(miss, check.text):
             continue
         compared = reasons.comparison_in(check.text)
         read = graph_break_outputs.read_at(miss.new, check.text) if compared and compared.is_number else None
         cases[(HELD, places.line_key(read.place)) if read else _of_check(miss, check)].checks.append(check)
-    if not miss.new.made_graph and len(cases) + any(map(is_pin, miss.roots)) > 1:
+    if not miss.new.made_graph and len(cases) + any(map(is_specialization, miss.roots)) > 1:
         # Nothing was compiled, so whether torch would have made this size dynamic is not known.
         cases.pop(("static_size", ""), None)
     return cases

@@ -56,7 +56,7 @@ class Miss:
         each was traced on the strength of those before, so only the first counts.
         """
         sizes = [each for each in self.failed if each.origin not in ("layout", "torch")]
-        of_inputs = [each for each in sizes if each.origin in FROM_INPUTS or is_pin(each)]
+        of_inputs = [each for each in sizes if each.origin in FROM_INPUTS or is_specialization(each)]
         if of_inputs:
             return of_inputs
         if sizes:
@@ -73,8 +73,8 @@ def write_behind(miss: Miss, check: Check) -> int:
     return 0
 
 
-def is_pin(condition: Condition) -> bool:
-    """Whether it says that an input's symbol was pinned to a constant."""
+def is_specialization(condition: Condition) -> bool:
+    """Whether it says that an input's symbol was specialized to a constant."""
     symbol = condition.compile.symbol_of.get(condition.source)
     constant = condition.kind in ("size", "replacement") and len(condition.expr.symbols) == 1
     return symbol is not None and constant
@@ -134,7 +134,7 @@ def _distance(miss: Miss, others: list[Miss]) -> tuple[int, int]:
     }
     roots = miss.roots
     superseded = any(each.origin == "static" and each.source in dynamic_since for each in roots)
-    causes = {(each.origin, each.event if is_pin(each) else 0) for each in roots}
+    causes = {(each.origin, each.event if is_specialization(each) else 0) for each in roots}
     return len(causes) + 2 * bool(miss.checks) + superseded, -miss.cached.id
 
 

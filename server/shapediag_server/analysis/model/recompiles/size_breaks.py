@@ -10,14 +10,14 @@ from shapediag_server.analysis.model import places, syntax
 from shapediag_server.analysis.model.compiles import Compile, compile_of
 from shapediag_server.analysis.model.places import Place
 from shapediag_server.analysis.model.recompiles.guard_failures import Miss, misses
-from shapediag_server.analysis.model.shape_envs import Environment, environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv, environment
 from shapediag_server.torchtext import folding, frames, sources
 
 
 @dataclass(frozen=True)
 class SizeBreak:
     # That of the attempt that met the break, which torch then abandoned.
-    env: Environment
+    env: ShapeEnv
     # A GraphBreak event, or an Error where breaking was forbidden.
     id: int
     call: pb.UntracedCall

@@ -135,13 +135,13 @@ def _sightings(program: Program, size: str, within: str, solver: Solver) -> list
 
 def _stays_dynamic(program: Program, sightings: list[_Sighting], solver: Solver) -> pb.Judgement:
     name = sightings[0].dimension.name
-    if pinned := [each for each in sightings if each.dimension.specialized]:
+    if specialized := [each for each in sightings if each.dimension.specialized]:
         return pb.Judgement(
-            reason=f"{name} was specialized to {listed([str(each.dimension.min) for each in pinned])}",
-            limits=[limit for each in pinned for limit in each.dimension.limits],
+            reason=f"{name} was specialized to {listed([str(each.dimension.min) for each in specialized])}",
+            limits=[limit for each in specialized for limit in each.dimension.limits],
             findings=[
                 finding
-                for finding in _findings(program, (each.entry for each in pinned), "specialization")
+                for finding in _findings(program, (each.entry for each in specialized), "specialization")
                 if name in finding.title
             ],
         )
@@ -162,7 +162,7 @@ def _stays_dynamic(program: Program, sightings: list[_Sighting], solver: Solver)
         limit
         for graph in graphs
         for each in graph.dimensions
-        # A size that matched a weight's is pinned in every model, and is this one only if it is as large.
+        # A size that matched a weight's is specialized in every model, and is this one only if it is as large.
         if each.specialized
         and (each.recorded in recorded or any(one.origin != "operator" for one in each.limits))
         for limit in each.limits

@@ -1,4 +1,4 @@
-"""A log shows that a symbol was pinned to a constant."""
+"""A log shows that a symbol was specialized to a constant."""
 
 from shapediag_server.torchtext.messages.families.family import Family, Wording
 

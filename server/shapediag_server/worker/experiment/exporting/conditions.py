@@ -20,7 +20,7 @@ _MOST_TRIED, _MOST_WITNESSES = 1 << 13, 12
 
 
 def conditions_of(program: Any, request: pb.ExportRequest.Trace) -> tuple[list[str], list[str]]:
-    """The conditions as Python, the shortest first, and the sizes that it pins."""
+    """The conditions as Python, the shortest first, and the sizes that it specializes."""
     symbols = {name: sympy.Symbol(name, integer=True, nonnegative=True) for name in request.ranges}
     ranges = {symbols[name]: [*each.sizes, int_oo][:2] for name, each in request.ranges.items()}
     declared = [
@@ -28,7 +28,7 @@ def conditions_of(program: Any, request: pb.ExportRequest.Trace) -> tuple[list[s
         for each in request.sizes
     ]
     traced = list(_input_sizes(program))
-    pinned = {
+    specialized = {
         symbol.name
         for size, own in zip(traced, declared, strict=True)
         if _expression(size).is_number
@@ -47,7 +47,7 @@ def conditions_of(program: Any, request: pb.ExportRequest.Trace) -> tuple[list[s
     ]
     bounds = [text for symbol in ranges for text in _narrow(symbol, needed, ranges)]
     left = {_python(each) for each in needed if not _is_proved(each, ranges)}
-    return [*bounds, *sorted(left, key=lambda text: (len(text), text))], sorted(pinned)
+    return [*bounds, *sorted(left, key=lambda text: (len(text), text))], sorted(specialized)
 
 
 def witnesses(conditions: Sequence[str], request: pb.ExportRequest.Trace) -> Iterator[pb.NamedSizes]:

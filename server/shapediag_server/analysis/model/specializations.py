@@ -1,4 +1,4 @@
-"""Why a symbol became a constant: the guard that pinned it, and the equalities that led there."""
+"""Why a symbol became a constant: the guard that specialized it, and the equalities that led there."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.analysis.model import dataflow, places, syntax
 from shapediag_server.analysis.model.dataflow import Size
 from shapediag_server.analysis.model.places import Place
-from shapediag_server.analysis.model.shape_envs import Environment
+from shapediag_server.analysis.model.shape_envs import ShapeEnv
 from shapediag_server.symbolic.operators import CONDITIONS
 from shapediag_server.symbolic.solving import passes
 from shapediag_server.torchtext import sources
@@ -20,13 +20,13 @@ _NEAR = 16
 
 
 @dataclass(frozen=True)
-class Pin:
-    env: Environment
+class Specialization:
+    env: ShapeEnv
     symbol: str
     value: Expr
-    # The guard at the root: it pinned a symbol to something that was always constant.
+    # The guard at the root: it specialized a symbol to something that was always constant.
     root: int
-    # The symbol that the root guard pinned.
+    # The symbol that the root guard specialized.
     root_symbol: str
     # The guards that tie `symbol` to `root_symbol`, each with the equality that it forced.
     ties: tuple[tuple[int, Expr], ...]
@@ -96,7 +96,7 @@ def _runs_graph(trace: Trace, compile_id: int) -> bool:
     return frame is not None and trace.file(frame.file).owner == pb.SourceFile.GENERATED
 
 
-def pin_of(env: Environment, symbol: str) -> Pin | None:
+def specialization_of(env: ShapeEnv, symbol: str) -> Specialization | None:
     value = env.resolve(Expr.symbol(symbol))
     chain = env.replacement_chain(Expr.symbol(symbol))
     if value.symbols or value.op not in ("Integer", "Float") or not chain:
@@ -107,12 +107,12 @@ def pin_of(env: Environment, symbol: str) -> Pin | None:
         chain[-1],
     )
     ties = [(env.root(each), _equality(env, each)) for each in chain if each != constant]
-    pinned, root, inferred = trace.event(constant).replacement.symbol, env.root(constant), False
+    specialized, root, inferred = trace.event(constant).replacement.symbol, env.root(constant), False
     partner = None
-    # A symbol may have been set equal to another that was already a constant. Then that one's pin is the root.
+    # A symbol may have been set equal to another that was already a constant. Then that one is the root.
     for _ in range(64):
-        partner, earlier, guessed = _other_side(env, pinned, root)
-        factors = [earlier] if earlier else _pins_behind(env, pinned, root, partner)
+        partner, earlier, guessed = _other_side(env, specialized, root)
+        factors = [earlier] if earlier else _specializations_behind(env, specialized, root, partner)
         if not factors:
             break
         earlier, guessed, partner = factors[0], guessed or not earlier, None
@@ -120,34 +120,34 @@ def pin_of(env: Environment, symbol: str) -> Pin | None:
         if not earlier_chain:
             break
         other = Expr("Mul", tuple(map(Expr.symbol, factors))) if factors[1:] else Expr.symbol(earlier)
-        ties.append((root, Expr("Eq", (Expr.symbol(pinned), other))))
+        ties.append((root, Expr("Eq", (Expr.symbol(specialized), other))))
         ties += [(env.root(each), _equality(env, each)) for each in earlier_chain[:-1]]
-        pinned, root = trace.event(earlier_chain[-1]).replacement.symbol, env.root(earlier_chain[-1])
+        specialized, root = trace.event(earlier_chain[-1]).replacement.symbol, env.root(earlier_chain[-1])
         inferred |= guessed
-    # The pinning line may have reached the symbol through another input that was tied to it.
-    if (reached := _reached_through(env, pinned, root)) != pinned:
+    # The specializing line may have reached the symbol through another input that was tied to it.
+    if (reached := _reached_through(env, specialized, root)) != specialized:
         ties += [
             (env.root(each), _equality(env, each))
             for each in env.replacement_chain(Expr.symbol(reached), root)
         ]
-        pinned = reached
-    if earlier_guard := _taken_before(env, pinned, root):
+        specialized = reached
+    if earlier_guard := _taken_before(env, specialized, root):
         root, partner = earlier_guard, None
     guards = (tie for tie in ties if tie[0] != root and trace.event(tie[0]).HasField("guard"))
     shown = tuple(sorted(dict.fromkeys(guards), key=lambda tie: tie[0]))
-    return Pin(env, symbol, value, root, pinned, shown, partner, inferred)
+    return Specialization(env, symbol, value, root, specialized, shown, partner, inferred)
 
 
-def _by_range(env: Environment, symbol: str) -> Pin | None:
+def _by_range(env: ShapeEnv, symbol: str) -> Specialization | None:
     """Under backed_size_oblivious torch leaves a symbol in place, with a range of one value."""
     lower, upper = env.bounds(symbol)
     root = env.root(env.ranges[symbol][-1]) if symbol in env.ranges else 0
     if lower is None or lower != upper or not env.trace.event(root).HasField("guard"):
         return None
-    return Pin(env, symbol, Expr.integer(lower), root, symbol, (), None)
+    return Specialization(env, symbol, Expr.integer(lower), root, symbol, (), None)
 
 
-def _taken_before(env: Environment, symbol: str, root: int) -> int:
+def _taken_before(env: ShapeEnv, symbol: str, root: int) -> int:
     """An earlier guard that took the value of a formula, and left one size without torch's noticing."""
     value = env.hints.get(symbol)
     for guard in (each for each in env.guards_on([symbol]) if each < root and isinstance(value, int)):
@@ -158,7 +158,7 @@ def _taken_before(env: Environment, symbol: str, root: int) -> int:
     return 0
 
 
-def _reached_through(env: Environment, symbol: str, guard: int) -> str:
+def _reached_through(env: ShapeEnv, symbol: str, guard: int) -> str:
     def same(expr: Expr) -> bool:
         return env.resolve(expr, guard) is Expr.symbol(symbol)
 
@@ -169,13 +169,13 @@ def _reached_through(env: Environment, symbol: str, guard: int) -> str:
     return origin.atom if origin is not None and origin.op == "Symbol" else symbol
 
 
-def _equality(env: Environment, replacement: int) -> Expr:
+def _equality(env: ShapeEnv, replacement: int) -> Expr:
     fact = env.trace.event(replacement).replacement
     return Expr("Eq", (Expr.symbol(fact.symbol), env.trace.expr(fact.target)))
 
 
-def _other_side(env: Environment, symbol: str, guard: int) -> tuple[Size | None, str | None, bool]:
-    """What a pinning guard compared with: a constant size, or a symbol pinned before; and whether that is a guess."""
+def _other_side(env: ShapeEnv, symbol: str, guard: int) -> tuple[Size | None, str | None, bool]:
+    """What the guard compared with: a constant size, or a symbol specialized before; and whether that is a guess."""
     trace, event = env.trace, env.trace.event(guard)
     asked = trace.expr(event.guard.asked)
     if asked.op not in ("Eq", "Ne"):
@@ -200,16 +200,16 @@ def _other_side(env: Environment, symbol: str, guard: int) -> tuple[Size | None,
             if candidate.expr.symbols:
                 return None, min(candidate.expr.symbols), False
         return origin, None, False
-    # Dynamo reads a pinned size as a plain number, so only its value is left to go by.
+    # Dynamo reads a specialized size as a plain number, so only its value is left to go by.
     if number.as_int is None or not syntax.has_number(places.innermost(trace, event.stack), number.as_int):
         for name in reversed(env.births):
-            if name != symbol and same(Expr.symbol(name)) and _pinned_by_force(env, name, guard):
+            if name != symbol and same(Expr.symbol(name)) and _specialized_by_force(env, name, guard):
                 return None, name, True
     return None, None, False
 
 
-def _pins_behind(env: Environment, symbol: str, guard: int, fixed: Size | None) -> list[str]:
-    """The one or two sizes, pinned earlier, from whose values the code has made the tensor that has the fixed size."""
+def _specializations_behind(env: ShapeEnv, symbol: str, guard: int, fixed: Size | None) -> list[str]:
+    """The one or two sizes, specialized earlier, from which the code made the tensor that has the fixed size."""
     trace, value = env.trace, env.hints.get(symbol)
     if (
         fixed is None
@@ -222,13 +222,13 @@ def _pins_behind(env: Environment, symbol: str, guard: int, fixed: Size | None) 
     forced = {
         name: hint
         for name, hint in env.hints.items()
-        if name != symbol and _pinned_by_force(env, name, guard)
+        if name != symbol and _specialized_by_force(env, name, guard)
     }
     choices = itertools.chain(itertools.combinations(forced, 1), itertools.combinations(forced, 2))
     return next((list(each) for each in choices if math.prod(map(forced.__getitem__, each)) == value), [])
 
 
-def _pinned_by_force(env: Environment, symbol: str, before: int) -> bool:
+def _specialized_by_force(env: ShapeEnv, symbol: str, before: int) -> bool:
     """Whether its value was simply taken. One that matched a weight may equal another size by design."""
     chain = env.replacement_chain(Expr.symbol(symbol), before)
     return bool(chain) and env.trace.expr(env.trace.event(env.root(chain[-1])).guard.asked).op not in (
@@ -241,12 +241,12 @@ def _aligned(size: Size, others: list[Size]) -> bool:
     return any(size.from_end == other.from_end for other in others)
 
 
-def _comparison(env: Environment, asked: Expr) -> int:
+def _comparison(env: ShapeEnv, asked: Expr) -> int:
     """The traced comparison that a branch then asked about."""
     made = dataflow.first_to_make(env, lambda expr: expr is asked)
     return made.operator if made else 0
 
 
-def pins(env: Environment) -> list[Pin]:
+def specializations(env: ShapeEnv) -> list[Specialization]:
     backed = (name for name in env.replacements if env.symbol(name).backed)
-    return [pin for name in backed if (pin := pin_of(env, name))]
+    return [specialization for name in backed if (specialization := specialization_of(env, name))]

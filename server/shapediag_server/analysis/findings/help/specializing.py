@@ -1,4 +1,4 @@
-"""How a line pins a size, and what to write instead. Several kinds of finding have a pin at their root."""
+"""How a line specializes a size, and what to write instead. Several kinds of finding share this."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from shapediag_server.analysis.model.compiles import compile_of
 from shapediag_server.analysis.model.constructs import construct_of
 from shapediag_server.analysis.model.dataflow import Size
 from shapediag_server.analysis.model.heuristics import heuristic_behind
-from shapediag_server.analysis.model.pins import Pin
+from shapediag_server.analysis.model.specializations import Specialization
 from shapediag_server.analysis.wording import heuristics, names
 from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.symbolic import show
@@ -39,26 +39,28 @@ class _Words(NamedTuple):
     remedy: str | Advice
 
 
-_PLAIN = "needs a plain number, so it pins {name} to {value}"
+_PLAIN = "needs a plain number, so it specializes {name} to {value}"
 _OTHER_OPERATORS = Advice("write it with other operators, since this is a limit of torch")
 WITHOUT_LOOKUP = Advice("compute the value instead of looking it up while torch.compiler.is_compiling()")
 # What these ask for is a size's remedy.
 _NOT_FOR_FLOATS = ("python", "operator", "backend", "fixed_size")
 _WORDS = {
     "f_string": _Words(
-        "formatting {name} into a string pins it to {value}, even if the string is never shown",
+        "formatting {name} into a string specializes it to {value}, even if the string is never shown",
         "unformatted_size",
     ),
-    "loop": _Words("a Python loop over {name} is unrolled, which pins it to {value}", "vectorized_loop"),
+    "loop": _Words(
+        "a Python loop over {name} is unrolled, which specializes it to {value}", "vectorized_loop"
+    ),
     "dict_key": _Words(
-        "using {name} as a key pins it to {value}",
+        "using {name} as a key specializes it to {value}",
         WITHOUT_LOOKUP,
     ),
     "sequence": _Words(
-        "indexing or building a Python sequence with {name} pins it to {value}",
+        "indexing or building a Python sequence with {name} specializes it to {value}",
         Advice("use a tensor in place of the list or tuple"),
     ),
-    "len": _Words("len() must return a plain int, so it pins {name} to {value}", "shape_for_len"),
+    "len": _Words("len() must return a plain int, so it specializes {name} to {value}", "shape_for_len"),
     "int": _Words(f"int() {_PLAIN}", "symbolic_int"),
     "float": _Words(f"float() {_PLAIN}", "symbolic_float"),
     "math": _Words(f"this function of math {_PLAIN}", "symbolic_math"),
@@ -71,9 +73,11 @@ _WORDS = {
         f"interpolate's scale_factor {_PLAIN}", Advice("give interpolate size= in place of scale_factor=")
     ),
     "int_schema": _Words(
-        "{who} declares this argument as int, which pins {name} to {value}", "symint_schema"
+        "{who} declares this argument as int, which specializes {name} to {value}", "symint_schema"
     ),
-    "triton_constexpr": _Words("{who} is a tl.constexpr, which pins {name} to {value}", "no_constexpr"),
+    "triton_constexpr": _Words(
+        "{who} is a tl.constexpr, which specializes {name} to {value}", "no_constexpr"
+    ),
     "backward_formula": _Words(
         "torch's backward formula {who} " + _PLAIN,
         Advice(
@@ -85,7 +89,7 @@ _WORDS = {
         Inquiry("compile with backend='aot_eager' to confirm that only the backend needs it"),
     ),
     "unrolled_operator": _Words(
-        "{who} returns one tensor for each piece, which pins {name} to {value}",
+        "{who} returns one tensor for each piece, which specializes {name} to {value}",
         Advice("use reshape, unfold or slices, whose number of results does not depend on the size"),
     ),
     "operator": _Words("{who} " + _PLAIN, _OTHER_OPERATORS),
@@ -107,16 +111,16 @@ _WORDS = {
 }
 
 
-def mechanism(pin: Pin) -> str:
-    trace = pin.env.trace
-    found = construct_of(trace, pin.root).mechanism
-    if pin.traced_in:
+def mechanism(specialization: Specialization) -> str:
+    trace = specialization.env.trace
+    found = construct_of(trace, specialization.root).mechanism
+    if specialization.traced_in:
         return "traced_constant"
-    if pin.static_twin:
+    if specialization.static_twin:
         return "static_size"
-    if found != "fixed_size" or pin.partner is None:
+    if found != "fixed_size" or specialization.partner is None:
         return found
-    return "parameter_size" if dataflow.is_weight(trace, pin.partner.operator) else "static_size"
+    return "parameter_size" if dataflow.is_weight(trace, specialization.partner.operator) else "static_size"
 
 
 def is_validation(trace: Trace, guard: int) -> bool:
@@ -145,66 +149,77 @@ def remedies(trace: Trace, guard: int) -> tuple[Suggestion, ...]:
     return (Rewrite(remedy, places.innermost(trace, event.stack), argument),)
 
 
-def ties(pin: Pin) -> Iterator[Part]:
-    trace = pin.env.trace
-    for guard, equality in pin.ties:
-        note = f"{names.asker(trace, trace.event(guard))} forces {names.text(pin.env, equality)}"
+def ties(specialization: Specialization) -> Iterator[Part]:
+    trace = specialization.env.trace
+    for guard, equality in specialization.ties:
+        note = f"{names.asker(trace, trace.event(guard))} forces {names.text(specialization.env, equality)}"
         yield parts.at_event(trace, guard, note)
 
 
-def chain(pin: Pin) -> Iterator[Part]:
-    """A pin's cause, the links that lead to it, and its remedies."""
-    env, trace, event = pin.env, pin.env.trace, pin.event
+def chain(specialization: Specialization) -> Iterator[Part]:
+    """A specialization's cause, the links that lead to it, and its remedies."""
+    env, trace, event = specialization.env, specialization.env.trace, specialization.event
     construct, name, value = (
-        construct_of(trace, pin.root),
-        names.symbol(env, pin.root_symbol),
-        show(pin.value),
+        construct_of(trace, specialization.root),
+        names.symbol(env, specialization.root_symbol),
+        show(specialization.value),
     )
     who, heuristic = _who(trace, event, construct.mechanism), heuristic_behind(trace, event)
     effect = _WORDS[construct.mechanism].effect.format(name=name, value=value, who=who)
-    place, suggested = places.cause_place(trace, event), remedies(trace, pin.root)
+    place, suggested = places.cause_place(trace, event), remedies(trace, specialization.root)
     if construct.mechanism == "backend" and heuristic:
         effect += f" ({heuristics.name(heuristic)})"
-    if construct.mechanism == "fixed_size" and pin.partner is not None:
-        partner = names.size(env, pin.partner)
-        effect = f"{who} matches {name} with {partner}, a fixed size, which pins it to {value}"
-        suggested = (_unfix(pin, pin.partner),)
-        if pin.maker:
-            yield parts.at_event(trace, pin.root, effect), parts.fact(trace, operator=pin.maker)
-            place, effect = pin.place, f"fixes {partner} at {value}, from a number that torch holds constant"
+    if construct.mechanism == "fixed_size" and specialization.partner is not None:
+        partner = names.size(env, specialization.partner)
+        effect = f"{who} matches {name} with {partner}, a fixed size, which specializes it to {value}"
+        suggested = (_unfix(specialization, specialization.partner),)
+        if specialization.maker:
+            yield (
+                parts.at_event(trace, specialization.root, effect),
+                parts.fact(trace, operator=specialization.maker),
+            )
+            place, effect = (
+                specialization.place,
+                f"fixes {partner} at {value}, from a number that torch holds constant",
+            )
             suggested = (
                 Advice(f"take this size from the tensor that has {name}, and not from a plain number"),
             )
-        elif not dataflow.is_input(trace, pin.partner.operator):
-            yield parts.at_operator(trace, pin.partner.operator, f"{partner} is fixed here")
-    source = env.symbol(pin.root_symbol).source
-    if symbols.is_float(pin.root_symbol) and source and construct.mechanism in _NOT_FOR_FLOATS:
+        elif not dataflow.is_input(trace, specialization.partner.operator):
+            yield parts.at_operator(trace, specialization.partner.operator, f"{partner} is fixed here")
+    source = env.symbol(specialization.root_symbol).source
+    if symbols.is_float(specialization.root_symbol) and source and construct.mechanism in _NOT_FOR_FLOATS:
         suggested = (parts.as_tensor(env, source),)
-    if twin := pin.static_twin:
-        effect = f"compares {name} with {env.spell(twin)}, which is still static, and so pins it to {value}"
-        suggested = tuple(_made_dynamic(pin, twin))
+    if twin := specialization.static_twin:
+        effect = (
+            f"compares {name} with {env.spell(twin)}, which is still static, and so specializes it to {value}"
+        )
+        suggested = tuple(_made_dynamic(specialization, twin))
         yield Inference("the line reads that size, and it has the same value")
-    elif twins := listed(map(env.spell, pin.static_twins), 2):
+    elif twins := listed(map(env.spell, specialization.static_twins), 2):
         yield f"{twins} is static, and {value} too: if this compares with it, make it dynamic as well"
-    elif is_validation(trace, pin.root):
-        yield f"the other way raises, so eager too accepts only {value}"
-    if operator := pin.traced_in:
-        place, effect = pin.place, f"make_fx writes the example's {value} into its graph, as a constant"
+    elif is_validation(trace, specialization.root):
+        yield f"the other branch raises, so eager too accepts only {value}"
+    if operator := specialization.traced_in:
+        place, effect = (
+            specialization.place,
+            f"make_fx writes the example's {value} into its graph, as a constant",
+        )
         suggested = (Option("make_fx", "tracing_mode", '"symbolic"', place),)
         yield parts.at_operator(trace, operator, f"the graph gets {value} for this line")
-        yield Inference("the constant in that graph has the value to which the size was pinned")
+        yield Inference("the constant in that graph has the value to which the size was specialized")
     if event.guard.replayed:
-        place, effect = None, f"a guard from the compile cache pins {name} to {value}"
+        place, effect = None, f"a guard from the compile cache specializes {name} to {value}"
         suggested = (Inquiry("record again with empty caches"),)
-    yield ties(pin)
+    yield ties(specialization)
     yield parts.blame(trace, place, effect, event.stack, trace.compile(event.compile).caller)
-    yield parts.fact(trace, pin.root), heuristic and heuristics.meaning(heuristic), suggested
+    yield parts.fact(trace, specialization.root), heuristic and heuristics.meaning(heuristic), suggested
     if construct.mechanism == "int_schema":
         yield f"the schema is {trace.operator(event.operator).schema}"
-    for change in env.ranges.get(pin.root_symbol, ()) if construct.mechanism == "bounds" else ():
-        if (bounding := env.root(change)) < pin.root and trace.event(bounding).HasField("guard"):
+    for change in env.ranges.get(specialization.root_symbol, ()) if construct.mechanism == "bounds" else ():
+        if (bounding := env.root(change)) < specialization.root and trace.event(bounding).HasField("guard"):
             yield parts.at_event(trace, bounding, f"here {names.guard(env, bounding)}")
-    if pin.inferred:
+    if specialization.inferred:
         yield Inference("the two sizes were linked because their values are equal")
     if construct.guessed:
         yield Inference("the construct was told from the text of its line")
@@ -217,22 +232,22 @@ def _who(trace: Trace, event: pb.Event, construct: str) -> str:
     return names.asker(trace, event) if construct == "backend" else origins.asking_operator(trace, event)
 
 
-def is_by_design(pin: Pin) -> bool:
-    return is_validation(pin.env.trace, pin.root) and not pin.static_twin
+def is_by_design(specialization: Specialization) -> bool:
+    return is_validation(specialization.env.trace, specialization.root) and not specialization.static_twin
 
 
-def _made_dynamic(pin: Pin, source: str) -> Iterator[Suggestion]:
-    env, compiled = pin.env, compile_of(pin.env.trace, pin.env.compile)
+def _made_dynamic(specialization: Specialization, source: str) -> Iterator[Suggestion]:
+    env, compiled = specialization.env, compile_of(specialization.env.trace, specialization.env.compile)
     if compiled.row.entry == "compile":
         yield from filter(None, [marking.marks([marking.Size(compiled, source)], "maybe_mark_dynamic")])
         yield Option("torch.compile", "dynamic", "True")
     else:
-        yield Advice(f"declare {env.spell(source)} as you do {names.symbol(env, pin.root_symbol)}")
+        yield Advice(f"declare {env.spell(source)} as you do {names.symbol(env, specialization.root_symbol)}")
 
 
-def _unfix(pin: Pin, partner: Size) -> Advice:
-    env = pin.env
+def _unfix(specialization: Specialization, partner: Size) -> Advice:
+    env = specialization.env
     if dataflow.is_input(env.trace, partner.operator) and not dataflow.is_weight(env.trace, partner.operator):
         return Advice(f"make {names.size(env, partner)} dynamic too")
-    when = f"if {names.symbol(env, pin.root_symbol)} should vary"
+    when = f"if {names.symbol(env, specialization.root_symbol)} should vary"
     return Advice("slice the fixed tensor to it or build that tensor from it", when=when)

@@ -1,4 +1,4 @@
-"""The ways in which a size is pinned, which are the same whether or not it was declared dynamic."""
+"""The ways in which a size is specialized, which are the same whether or not it was declared dynamic."""
 
 from shapediag_server.analysis.findings.catalog.entries import Mechanism
 
@@ -22,7 +22,7 @@ CONVERSIONS = (
     Mechanism("backward_formula", "One of torch's backward formulas needs a plain number."),
     Mechanism("backend", "The backend needs a plain number."),
 )
-PINS = (
+SPECIALIZATIONS = (
     *CONVERSIONS,
     Mechanism("comparison", "A test such as `size == 8` was true."),
     Mechanism("bounds", "Two bounds leave one value."),
