@@ -45,13 +45,13 @@ test-editors: $(SETUP) vsix
 test-cuda:
 	@if $(CUDA_PYTHON) -c 'import sys, torch; sys.exit(not torch.cuda.is_available())'; then \
 		SHAPEDIAG_TEST_DEVICE=cuda PYTHONPATH=client:server:proto$${PYTHONPATH:+:$$PYTHONPATH} \
-		$(CUDA_PYTHON) -m pytest tests/probe tests/cuda/test_against_gpu.py tests/experiments/test_on_gpu.py; \
+		$(CUDA_PYTHON) -m pytest tests/probe tests/worker/simulation/test_against_gpu.py tests/experiments/test_on_gpu.py; \
 	else echo 'test-cuda: skipped, since $(CUDA_PYTHON) has no torch that sees a GPU'; fi
 
 # Ray listens on every interface, so it gets a network that has only loopback.
 test-ray: $(SETUP)
 	$(BIN)/python -m pip install --quiet ray
-	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/pytest tests/sweep/on_ray.py'
+	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/pytest tests/sweeps/on_ray.py'
 
 bench: $(SETUP)
 	$(BIN)/python -m pip install --quiet tlparse

@@ -2,11 +2,13 @@
 
 import compileall
 import contextlib
+import functools
 import os
 
 import pytest
 
 from tests.harness import PINNED, ROOT, Server, run_cli, write
+from tests.runner import run_programs
 
 
 def pytest_configure(config):
@@ -40,3 +42,15 @@ def pinned_trace(tmp_path_factory):
     run = run_cli("trace", "pinned.py", "-o", "pinned.sdtrace", cwd=folder)
     assert run.returncode == 0, run.stderr
     return folder / "pinned.sdtrace"
+
+
+@pytest.fixture(scope="session")
+def trace_file(tmp_path_factory):
+    """Gives the path of a program's trace, which is recorded when it is first asked for."""
+
+    @functools.cache
+    def record(program, *options):
+        folder = run_programs(tmp_path_factory.mktemp("recorded"), [program], *options)
+        return folder / f"{program.stem}.sdtrace"
+
+    return record

@@ -1,13 +1,14 @@
 """Runs many programs, each in its own process forked from one that has imported torch.
 
-    python -m tests.runner FOLDER [--plain] [--keep-going] PROGRAM...
-
 Each leaves NAME.log, and NAME.sdtrace unless --plain. The parent compiles nothing, so all start alike.
 """
 
+import atexit
 import contextlib
+import functools
 import gc
 import importlib
+import json
 import os
 import subprocess
 import sys
@@ -37,9 +38,31 @@ _PRELOADED = (
 )
 
 
+_ENVIRONMENT = os.environ | SETTINGS
+
+
+@functools.cache
+def _parent(variables):
+    """One for each set of environment variables, since torch reads those as it is imported."""
+    process = subprocess.Popen(
+        [sys.executable, "-m", "tests.runner"],
+        cwd=ROOT,
+        env=_ENVIRONMENT | dict(variables),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    atexit.register(process.communicate)
+    return process
+
+
 def run_programs(folder, programs, *options, env=None):
-    command = [sys.executable, "-m", "tests.runner", folder, *options, *programs]
-    subprocess.run(list(map(str, command)), cwd=ROOT, env=os.environ | SETTINGS | (env or {}), check=True)
+    """Returns the folder. The options are --plain and --keep-going."""
+    parent = _parent(tuple((env or {}).items()))
+    for program in programs:
+        order = [str(Path(program).resolve()), str(Path(folder).resolve()), options]
+        print(json.dumps(order), file=parent.stdin, flush=True)
+        assert parent.stdout.readline() == "done\n"
     return Path(folder)
 
 
@@ -98,15 +121,17 @@ def preload():
 def main():
     preload()
     gc.freeze()
-    folder, *programs = (Path(arg).resolve() for arg in sys.argv[1:] if not arg.startswith("--"))
-    folder.mkdir(exist_ok=True)
-    for program in programs:
+    for line in sys.stdin:
+        program, folder, options = json.loads(line)
+        os.makedirs(folder, exist_ok=True)
         if not os.fork():
             try:
-                _run(program, folder, "--plain" in sys.argv, "--keep-going" in sys.argv)
+                os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+                _run(Path(program), Path(folder), "--plain" in options, "--keep-going" in options)
             finally:
                 os._exit(0)
         os.wait()
+        print("done", flush=True)
 
 
 if __name__ == "__main__":

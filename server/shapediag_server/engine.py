@@ -144,7 +144,7 @@ class Engine:
             self.store.require_room(1)
         kind: Callable[..., Run]
         if request.HasField("cover"):
-            from shapediag_server.coverage.tasks import CoverJob
+            from shapediag_server.cover.tasks import CoverJob
 
             kind = CoverJob
         elif request.HasField("export"):

@@ -21,7 +21,7 @@ from pathlib import Path
 
 from shapediag._specs.covering import cover_spec
 from shapediag_proto.parameters import values_of
-from shapediag_server.coverage.search import Search
+from shapediag_server.cover.search import Search
 from shapediag_server.experiments.experiment import Stopped
 from shapediag_server.experiments.launcher import Launcher
 from shapediag_server.jobs.process import Exit, WorkerProcess
