@@ -34,7 +34,12 @@ _PRELOADED = (
     "sympy.physics.units",
     "sympy.sets.setexpr",
     "torch.fx.experimental.validator",
+    "torch._dynamo.repro.after_dynamo",
+    "torch._inductor.compiler_bisector",
+    "torch._subclasses.schema_check_mode",
     "shapediag_server.probe.recorder",
+    "shapediag_server.probe.observers",
+    "shapediag_server.worker.experiment.retry",
 )
 
 
@@ -113,9 +118,13 @@ def _follow_up(failure, circumstances, trace, keep_going):
 
 
 def preload():
+    from shapediag_server.torchtext.messages.classify import classify
+
     for name in _PRELOADED:
         with contextlib.suppress(ImportError):
             importlib.import_module(name)
+    # Its patterns are compiled when they are first used.
+    classify("RuntimeError: unknown")
 
 
 def main():
