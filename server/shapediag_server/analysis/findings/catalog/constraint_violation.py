@@ -5,9 +5,9 @@ from shapediag_server.analysis.findings.suggestions import Advice
 KIND = Kind(
     "constraint_violation",
     description="""\
-A guard contradicts `mark_dynamic` or a `Dim`. The finding shows the declaration, every equality that leads
-to the guard, and a declaration that would hold if there is one. Each line that refuses declared sizes of its own
-is a finding, and those that torch only could not prove come last. A long guard is said in the variables of its
+A guard contradicts `mark_dynamic` or a `Dim`. The finding shows that mark or `Dim`, every equality that leads
+to the guard, and a replacement that would hold if there is one. Each line that rejects further sizes is a
+separate finding, and guards that torch merely could not prove come last. A long guard is written in the variables of its
 line; `shapediag why` has its whole formula.
 """,
     example="""\
@@ -33,7 +33,7 @@ torch.export.export(Pairs(), (torch.ones(8),), dynamic_shapes=({0: length},))
         ),
         Mechanism("equality", "Dimensions that were declared independent must be related."),
         Mechanism("shortcut", "The example takes a branch that is only for particular sizes."),
-        Mechanism("example", "The example inputs break the declaration."),
+        Mechanism("example", "The example inputs contradict the mark or `Dim`."),
         Mechanism("zero_one", "The example has size 0 or 1 there."),
         Mechanism("unrecorded", "No recorded guard explains it."),
         *SPECIALIZATIONS,

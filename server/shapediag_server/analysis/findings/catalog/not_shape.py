@@ -5,7 +5,7 @@ KIND = Kind(
     "not_shape",
     description="""\
 The failure has nothing to do with symbolic shapes. That takes evidence: it was raised outside compiled code, no
-size was symbolic, or the call fails alike in [eager mode or with static sizes](commands.md#after-a-failure).
+size was symbolic, or the call fails alike in [eager mode or with static sizes](tracing.md#after-a-failure).
 """,
     example="""\
 torch.compile(lambda x: x + 1, backend="eager", dynamic=True)(torch.ones(4))

@@ -4,7 +4,7 @@ KIND = Kind(
     "unknown",
     description="""\
 Compiled code failed, no rule explains it, and nothing rules symbolic shapes out. The notes say how the call fared
-in [eager mode and with static sizes](commands.md#after-a-failure).
+in [eager mode and with static sizes](tracing.md#after-a-failure).
 """,
     example="""\
 def backend(graph, inputs):
