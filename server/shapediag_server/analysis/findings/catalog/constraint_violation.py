@@ -7,8 +7,8 @@ KIND = Kind(
     description="""\
 A guard contradicts `mark_dynamic` or a `Dim`. The finding shows that mark or `Dim`, every equality that leads
 to the guard, and a replacement that would hold if there is one. Each line that rejects further sizes is a
-separate finding, and guards that torch merely could not prove come last. A long guard is written in the variables of its
-line; `shapediag why` has its whole formula.
+separate finding, and guards that torch merely could not prove come last. A long guard is written in the variables
+of its line; `shapediag why` has its whole formula.
 """,
     example="""\
 class Pairs(torch.nn.Module):
