@@ -1,1 +1,1 @@
-"""Speed and memory, as ratios from one run. `make bench` runs them all; docs/performance.md has the figures."""
+"""Speed and memory, as ratios from one run. `make bench` runs them all; docs/measurements.md has the figures."""

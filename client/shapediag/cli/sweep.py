@@ -81,7 +81,7 @@ def command(
         list[Path] | None, typer.Option("--output", "-o", help="Also write a .csv, .json or .html file.")
     ] = None,
     repro: Annotated[
-        bool, typer.Option("--repro", help="Write repros/NAME.py for each group of failures.")
+        bool, typer.Option("--repro", help="Write repros/NAME_repro.py for each group of failures.")
     ] = False,
     form: Annotated[Form, typer.Option("--format", help="What standard output gets.")] = Form.text,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Add each row's sizes and trace.")] = False,
