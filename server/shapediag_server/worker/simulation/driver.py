@@ -73,7 +73,7 @@ def _allocate_on_cpu() -> None:
     ):
         set_kernel(operator, "CUDA", functools.partial(on_cpu, operator))
     set_kernel(aten._pin_memory.default, "CPU", lambda tensor, device=None: tensor.clone())
-    set_kernel(aten.is_specialized.default, "CPU", lambda tensor, device=None: False)
+    set_kernel(aten.is_pinned.default, "CPU", lambda tensor, device=None: False)
 
     def check_all_but_device(tensor: Any, *layout: Any, device: Any = None, **rest: Any) -> None:
         any_backend = torch._C.DispatchKey.CompositeExplicitAutograd
