@@ -6,7 +6,7 @@ PROTOS := $(wildcard proto/shapediag_proto/v1/*.proto)
 TORCH_VERSIONS ?= 2.11 2.13 2.14 2.16
 CUDA_PYTHON ?= $(firstword $(wildcard $(BIN)/python) $(PYTHON))
 
-.PHONY: docs bench fuzz setup demo test test-effects test-verdicts test-slow lint proto proto-check test-torch-versions test-cuda test-ray vsix test-editors
+.PHONY: docs bench fuzz setup demo test test-processes test-effects test-verdicts test-slow lint proto proto-check test-torch-versions test-cuda test-ray vsix test-editors
 .PRECIOUS: .venvs/torch-%/.installed
 
 setup: $(SETUP)
@@ -21,7 +21,10 @@ demo: $(SETUP)
 	@$(BIN)/shapediag trace examples/modulo_by_zero.py; test $$? -eq 1
 
 test: $(SETUP)
-	$(BIN)/pytest -n 2 --dist loadfile -m 'not slow and not effects and not verdicts'
+	$(BIN)/pytest -n 2 --dist loadfile -m 'not (slow or processes or effects or verdicts)'
+
+test-processes: $(SETUP)
+	$(BIN)/pytest -n 2 --dist loadfile -m 'processes and not (slow or effects or verdicts)'
 
 test-effects: $(SETUP)
 	$(BIN)/pytest -n 2 -m 'effects and not slow'
@@ -55,7 +58,7 @@ test-ray: $(SETUP)
 
 bench: $(SETUP)
 	$(BIN)/python -m pip install --quiet tlparse
-	for name in startup scale memory recording recompiles repairs screening experiments verdicts wrong_results.score check_models exporting.score exporting.decoding reproducers buckets; do $(BIN)/python -m benchmarks.$$name || exit 1; done
+	for name in startup scale memory recording instructions recompiles repairs screening experiments verdicts wrong_results.score check_models exporting.score exporting.decoding reproducers buckets; do $(BIN)/python -m benchmarks.$$name || exit 1; done
 
 fuzz: $(SETUP)
 	$(BIN)/python -m pip install --quiet atheris

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -23,7 +24,14 @@ def serve(length):
 
 if __name__ == "__main__":
     print(sys.modules["shapediag_server"].__file__)
+    open("ran", "w").close()
     serve(13), serve(16)
+"""
+MODEL = """\
+import torch
+
+open("ran", "w").close()
+torch.nn.Linear(4, 2)(torch.ones(3, 4))
 """
 
 
@@ -34,11 +42,12 @@ def wheel(folder):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("source", [wheel, lambda folder: f"git+{ROOT.as_uri()}"], ids=["wheel", "git"])
-def test_an_installed_copy_traces_fixes_and_covers(workdir, source):
+def test_an_installed_copy_runs_each_kind_of_command(workdir, source):
     variables = make_environment(workdir / "env", "torch")
     subprocess.run(["env/bin/pip", "install", "--no-compile", source(workdir)], env=variables, check=True)
     packages = packages_of(workdir / "env")
     write("serve.py", SERVE)
+    write("model.py", MODEL)
 
     def run(*words):
         command = ["env/bin/shapediag", *words, "--format", "json"]
@@ -48,8 +57,14 @@ def test_an_installed_copy_traces_fixes_and_covers(workdir, source):
 
     traced, printed = run("trace", "serve.py")
     assert str(packages) in printed
+    Path("ran").unlink()
     assert traced["findings"][0]["cause"]["line"] == 5
     assert "-    if x.shape[0] % 8:" in run("fix", "serve.py")[0]["fixes"][0]["diff"]
     covered, _ = run("cover", "serve.py:serve", "--range", "length=2..64")
     assert (covered["verdict"], len(covered["calls"])) == ("proved", 2)
+    assert run("check", "serve.py")[0]["verdict"] == "agrees"
+    assert run("export", "model.py", "-o", "model.pt2")[0]["verdict"] == "exported"
+    run("repro", "serve.py", "-o", "repro.py")
+    assert "% 8" in Path("repro.py").read_text()
+    assert not Path("ran").exists()
     assert list(packages.glob("z3_solver-*")) and not list(packages.glob("torch*"))

@@ -10,6 +10,8 @@ from shapediag_proto.tracefile import Trace
 from shapediag_proto.v1.service_pb2 import Job
 from tests.harness import BRANCH_LINE, SLEEPER, Server, finish, first_line, is_running, write
 
+pytestmark = pytest.mark.processes
+
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):

@@ -9,6 +9,8 @@ from shapediag_server.experiments.verdicts import Judge
 from tests.harness import run_cli
 from tests.repairs.trying import trials_of
 
+pytestmark = pytest.mark.processes
+
 slow = pytest.mark.slow
 
 # No exporter but the legacy one takes the test of data.

@@ -7,6 +7,8 @@ import pytest
 
 from tests.harness import write
 
+pytestmark = pytest.mark.processes
+
 mcp = pytest.importorskip("mcp")
 anyio = pytest.importorskip("anyio")
 PINNED = """\

@@ -9,6 +9,8 @@ import pytest
 
 from tests.harness import write
 
+pytestmark = pytest.mark.processes
+
 MODEL = """\
 def encode(tokens):
     return tokens * 2

@@ -12,6 +12,8 @@ import pytest
 import shapediag
 from tests.harness import COMMAND, ROOT, assert_refused, eventually, run_cli, write
 
+pytestmark = pytest.mark.processes
+
 TWO_BLOCKERS = """\
 import pathlib
 import torch

@@ -14,6 +14,8 @@ from shapediag_server.repairs.handover import handover
 from tests.harness import write
 from tests.repairs.trying import trials_of
 
+pytestmark = pytest.mark.processes
+
 TESTS = Path(__file__).parent.parent
 COMPILED = """\
 import torch

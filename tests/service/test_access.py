@@ -20,6 +20,8 @@ from shapediag_server.service import listener
 from shapediag_server.service.server import Settings, _access
 from tests.harness import assert_refused, finish, run_cli, write
 
+pytestmark = pytest.mark.processes
+
 FULL, READ = "full-secret-4711", "read-secret-0815"
 TOKENS = {"SHAPEDIAG_TOKEN": FULL, "SHAPEDIAG_READ_TOKEN": READ}
 OURS = [method.name for method in pb.DESCRIPTOR.services_by_name["ShapeDiag"].methods]

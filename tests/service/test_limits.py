@@ -10,6 +10,8 @@ from shapediag_proto.v1 import service_pb2 as pb
 from shapediag_server.jobs.events import WINDOW_BYTES
 from tests.harness import SLEEPER, eventually, finish, first_line, write
 
+pytestmark = pytest.mark.processes
+
 
 def test_a_full_queue_is_refused_until_there_is_room(serve):
     client = shapediag.Client(serve("--jobs", 1, "--queue", 1).address)

@@ -20,6 +20,8 @@ from shapediag_server.service.load import Abandoned, Load
 from shapediag_server.symbolic.solving import Solver
 from tests.harness import SLEEPER, eventually, first_line, write
 
+pytestmark = pytest.mark.processes
+
 
 @pytest.mark.slow
 def test_hundreds_of_watchers_leave_room_for_health_and_cancelling(serve):

@@ -9,6 +9,8 @@ from shapediag.backends.remote import Remote
 from shapediag_proto.v1 import service_pb2 as pb
 from tests.harness import PIN_LINE, PINNED, SLEEPER, eventually, finish, first_line, is_running, write
 
+pytestmark = pytest.mark.processes
+
 
 def test_a_killed_server_restarts_with_its_traces_and_marks_its_jobs_lost(serve, pinned_trace):
     server, data = serve("--jobs", 1), pinned_trace.read_bytes()

@@ -10,6 +10,8 @@ import pytest
 
 from tests.harness import COMMAND, assert_refused, eventually, is_running, run_cli, write
 
+pytestmark = pytest.mark.processes
+
 HELD = """\
 import os, pathlib, time
 pathlib.Path("pid").write_text(str(os.getpid()))

@@ -6,6 +6,8 @@ import pytest
 
 from tests.harness import assert_refused, run_cli, write
 
+pytestmark = pytest.mark.processes
+
 BENCHMARK = """\
 import torch
 

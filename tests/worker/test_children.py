@@ -7,6 +7,8 @@ import pytest
 import shapediag
 from tests.harness import write
 
+pytestmark = pytest.mark.processes
+
 BRANCH = """\
 import torch
 

@@ -22,6 +22,8 @@ from tests.harness import (
     write,
 )
 
+pytestmark = pytest.mark.processes
+
 DAEMON = """\
 import ctypes, os, signal, subprocess, sys, time
 # In a session of its own, and orphaned at once.

@@ -9,6 +9,8 @@ import pytest
 
 from tests.harness import PIN_LINE, PINNED, assert_refused, run_cli, write
 
+pytestmark = pytest.mark.processes
+
 
 @pytest.fixture
 def bare(workdir):

@@ -11,6 +11,8 @@ from shapediag_server.worker.models import run_model
 from shapediag_server.worker.scripts import Refusal, find_attribute
 from tests.harness import write
 
+pytestmark = pytest.mark.processes
+
 MODELS = """\
 import torch
 

@@ -2,7 +2,11 @@
 
 import json
 
+import pytest
+
 from tests.harness import run_cli, write
+
+pytestmark = pytest.mark.processes
 
 _PROGRAM = """\
 import atexit, torch
