@@ -110,6 +110,15 @@ def automatic(batch, length):
     return _automatic(torch.ones(batch, length))
 
 
+@torch.compile(backend="eager")
+def _by_flag(x, flag):
+    return x + 1 if flag else x - 1
+
+
+def flagged(length, flag):
+    return _by_flag(torch.ones(length), bool(flag))
+
+
 _longest = 0
 
 

@@ -74,6 +74,13 @@ def test_a_first_static_graph_and_a_dtype_are_told_apart(cover):
     assert (typed.avoidable, typed.condition) == (False, "x to have dtype Float")
 
 
+def test_a_graph_is_said_to_serve_only_the_flag_that_it_was_made_for(cover):
+    found = cover("flagged", ["length=2..900", "flag=0..1"])
+
+    assert len(found.graphs) == 3
+    assert {each.region.rpartition(", ")[2] for each in found.graphs} == {"flag 0", "flag 1"}
+
+
 @slow
 def test_a_keyword_that_comes_and_goes_is_named(cover):
     split = cover("masking", "length=2..40").graphs[1].split

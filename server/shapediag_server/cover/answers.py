@@ -80,7 +80,28 @@ def coverage(explored: Exploration, ending: Exception | None, trace: Path) -> pb
 def _graphs(
     explored: Exploration, refused: int, diagnoses: Sequence[Diagnosis], is_whole: bool
 ) -> Iterator[pb.CoveredGraph]:
-    space, graphs = explored.space, explored.session.graphs
+    splits = dict(_splits(explored, diagnoses))
+    for label, why in splits.items():
+        graph = explored.session.graphs[label]
+        others = [
+            later
+            for later, each in splits.items()
+            if each and each.neighbour == label and each.origin in ("other", "arguments")
+        ]
+        words = regions.words(explored.space, _served_by(explored, label, others) & ~refused)
+        yield pb.CoveredGraph(
+            id=label,
+            function=graph.function,
+            call=explored.made_by.get(label, len(explored.calls) + 1),
+            seconds=round(graph.compile.end.elapsed_ns / 1e9, 3),
+            region=words if is_whole or not words or not explored.left else f"at least {words}",
+            split=why,
+        )
+
+
+def _splits(explored: Exploration, diagnoses: Sequence[Diagnosis]) -> Iterator[tuple[str, pb.Split | None]]:
+    """Each graph's label and why it was compiled, in the order of compiling."""
+    graphs = explored.session.graphs
     calls = [step.accepting for each in explored.samples for step in each.calls]
     # For each graph so far, the positions of the calls that it accepts.
     accepted: dict[str, set[int]] = {}
@@ -96,20 +117,16 @@ def _graphs(
         if why and why.avoidable and not accepted.get(why.neighbour):
             accepted.pop(why.neighbour, None)
         accepted[label] = own
-        words = regions.words(space, _served_by(explored, label) & ~refused)
-        yield pb.CoveredGraph(
-            id=label,
-            function=graph.function,
-            call=explored.made_by.get(label, len(explored.calls) + 1),
-            seconds=round(graph.compile.end.elapsed_ns / 1e9, 3),
-            region=words if is_whole or not words or not explored.left else f"at least {words}",
-            split=why,
-        )
+        yield label, why
 
 
-def _served_by(explored: Exploration, label: str) -> int:
+def _served_by(explored: Exploration, label: str, others: Sequence[str] = ()) -> int:
+    """A guard that is not on sizes has no formula. It is taken to fail where the `others` that it led to accept."""
     seen = (each.point for each in explored.samples if any(label in step.accepting for step in each.calls))
-    return union(each.accepted.get(label, 0) for each in explored.chart.visits) | explored.space.mask_of(seen)
+    return explored.space.mask_of(seen) | union(
+        each.accepted.get(label, 0) & ~union(each.accepted.get(other, 0) for other in others)
+        for each in explored.chart.visits
+    )
 
 
 def _for_ones(explored: Exploration) -> Iterator[str]:

@@ -16,11 +16,12 @@ from shapediag_server.analysis.model.constructs import Construct, construct_of
 from shapediag_server.analysis.model.export.exports import has_floats, input_guards, lost_guards
 from shapediag_server.analysis.model.export.narrowings import Narrowing, declared_sizes, narrowings
 from shapediag_server.analysis.model.program import Program
-from shapediag_server.analysis.model.requirements import ties_inputs
+from shapediag_server.analysis.model.requirements import is_required, ties_inputs
 from shapediag_server.analysis.wording import names
 from shapediag_server.analysis.wording.phrases import listed, spaced
 from shapediag_server.symbolic.operators import CONDITIONS
 from shapediag_server.symbolic.proofs import progression
+from shapediag_server.symbolic.solving import passes
 
 _UNTRIED = "nothing recorded says that eager mode would refuse that too"
 
@@ -122,13 +123,25 @@ def _extent(narrowing: Narrowing) -> tuple[str, str, Part]:
         on_it = [
             each for each in (env.resolve(each).substitute(own) for each in every) if each.symbols == symbols
         ]
-        if sizes := progression(symbol, on_it):
+        if (sizes := progression(symbol, on_it)) and not _is_limited_later(narrowing):
             return (
                 f"{names.symbol(env, symbol)} is declared dynamic, but the export accepts only {spaced(sizes)}",
                 f"it raises when {refused}; {_UNTRIED}",
                 exact_declaration(env, symbol, on_it, "if those sizes are enough"),
             )
     return f"the export raises when {refused}, although that is declared", _UNTRIED, None
+
+
+def _is_limited_later(narrowing: Narrowing) -> bool:
+    """Whether another line, and not this guard, sets that end of the accepted range."""
+    env = narrowing.compile.env
+    return any(
+        is_required(env, each)
+        and env.condition(each).op in ("Lt", "Le", "Gt", "Ge")
+        and passes(env.condition(each), narrowing.refused) is False
+        for each in input_guards(narrowing.compile)
+        if each > narrowing.guard
+    )
 
 
 def _cause(narrowing: Narrowing, mechanism: str) -> Iterator[Part]:

@@ -25,6 +25,7 @@ def test_cause(result_of, label):
         ("static_by_two_guards", "loop", "accepts only 44"),
         ("hole_in_declared_range", "branch", "x.shape[0] is 8 and x.shape[1] is 8"),
         ("batch_of_one", "shape_rule", "x.shape[0] is 1 "),
+        ("branch_beyond_table", "branch", "raises when x.shape[0] is 174"),
         ("pad_when_needed", "branch", "4 or more, in steps of 4"),
     ],
 )
