@@ -80,7 +80,7 @@ class Script:
         ]
 
     def text(self, parts: Sequence[Part], *, may_specialize: bool = False, at: str = "") -> str:
-        """If it `may_specialize`, a size that the code makes static is no error. `at` is its folder, if not the export's."""
+        """With `may_specialize`, a size may become static. `at` is its folder, if not the export's."""
         spec, is_plain = self.spec, self.is_plain(parts)
         copied = (
             ["edits"] * bool(self.edits)
