@@ -2,6 +2,8 @@
 
 Each RPC of service.proto is the method of the same name in snake case. It takes and returns that
 RPC's messages, and raises `Error`. The gRPC server and the embedded backend both find it by name.
+
+Methods import what they use, so that a program that only records does not pay for loading the analysis.
 """
 
 from __future__ import annotations
@@ -20,10 +22,10 @@ from shapediag_proto.errors import Error
 from shapediag_proto.tracefile import Trace, TraceFormatError
 from shapediag_proto.v1 import diff_pb2, profile_pb2, report_pb2, sizes_pb2, sweep_pb2
 from shapediag_proto.v1 import service_pb2 as pb
-from shapediag_server import analysis
 
 if TYPE_CHECKING:
     from shapediag_proto.v1 import annotations_pb2, export_pb2
+    from shapediag_server.analysis import Program
     from shapediag_server.jobs.run import Run
     from shapediag_server.jobs.scheduler import Scheduler
     from shapediag_server.store import Store
@@ -214,15 +216,21 @@ class Engine:
         return pb.TraceList(traces=self.store.prune(request, self._being_written()))
 
     def diagnose(self, request: pb.TraceRef) -> report_pb2.Report:
-        return analysis.diagnose(self.trace(request.id))
+        from shapediag_server.analysis import diagnose
+
+        return diagnose(self.trace(request.id))
 
     def outline(self, trace_id: str) -> report_pb2.Report:
         """What the short form of a report needs. It is no RPC."""
-        return self._program(trace_id).view(analysis.outline)
+        from shapediag_server.analysis import outline
+
+        return self._program(trace_id).view(outline)
 
     def why(self, request: pb.WhyRequest) -> report_pb2.Provenance:
+        from shapediag_server.analysis import why
+
         with _as_errors():
-            return analysis.why(self.trace(request.trace_id), request.subject)
+            return why(self.trace(request.trace_id), request.subject)
 
     def annotate(self, request: pb.TraceRef) -> annotations_pb2.Annotations:
         from shapediag_server.analysis.queries.annotations import annotate
@@ -306,8 +314,10 @@ class Engine:
         except OSError as error:
             raise Error.from_os(f"read {name}", error) from None
 
-    def _program(self, trace_id: str) -> analysis.Program:
-        return analysis.Program.of(self.trace(trace_id))
+    def _program(self, trace_id: str) -> Program:
+        from shapediag_server.analysis import Program
+
+        return Program.of(self.trace(trace_id))
 
     def _jobs(self) -> Scheduler:
         # Imported late: reading a trace should not pay for process control.
@@ -330,9 +340,11 @@ class Engine:
 
 @contextlib.contextmanager
 def _as_errors() -> Iterator[None]:
+    from shapediag_server.analysis import QueryError
+
     try:
         yield
-    except analysis.QueryError as error:
+    except QueryError as error:
         raise Error(str(error)) from None
 
 
