@@ -39,7 +39,8 @@ def main(workloads):
         script = ROOT / "benchmarks" / "workloads" / f"{workload}.py"
         with tempfile.TemporaryDirectory() as scratch:
             commands = {
-                "plain": [sys.executable, script],
+                # Both start alike, since torch's work grows with the depth of the stack.
+                "plain": [sys.executable, "-m", __spec__.name, "--plain", script],
                 "record": [sys.executable, "-m", __spec__.name, "--record", script, f"{scratch}/run.sdtrace"],
                 "trace": [*SHAPEDIAG, "trace", script],
             }
@@ -58,5 +59,7 @@ if __name__ == "__main__":
 
         with shapediag.record(sys.argv[3]):
             runpy.run_path(sys.argv[2])
+    elif sys.argv[1:2] == ["--plain"]:
+        runpy.run_path(sys.argv[2])
     else:
         main(sys.argv[1:] or WORKLOADS)
