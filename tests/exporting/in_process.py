@@ -1,6 +1,7 @@
 """Exports with the worker's side in this process, which spares each test the time that torch takes to load."""
 
 import logging
+import math
 import runpy
 import warnings
 
@@ -34,7 +35,7 @@ class _Here(Session):
         return self._exporter.answer(request)
 
 
-def exported(program, folder, output="out.pt2", **task):
+def exported(program, folder, output="out.pt2", deadline=math.inf, **task):
     """The answer for the module that `program` calls, what `load` returns, and the script's text."""
     spec = job_pb2.JobSpec(script="main.py", working_directory=str(folder), export={"output": output, **task})
     try:
@@ -42,7 +43,7 @@ def exported(program, folder, output="out.pt2", **task):
             session = _Here(spec, program, folder)
             choices.narrow(spaces := list(deriving.spaces_of(session)), spec.export, session)
             script = Script(spec, session.calls, is_wrapped=len(spaces) > 1)
-            (search := Search(session, session, script, folder, lambda _: None)).run(spaces)
+            (search := Search(session, session, script, folder, lambda _: None, deadline)).run(spaces)
     finally:
         logging.disable(logging.NOTSET)
         torch.compiler.set_stance("default")

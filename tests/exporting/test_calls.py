@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import enum
 import threading
+import time
 
 import pytest
 import torch
@@ -85,6 +86,33 @@ def test_sizes_that_come_apart_only_through_a_reshape_stay_together(tmp_path):
 
 
 @slow
+def test_a_slow_model_is_varied_at_small_sizes_and_exported_at_its_own(tmp_path):
+    large_calls = []
+
+    def forward(self, x):
+        if not torch.compiler.is_exporting() and min(x.shape[1:]) > 300:
+            large_calls.append(x.shape)
+            time.sleep(0.06)
+        return self.scale * (x.sum(2) if x.shape[1] > 500 else x.mean(2))
+
+    model = module_of(forward, scale=nn.Parameter(torch.ones(())))
+    answer, loaded, script = exported(lambda: model(rand(2, 640, 640)), tmp_path)
+
+    assert set(ranges(answer).values()) == {(1, None, 1)} and len(large_calls) < 25
+    assert "640" in script.partition("Program(")[2].partition(")")[0]
+    for x in (rand(3, 700, 9), rand(2, 90, 800)):
+        assert_close(loaded(x), model(x))
+
+
+def test_with_no_time_left_only_the_programs_own_calls_get_a_program(tmp_path):
+    model = module_of(lambda self, x: self.mix(x) if x.shape[0] > 8 else -self.mix(x), mix=nn.Linear(3, 3))
+
+    answer, loaded, _ = exported(lambda: model(rand(5, 3)), tmp_path, deadline=time.monotonic())
+
+    assert (answer.verdict, answer.calls[0].programs) == ("narrowed", 1)
+    assert_close(loaded(x := rand(7, 3)), model(x))
+
+
 def test_a_position_table_ends_the_range(tmp_path):
     model = module_of(
         lambda self, x: x + self.positions(torch.arange(x.shape[1])), positions=nn.Embedding(300, 4)

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Collection, Iterator, Sequence
 
 from shapediag_proto.v1 import exporting_pb2 as pb
-from shapediag_server.exporting.limits import find_limits
+from shapediag_server.exporting.limits import choose_example, find_limits
 from shapediag_server.exporting.moves import Move, MoveFinder, Unit
 from shapediag_server.exporting.naming import name_for
 from shapediag_server.exporting.session import Session
@@ -51,13 +51,10 @@ def _derive(session: Session, position: int, calls: Sequence[int], may_be_absent
     }
     base = min(calls, key=lambda at: (sum(size < 2 for size in seen[at].values()), sum(seen[at].values())))
 
-    def accepts(sizes: Sizes) -> bool:
-        return (
-            session.probe(other_call(position, form, base, sizes), strictly=True).status
-            == pb.ExportReply.PASSED
-        )
+    def probe(sizes: Sizes) -> pb.ExportReply:
+        return session.probe(other_call(position, form, base, sizes), strictly=True)
 
-    finder = MoveFinder([seen[base], *(seen[at] for at in calls if at != base)], form.leaves, accepts)
+    finder = MoveFinder([seen[base], *(seen[at] for at in calls if at != base)], form.leaves, probe)
     masks = {each.name for each in form.leaves if is_mask(each)}
 
     def first_of(root: Unit, move: Move) -> Dimension:
@@ -90,8 +87,15 @@ def _derive(session: Session, position: int, calls: Sequence[int], may_be_absent
         if all(form.calls[at].floats[name] == value for at in calls)
     }
     space = Space(position, form, base, sizes, variables, floats)
+    whole = space.values_at({key: size + finder.shrunk_by[key] for key, size in finder.base.items()})
     _tie_masks(space, session)
     find_limits(space, session, may_be_absent)
+    if whole and any(finder.shrunk_by.values()):
+        # Code may take another path for small sizes, so the export is made at the program's own.
+        space.small = space.example
+        for name, each in space.variables.items():
+            each.example = whole[name]
+        choose_example(space, session)
     return space
 
 

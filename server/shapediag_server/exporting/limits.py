@@ -116,7 +116,9 @@ class _Limits:
 
     def _find_high(self, name: str, others: Values) -> None:
         space, own = self._space, self._space.variables[name]
-        good, bad, seconds = own.example, 0, max(_SECONDS, _TIMES_THE_EXAMPLE * self._probe({}).seconds)
+        used = max([own.example, *(dict(each.values)[name] for each in space.own)])
+        start = used if self._holds({**others, name: used}) else own.example
+        good, bad, seconds = start, 0, max(_SECONDS, _TIMES_THE_EXAMPLE * self._probe({}).seconds)
         is_batch = own.root[1] == 0 and (own.root[0], 1) in space.sizes
 
         def attempt(value: int) -> bool:
@@ -126,7 +128,7 @@ class _Limits:
             return status == Reply.PASSED
 
         while good < (_LARGEST_BATCH if is_batch else _LARGEST) and (
-            good == own.example or self._probe({**others, name: good}).seconds < seconds
+            good == start or self._probe({**others, name: good}).seconds < seconds
         ):
             if self._elements({**others, name: 2 * good}) > _MOST_ELEMENTS or not attempt(
                 own.near(2 * good or 2)

@@ -20,18 +20,22 @@ Move = dict[Unit, int]
 _MOST_SUBSETS, _MOST_APART = 48, 4
 # For the search among sizes that never varied, of which most are fixed by the weights.
 _SECONDS_FOR_GUESSES = 30
+# A call that takes longer is made smaller, down to this size, since hundreds more are made from it.
+_SLOW_SECONDS, _LEAST_SHRUNK = 0.05, 64
 
 
 class MoveFinder:
     def __init__(
-        self, seen: Sequence[Sizes], leaves: Sequence[pb.FormLeaf], accepts: Callable[[Sizes], bool]
+        self, seen: Sequence[Sizes], leaves: Sequence[pb.FormLeaf], probe: Callable[[Sizes], pb.ExportReply]
     ) -> None:
         """`seen` are the sizes of the program's own calls, and others are made from the first."""
         self._ints = {each.name for each in leaves if each.dtype == "int"}
         self._unread = {each.name for each in leaves if each.is_unread}
         # Their sizes go along with others where they can, since eager mode often does not insist on them.
         self._passive = self._unread | {each.name for each in leaves if is_mask(each)}
-        self.base, self._accepts = dict(seen[0]), accepts
+        self.base, self._probe = dict(seen[0]), probe
+        # By how much `base` has been made smaller.
+        self.shrunk_by = dict.fromkeys(self.base, 0)
         groups = defaultdict(list)
         for key in self.base:
             groups[_pattern(key[0], self.base), key[1], tuple(each[key] for each in seen)].append(key)
@@ -64,7 +68,26 @@ class MoveFinder:
                         found.append((own, part))
                         self._taken.update(each for each in new if self._seen[each] == self._seen[own])
                         self._moving.update(part)
+                        self._shrink(part)
         return found
+
+    def _shrink(self, move: Move) -> None:
+        """Halve its sizes in `base`, for as long as calls are slow and eager mode accepts that."""
+        while self._probe(self.base).seconds > _SLOW_SECONDS:
+            size = min(self._size(each) // move[each] for each in move)
+            if size <= (least := _LEAST_SHRUNK if any(each[0][1] for each in move) else 2):
+                return
+            # Strided layers treat sizes alike that are a multiple of 32 apart.
+            steps = (
+                min(size // 2, size - least) // grain * grain for grain in (32, abs(self._step(move)) or 1, 1)
+            )
+            if not (step := next((each for each in steps if each > 0 and self._holds(move, -each)), 0)):
+                return
+            smaller = self._moved(move, -step)
+            self.shrunk_by = {
+                key: each + self.base[key] - smaller[key] for key, each in self.shrunk_by.items()
+            }
+            self.base = smaller
 
     def _size(self, unit: Unit) -> int:
         return self.base[unit[0]]
@@ -83,7 +106,8 @@ class MoveFinder:
     def _holds(self, move: Move, step: int) -> bool:
         """Not at a size of 1, which would broadcast."""
         sizes = self._moved(move, step)
-        return bool(step) and all(sizes[unit[0]] > 1 for unit in move) and self._accepts(sizes)
+        is_possible = bool(step) and all(sizes[unit[0]] > 1 for unit in move)
+        return is_possible and self._probe(sizes).status == pb.ExportReply.PASSED
 
     def _step(self, move: Move, is_brief: bool = False) -> int:
         """One of two steps that eager mode accepts, or 0. A single one may fit by chance."""

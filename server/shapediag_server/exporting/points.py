@@ -19,11 +19,12 @@ _SECONDS, _FIRST = 1.5, 6
 def plan(space: Space, session: Session) -> list[Point]:
     """The program's own calls within the ranges, and others that eager mode accepts."""
     found = {each[1:2] + each[3:] + (each.call,): each for each in space.own if _is_allowed(space, each)}
-    tables = session.calls.tables
+    tables, small = session.calls.tables, space.shrunk()
     for points in (
-        _together(space),
-        _with_data(space),
-        *(_alone(space, name, tables) for name in space.variables),
+        [space.point({})],
+        _together(small),
+        _with_data(small),
+        *(_alone(small, name, tables) for name in space.variables),
     ):
         spent = 0.0
         for count, point in enumerate(each for each in dict.fromkeys(points) if _is_allowed(space, each)):

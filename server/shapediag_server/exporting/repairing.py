@@ -46,6 +46,7 @@ def repair(
     folder: Path,
     root: str,
     launch: Callable[[job_pb2.JobSpec], Launcher],
+    deadline: float,
 ) -> Repaired | None:
     """The target of the search is the script, cut down to that one export, with the program's data for its example."""
     spec, examples = job_pb2.JobSpec(), str(folder / "examples.pt")
@@ -71,7 +72,14 @@ def repair(
         if (original := runner.first(Files())).obstacle or not original.problems:
             return None
         candidates = Candidates(root, general_only=False, fixed=[str(target)])
-        search = Search(runner, Judge(runner, original), candidates, unsafe=True, most_trials=_MOST_TRIALS)
+        search = Search(
+            runner,
+            Judge(runner, original),
+            candidates,
+            unsafe=True,
+            most_trials=_MOST_TRIALS,
+            deadline=deadline,
+        )
         search.run()
         launcher.check()
     if search.best is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from shapediag_proto.v1 import exporting_pb2 as pb
@@ -88,6 +88,18 @@ class Space:
     variables: dict[str, Variable]
     # The floats that keep one value. Any other is an input.
     floats: dict[str, float] = field(default_factory=dict)
+    # If the example takes long in eager mode: smaller values from which other calls are made.
+    small: dict[str, int] = field(default_factory=dict)
+
+    def shrunk(self) -> Space:
+        """With its small values for the example, where the ranges allow them."""
+        variables = {
+            name: replace(each, example=self.small[name])
+            if self.small and each.allows(self.small[name])
+            else each
+            for name, each in self.variables.items()
+        }
+        return replace(self, variables=variables, small={})
 
     @property
     def example(self) -> dict[str, int]:

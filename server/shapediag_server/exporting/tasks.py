@@ -6,6 +6,7 @@ import contextlib
 import math
 import os
 import shutil
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,9 @@ from shapediag_server.exporting.script import Script, script_name
 from shapediag_server.exporting.search import NoProgram, Search
 from shapediag_server.exporting.session import Failed, Session
 from shapediag_server.exporting.spaces import Space
+from shapediag_server.exporting.tracing import serves_what_matters
+
+_SECONDS_FOR_FEWER_PROGRAMS = 30
 
 
 class ExportJob(ExperimentJob):
@@ -47,12 +51,13 @@ class ExportJob(ExperimentJob):
         choices.narrow(spaces, self.spec.export, session)
         script = Script(self.spec, session.calls, is_wrapped=len(spaces) > 1)
         search, best, failure = self._search(spaces, session, session, script)
+        deadline = self._repair_deadline(search, best)
         try:
-            for part, program in search.tracer.to_repair[:1]:
+            for part, program in search.tracer.to_repair[:1] if time.monotonic() < deadline else ():
                 self._activity = "searching for an edit that widens the export"
                 folder = self._experiments.folder
                 if found := repairing.repair(
-                    session, script, part, program, folder, self._root, self._launch
+                    session, script, part, program, folder, self._root, self._launch, deadline
                 ):
                     edited = replace(script, edits=found.edits)
                     other, answer, _ = self._search(
@@ -65,7 +70,8 @@ class ExportJob(ExperimentJob):
             if self._abort:
                 raise
             (best or self.answer.export).notes.append(f"the search for an edit was cut short: {reason}")
-        if best and best.verdict == "narrowed" and not search.tracer.has_time:
+        is_unfinished = time.monotonic() > deadline and not all(map(serves_what_matters, search.parts))
+        if best and best.verdict == "narrowed" and (is_unfinished or not search.tracer.has_time):
             best.notes.append("time was short, so a wider export may exist; try a longer --timeout")
         if best:
             self._deliver(search, best)
@@ -75,6 +81,14 @@ class ExportJob(ExperimentJob):
             shutil.copyfile(failure.trace, self.trace)
             self.answer.export.findings.extend(answers.problems_in(failure.trace))
         raise failure
+
+    def _repair_deadline(self, search: Search, best: out.Export | None) -> float:
+        """It leaves the time to export again, and is near if an edit could only save a program."""
+        now = time.monotonic()
+        spent, end = now - self._began, self._began + (self.spec.timeout_seconds or math.inf)
+        if best and all(map(serves_what_matters, search.parts)):
+            return min(end - spent, now + _SECONDS_FOR_FEWER_PROGRAMS)
+        return end - spent
 
     def _search(
         self, spaces: Sequence[Space], exporter: Session, checker: Session, script: Script

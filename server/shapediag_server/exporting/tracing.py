@@ -150,6 +150,11 @@ class Tracer:
         return known.get(point, "")
 
 
+def serves_what_matters(part: Part) -> bool:
+    """Whether its programs together serve every call that an edit would be searched for."""
+    return all(part.program_for(each) for each in part.points if _matters(part, each) and not each.ones)
+
+
 def _by_accident(part: Part) -> list[str]:
     """Sizes that never varied and that go only in multiples of themselves, as before a reshape with -1."""
     own = [dict(each.values) for each in part.points if each.is_own]

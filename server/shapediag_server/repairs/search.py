@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -36,10 +37,17 @@ class _Enough(Exception):
 
 class Search:
     def __init__(
-        self, runner: Runner, judge: Judge, candidates: Candidates, unsafe: bool, most_trials: int
+        self,
+        runner: Runner,
+        judge: Judge,
+        candidates: Candidates,
+        unsafe: bool,
+        most_trials: int,
+        deadline: float = math.inf,
     ) -> None:
+        """No trial starts after the `deadline`, by time.monotonic."""
         self._runner, self._judge, self._candidates = runner, judge, candidates
-        self._unsafe, self._most_trials = unsafe, most_trials
+        self._unsafe, self._most_trials, self._deadline = unsafe, most_trials, deadline
         self.start = self.furthest = State(judge.original, Screens(judge.original))
         # The best of each kind so far.
         self.safe: State | None = None
@@ -154,6 +162,8 @@ class Search:
             self.stopped = f"it reached its limit of {counted(self._most_trials, 'trial')}"
         elif self._work >= _MOST_WORK:
             self.stopped = f"its trials have taken as long as {_MOST_WORK} runs of the program"
+        elif time.monotonic() > self._deadline:
+            self.stopped = "it ran out of time"
         if self.stopped or self._work - self._work_at_best >= most:
             raise _Enough
         self._trials += 1
