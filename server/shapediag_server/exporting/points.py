@@ -21,7 +21,7 @@ def plan(space: Space, session: Session) -> list[Point]:
     found = {each[1:2] + each[3:] + (each.call,): each for each in space.own if _is_allowed(space, each)}
     tables, small = session.calls.tables, space.shrunk()
     for points in (
-        [space.point({})],
+        _at_full_size(space) if space.small else (),
         _together(small),
         _with_data(small),
         *(_alone(small, name, tables) for name in space.variables),
@@ -39,6 +39,16 @@ def plan(space: Space, session: Session) -> list[Point]:
 
 def _is_allowed(space: Space, point: Point) -> bool:
     return all(space.variables[name].allows(value) for name, value in point.values)
+
+
+def _at_full_size(space: Space) -> Iterator[Point]:
+    """The few that decide which programs are made, since sizes below the program's own get none."""
+    ones = [name for name, each in space.variables.items() if each.low < 2]
+    yield space.point({})
+    yield from (space.point({name: 1}) for name in ones)
+    yield space.point({name: each.example + each.step for name, each in space.variables.items()})
+    for name, each in space.variables.items():
+        yield space.point(dict.fromkeys(ones[:1], 1) | {name: each.example + each.step})
 
 
 def _alone(space: Space, name: str, tables: Sequence[int]) -> Iterator[Point]:

@@ -25,7 +25,8 @@ from shapediag_server.exporting.session import Failed, Session
 from shapediag_server.exporting.spaces import Space
 from shapediag_server.exporting.tracing import serves_what_matters
 
-_SECONDS_FOR_FEWER_PROGRAMS = 30
+# From the start of the job. A model that is slow to export is slower still to repair.
+_SECONDS_FOR_FEWER_PROGRAMS = 25
 
 
 class ExportJob(ExperimentJob):
@@ -84,10 +85,9 @@ class ExportJob(ExperimentJob):
 
     def _repair_deadline(self, search: Search, best: out.Export | None) -> float:
         """It leaves the time to export again, and is near if an edit could only save a program."""
-        now = time.monotonic()
-        spent, end = now - self._began, self._began + (self.spec.timeout_seconds or math.inf)
+        spent, end = time.monotonic() - self._began, self._began + (self.spec.timeout_seconds or math.inf)
         if best and all(map(serves_what_matters, search.parts)):
-            return min(end - spent, now + _SECONDS_FOR_FEWER_PROGRAMS)
+            return min(end - spent, self._began + _SECONDS_FOR_FEWER_PROGRAMS)
         return end - spent
 
     def _search(
