@@ -33,7 +33,6 @@ def exported(function):
     export(Calls(function), (torch.ones(6),), dynamic_shapes=({0: Dim.AUTO},), strict=False)
 
 
-pytestmark = pytest.mark.skipif(sys.version_info < (3, 11), reason="frames have no columns")
 both_ways = pytest.mark.parametrize("run", [compiled, exported])
 
 
@@ -223,7 +222,9 @@ def test_a_graph_break_has_its_type_and_test(record):
     assert (syntax(trace, event.stack).code, syntax(trace, event.stack).role) == ("x.sum() > 0", "test")
 
 
-@pytest.mark.skipif(torch.__version__ < "2.14", reason="its guards' stacks may have no columns")
+@pytest.mark.skipif(
+    torch.__version__ < "2.14" or sys.version_info < (3, 11), reason="guards' stacks may have no columns"
+)
 def test_a_failed_guard_has_the_expression_that_read_the_value(record):
     def scaled(x, flag):
         return x * 2 if flag else x + 1

@@ -1,6 +1,7 @@
 """Recording changes nothing: torch's own logs, the results and the errors are the same with and without it."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,9 @@ _LOGS = {
 _VARYING = re.compile(
     r"0x[0-9a-f]+|\d{12,}|SUPPORTED_NODES\) == \d+|_[0-9a-f]{8}(?:_[0-9a-f]{4}){3}_[0-9a-f]{12}"
     r"|latency = [\d.]+|/tmp/tmp\w+"
+    # Python 3.10 raises an error again with the traceback that it caught, whatever was taken out since.
+    + r'|  File ".*_shapediag_hook.py", .*\n.*\n'
+    * (sys.version_info < (3, 11))
 )
 _QUICK = {
     "caption_fuser", "ring_cache_decoder", "token_router", "ecg_patcher", "memory_reader", "channel_mixer_op",

@@ -58,7 +58,9 @@ def _run_cell(shell: Any, words: list[str], cell: str) -> Any:
 def _compiled(shell: Any, cell: str) -> tuple[Any, Any]:
     """The cell's statements, and the expression whose value it shows. Lines count from the magic's own."""
     source = "\n" * (len(cell) - len(cell.lstrip("\n")) + 1) + shell.transform_cell(cell)
-    file = shell.compile.cache(source, shell.execution_count - 1, raw_code=f"%%shapediag\n{cell}")
+    # IPython 8 advances its execution_count after the cell, and IPython 9 before it.
+    number = len(shell.history_manager.input_hist_raw) - 1
+    file = shell.compile.cache(source, number, raw_code=f"%%shapediag\n{cell}")
     body = shell.transform_ast(ast.parse(source, file)).body
     last = (
         body.pop().value if body and isinstance(body[-1], ast.Expr) else ast.parse("None", mode="eval").body

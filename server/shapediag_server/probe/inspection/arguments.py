@@ -14,8 +14,9 @@ from typing import Any
 
 import torch
 
-from shapediag_server.probe.inspection.frames import outward, site_of
+from shapediag_server.probe.inspection.frames import outward
 from shapediag_server.probe.inspection.lookup import is_a
+from shapediag_server.probe.inspection.spans import site_of
 from shapediag_server.probe.inspection.trees import call_at, text_of
 from shapediag_server.torchtext import frames
 

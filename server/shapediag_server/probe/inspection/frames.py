@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dis
 import functools
-import itertools
 import re
 import sys
 import traceback
@@ -14,7 +13,7 @@ from typing import NamedTuple
 
 import torch
 
-from shapediag_server.probe.inspection.owners import WRAPPER_FILE, is_users
+from shapediag_server.probe.inspection.owners import WRAPPER_FILE
 from shapediag_server.torchtext import paths
 
 _FORMATTED_FRAME = re.compile(r'^\s*File "(.+)", line (\d+), in (.+)$', re.MULTILINE)
@@ -36,29 +35,11 @@ def is_rewritten(code: types.CodeType) -> bool:
     return code in torch._dynamo.utils.orig_code_map
 
 
-@functools.lru_cache(maxsize=1024)
-def _span(code: types.CodeType, offset: int) -> tuple[int, int, int]:
-    if offset < 0 or not hasattr(code, "co_positions"):
-        return 0, 0, 0
-    return columns(*next(itertools.islice(code.co_positions(), offset // 2, None)))
-
-
 def columns(
     line: int | None, end_line: int | None, column: int | None, end_column: int | None
 ) -> tuple[int, int, int]:
     """The last fields of a Site, from an instruction's position."""
     return column or 0, end_column or 0, end_line - line if line and end_line else 0
-
-
-def site_of(frame: types.FrameType, line: int | None = None, offset: int | None = None) -> Site:
-    code = frame.f_code
-    offset = frame.f_lasti if offset is None else offset
-    try:
-        span = _span(code, offset) if is_users(code.co_filename) else ()
-    except TypeError:
-        # Dynamo may put a dict among the constants of the code that it writes, which then has no hash.
-        span = _span.__wrapped__(code, offset)
-    return Site(code.co_filename, line or frame.f_lineno or 0, code.co_name, *span)
 
 
 def instruction_at(code: types.CodeType, offset: int) -> str:

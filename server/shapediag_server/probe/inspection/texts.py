@@ -139,7 +139,7 @@ def _is_running(content: bytes, path: str) -> bool:
         modules = list(_compiled(_ESCAPE.sub(lambda found: found[1] or b"_", content), path))
     except (SyntaxError, ValueError, RecursionError):
         return False
-    written = {_outline(code) for module in modules for code in _nested(module)}
+    written = {_outline(code) for module in modules for code in nested_code(module)}
     running = [frame.f_code for top in sys._current_frames().values() for frame in outward(top)]
     defined = [each.__code__ for each in gc.get_objects() if type(each) is types.FunctionType]
     return all(
@@ -163,8 +163,8 @@ def _outline(code: types.CodeType) -> tuple[object, ...]:
     return names, code.co_firstlineno, code.co_linetable, code.co_code, constants.replace("\\\\", "_")
 
 
-def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
+def nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
     yield code
     for constant in code.co_consts:
         if type(constant) is types.CodeType:
-            yield from _nested(constant)
+            yield from nested_code(constant)

@@ -13,9 +13,10 @@ from typing import Any
 
 import torch
 
-from shapediag_server.probe.inspection.frames import Site, instruction_at, is_dynamo_step, outward, site_of
+from shapediag_server.probe.inspection.frames import Site, instruction_at, is_dynamo_step, outward
 from shapediag_server.probe.inspection.lookup import MISSING, attribute, follow, in_class, is_a, own
 from shapediag_server.probe.inspection.owners import is_numpys, is_users
+from shapediag_server.probe.inspection.spans import site_of
 from shapediag_server.probe.inspection.trees import ancestry
 from shapediag_server.torchtext import paths
 

@@ -9,6 +9,7 @@ import torch
 from torch._guards import TracingContext
 
 from shapediag_server.probe.inspection.frames import Site, columns, instruction_name, summarised
+from shapediag_server.probe.inspection.spans import span_of
 from shapediag_server.probe.output.stacks import Stacks
 from shapediag_server.probe.state import ThreadState
 
@@ -30,19 +31,19 @@ def about_running_node(thread: ThreadState) -> dict[str, Any]:
     return scope.about_running
 
 
-# Where Dynamo is, in torch's own objects: the callers; the path, line and function; the instruction; and its file.
+# Where Dynamo is, in torch's own objects: the callers; the path, line and function; the instruction; and its code.
 # It is quick to take, and can be made a stack later.
-Position = tuple[tuple[Any, ...], tuple[str, int | None, str] | None, Any, str]
+Position = tuple[tuple[Any, ...], tuple[str, int | None, str] | None, Any, Any]
 
 
 def position_of(tracing: Any, root: Any) -> Position:
     if tracing is None:
-        return (), None, None, ""
+        return (), None, None, None
     callers, output = tuple(tracing.frame_summary_stack), getattr(root, "output", None)
     if output is None or tracing.loc_in_frame is None:
-        return callers, tracing.loc_in_frame, None, ""
+        return callers, tracing.loc_in_frame, None, None
     reading = output.current_tx
-    return callers, tracing.loc_in_frame, reading.current_instruction, reading.f_code.co_filename
+    return callers, tracing.loc_in_frame, reading.current_instruction, reading.f_code
 
 
 def _callers(stacks: Stacks, thread: ThreadState, frames: tuple[Any, ...]) -> int:
@@ -58,13 +59,13 @@ def _callers(stacks: Stacks, thread: ThreadState, frames: tuple[Any, ...]) -> in
 
 
 def stack_at(stacks: Stacks, thread: ThreadState, position: Position) -> int:
-    frames, location, instruction, instructions_path = position
+    frames, location, instruction, code = position
     callers = _callers(stacks, thread, frames)
     if location is None:
         return callers
     path, line, function = location
-    span = getattr(instruction, "positions", None)
-    if span is not None and span.lineno and instructions_path == path:
+    span = span_of(instruction, code) if instruction is not None and code.co_filename == path else None
+    if span is not None and span.lineno:
         return stacks.push([Site(path, span.lineno, function, *columns(*span))], callers)
     return stacks.push([Site(path, line or 0, function)], callers)
 

@@ -12,10 +12,10 @@ from shapediag_server.probe.inspection.frames import (
     instruction_at,
     is_dynamo_step,
     outward,
-    site_of,
     wrapper_frame,
 )
 from shapediag_server.probe.inspection.owners import GENERATED, LIBRARY, TORCH, USER, owner
+from shapediag_server.probe.inspection.spans import site_of
 from shapediag_server.probe.locating import callees
 from shapediag_server.probe.locating.dynamo import about_running_node, dynamo_stack
 from shapediag_server.probe.locating.nodes import MAX_FUSED, inductor_nodes, nodes_in

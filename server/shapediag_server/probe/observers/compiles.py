@@ -24,13 +24,13 @@ from shapediag_server.probe.inspection.frames import (
     Site,
     is_rewritten,
     outward,
-    site_of,
     summarised,
     wrapper_frame,
 )
 from shapediag_server.probe.inspection.modes import Modes
 from shapediag_server.probe.inspection.owners import is_users
 from shapediag_server.probe.inspection.settings import unusual_settings
+from shapediag_server.probe.inspection.spans import site_of
 from shapediag_server.probe.locating.phases import phase_of
 from shapediag_server.probe.observers import watchdog
 from shapediag_server.probe.observers.constraints import reconcile

@@ -10,6 +10,7 @@ from shapediag_server.probe.hooks.registry import Observation, observes
 from shapediag_server.probe.inspection import expressions
 from shapediag_server.probe.inspection.frames import Site, columns
 from shapediag_server.probe.inspection.owners import is_users
+from shapediag_server.probe.inspection.spans import span_of
 from shapediag_server.probe.output.log import as_text
 from shapediag_server.probe.session import Session
 from shapediag_server.probe.state import Resume
@@ -22,7 +23,7 @@ _MAX_WRITES = 256
 def _resume(session: Session, translator: Any, *_: Any, **__: Any) -> Observation:
     call = yield
     instruction, code = translator.current_instruction, translator.f_code
-    span = getattr(instruction, "positions", None)
+    span = span_of(instruction, code)
     if call.error is None and span is not None and span.lineno and is_users(code.co_filename):
         has_result = "JUMP" not in instruction.opname and getattr(
             translator, "current_instruction_push", True

@@ -12,8 +12,9 @@ from torch.fx import Node
 
 from shapediag_server.probe.hooks.registry import Observation, follows, observes
 from shapediag_server.probe.inspection.custom_operators import kernels_of, return_site
-from shapediag_server.probe.inspection.frames import outward, site_of, wrapper_frame
+from shapediag_server.probe.inspection.frames import outward, wrapper_frame
 from shapediag_server.probe.inspection.owners import is_users
+from shapediag_server.probe.inspection.spans import site_of
 from shapediag_server.probe.locating.dynamo import Position, dynamo_state, position_of, stack_at
 from shapediag_server.probe.output.log import as_text
 from shapediag_server.probe.session import Session

@@ -12,8 +12,9 @@ from torch.fx.experimental.sym_node import SymNode
 
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.probe.inspection.exceptions import entries_of
-from shapediag_server.probe.inspection.frames import assignment, instruction_at, site_of
+from shapediag_server.probe.inspection.frames import assignment, instruction_at
 from shapediag_server.probe.inspection.owners import is_users
+from shapediag_server.probe.inspection.spans import site_of
 from shapediag_server.probe.output.encoding import SYMBOLIC, has_plain_layout
 from shapediag_server.probe.output.log import as_text
 from shapediag_server.probe.session import Session

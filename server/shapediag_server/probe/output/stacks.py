@@ -8,8 +8,9 @@ import types
 from collections.abc import Iterable, Iterator
 
 from shapediag_server.probe.inspection import texts
-from shapediag_server.probe.inspection.frames import Site, callers, parse_formatted, site_of
+from shapediag_server.probe.inspection.frames import Site, callers, parse_formatted
 from shapediag_server.probe.inspection.owners import HIDDEN, TORCH, is_users, owner
+from shapediag_server.probe.inspection.spans import site_of
 from shapediag_server.probe.output.log import Log, as_text
 
 _MAX_REMEMBERED = 50_000
