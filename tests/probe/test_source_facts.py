@@ -222,9 +222,7 @@ def test_a_graph_break_has_its_type_and_test(record):
     assert (syntax(trace, event.stack).code, syntax(trace, event.stack).role) == ("x.sum() > 0", "test")
 
 
-@pytest.mark.skipif(
-    torch.__version__ < "2.14" or sys.version_info < (3, 11), reason="guards' stacks may have no columns"
-)
+@pytest.mark.skipif(torch.__version__ < "2.14" or sys.version_info < (3, 11), reason="no columns in guards")
 def test_a_failed_guard_has_the_expression_that_read_the_value(record):
     def scaled(x, flag):
         return x * 2 if flag else x + 1
