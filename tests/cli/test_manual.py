@@ -20,7 +20,7 @@ _FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 # The files that the README takes its reader to have.
 USERS_FILES = {
     "train.py": SERVE.replace("tokens", "x"),
-    "serve.py": SERVE.partition("for batch")[0]
+    "serve.py": SERVE.partition("if __name__")[0]
     + "def serve(batch, length):\n    return encode(torch.ones(batch, length))\n",
     "export.py": """\
         import torch
@@ -101,10 +101,11 @@ def test_the_tutorial(workdir, traced, shown):
     check(shown)
 
     if "--apply" in shown.command:
-        write("test_fixed.py", (workdir / "serve.py").read_text().partition("for batch")[0] + ITS_TEST)
-        write("test_unfixed.py", SERVE.partition("for batch")[0] + ITS_TEST)
-        run = subprocess.run([sys.executable, "-m", "pytest"], capture_output=True, text=True)
-        assert "FAILED test_unfixed.py" in run.stdout and "1 failed, 1 passed" in run.stdout, run.stdout
+        write("test_serve.py", ITS_TEST)
+        assert subprocess.run([f"{BIN}/pytest"], capture_output=True).returncode == 0
+        write("serve.py", SERVE)
+        run = subprocess.run([f"{BIN}/pytest"], capture_output=True, text=True)
+        assert "1 failed" in run.stdout and "serve.py:6" in run.stdout, run.stdout
 
 
 @pytest.mark.parametrize("shown", list(cases(README)))

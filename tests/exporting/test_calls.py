@@ -104,6 +104,23 @@ def test_a_slow_model_is_varied_at_small_sizes_and_exported_at_its_own(tmp_path)
         assert_close(loaded(x), model(x))
 
 
+def test_a_branch_that_another_program_serves_is_not_named_as_a_limit(tmp_path):
+    def forward(self, x):
+        y = self.mix(x) if x.shape[0] > 8 else -self.mix(x)
+        return y if x.shape[0] > 2 else y * 2
+
+    model = module_of(forward, mix=nn.Linear(3, 3))
+    answer, loaded, _ = exported(lambda: model(rand(5, 3)), tmp_path)
+
+    assert answer.verdict == "narrowed"
+    assert [each.cause.source.strip() for each in answer.findings] == [
+        "return y if x.shape[0] > 2 else y * 2"
+    ]
+    assert "the first program needs batch <= 8" in answer.notes[0]
+    with pytest.raises(ValueError, match=r"needs batch >= 3, or batch >= 9"):
+        loaded(rand(2, 3))
+
+
 def test_with_no_time_left_only_the_programs_own_calls_get_a_program(tmp_path):
     model = module_of(lambda self, x: self.mix(x) if x.shape[0] > 8 else -self.mix(x), mix=nn.Linear(3, 3))
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from rich.text import Text
 
-from shapediag.render.repairs import add_remaining
-from shapediag.render.terminal import add_line, counted, findings_text, short_path
+from shapediag.render.terminal import add_line, counted, findings_text, short_path, where
 from shapediag_proto.v1 import export_pb2 as out
 
 _MOST_CALLS, _MOST_INPUTS, _MOST_REASON = 4, 8, 160
@@ -29,24 +28,25 @@ def export_text(answer: out.Export) -> Text:
             text,
             f"and {counted(len(answer.calls) - _MOST_CALLS, 'other way')} to call it, which the script declares",
         )
-    add_remaining(text, answer.findings[:2], "limited by")
+    *files, script = map(short_path, answer.files)
+    for found in answer.findings[:2]:
+        add_line(
+            text, ("limited by", "bold yellow"), f" {where(found.cause)}: {found.cause_note or found.title}"
+        )
     for each in answer.edits:
-        add_line(text, ("edit", "bold"), f": {each} (the script makes it; no file of yours is changed)")
+        add_line(
+            text, ("edit", "bold"), f": {each} ({script} applies it in memory; no file of yours is changed)"
+        )
     for each in answer.notes:
         add_line(text, ("note", "bold"), f": {each}")
     style = "bold green" if answer.verdict == "exported" else "bold yellow"
-    add_line(
-        text,
-        (answer.verdict, style),
-        f": {counted(answer.calls_agreed, 'call')} give{'s' * (answer.calls_agreed == 1)} eager mode's results",
-    )
+    refuses = "it refuses the sizes named above; " * (answer.verdict == "narrowed")
+    agreed = f"{counted(answer.calls_agreed, 'call')} give{'s' * (answer.calls_agreed == 1)}"
+    add_line(text, (answer.verdict, style), f": {refuses}{agreed} eager mode's results")
     for each in answer.checked:
         add_line(text, f"  checked {each}")
-    *files, script = map(short_path, answer.files)
-    add_line(
-        text,
-        f"wrote {', '.join(files)} and {script}, whose load() returns a function that takes the same arguments",
-    )
+    add_line(text, f"wrote {', '.join(files)} and {script}")
+    add_line(text, f"  its load({files[0]!r}) returns a function that takes the arguments of {answer.model}")
     text.rstrip()
     return text
 
@@ -64,10 +64,8 @@ def _call(text: Text, model: str, call: out.ExportedCall) -> None:
     for size in call.sizes:
         span = f"{size.min} to {size.max}" if size.HasField("max") else f"{size.min} or more"
         steps = f", in steps of {size.step}" * (size.step > 1)
-        add_line(
-            text,
-            f"  {size.name}: {whose}{span}{steps}; compared from {size.least_compared} to {size.largest_compared}",
-        )
+        compared = f"the export was compared from {size.least_compared} to {size.largest_compared}"
+        add_line(text, f"  {size.name}: {whose}{span}{steps}; {compared}")
     for narrowing in call.narrowings:
         sizes = ", ".join(f"{each.name}={narrowing.sizes[each.name]}" for each in call.sizes)
         reason = (

@@ -11,7 +11,7 @@ from shapediag.render.repairs import add_remaining
 from shapediag.render.terminal import add_line, counted
 from shapediag_proto.v1 import repro_pb2 as out
 
-_OUTCOMES = {"same": "the same", "passes": "passes"}
+_OUTCOMES = {"same": "the same problem", "passes": "passes"}
 _MOST_SHOWN, _MOST_DETAIL = 30, 100
 
 

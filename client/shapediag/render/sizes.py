@@ -134,7 +134,13 @@ def _add_graph(text: Text, graph: pb.GraphSizes, verbose: bool) -> None:
     counts = Counter(each.status for each in graph.guards)
     if counts:
         tally = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
-        add_line(text, (f"  guards: {tally}", "dim"))
+        add_line(
+            text,
+            (
+                f"  guards: {tally}" + " (a binding one alone refuses some call)" * ("binding" in counts),
+                "dim",
+            ),
+        )
     for guard in graph.guards if verbose else ():
         add_line(
             text,

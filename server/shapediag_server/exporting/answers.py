@@ -20,6 +20,7 @@ from shapediag_server.exporting.plans import Part
 from shapediag_server.exporting.spaces import Point
 
 Reply = pb.ExportReply
+_MOST_CONDITION = 60
 _MOST_NARROWINGS = 3
 
 
@@ -27,8 +28,10 @@ def problems_in(trace: str) -> list[report_pb2.Finding]:
     found = analysis.Program.of(Trace.open(trace)).view(findings).diagnoses
     problems = [finding(each) for each in found if each.severity != "note" or each.kind == "specialization"]
     for each in problems:
-        # Those are for a call of export that the user wrote.
-        del each.help[:], each.suggestions[:]
+        # The others are for a call of export that the user wrote.
+        of_source = [one.text for one in each.suggestions if one.form == "source"]
+        each.help[:] = of_source
+        del each.suggestions[:]
     return problems
 
 
@@ -36,11 +39,16 @@ def exported(parts: Sequence[Part], is_onnx: bool) -> out.Export:
     answer = out.Export(calls=map(_call, parts))
     answer.verdict = "narrowed" if any(each.narrowings for each in answer.calls) else "exported"
     for part in (part for part, call in zip(parts, answer.calls, strict=True) if call.narrowings):
-        answer.findings.extend(each for each in problems_in(part.programs[0].trace) if each.HasField("cause"))
+        answer.findings.extend(
+            each
+            for each in problems_in(part.programs[0].trace)
+            if each.HasField("cause") and _limits_all(part, each)
+        )
     if not answer.findings:
         answer.notes.extend(
             [f"with more sizes dynamic, {part.why_static}" for part in parts if part.why_static][:1]
         )
+    answer.notes.extend(_splits(parts))
     every = [
         (point, reply) for own in parts for part in (own, *own.also) for point, reply in part.compared.items()
     ]
@@ -48,7 +56,7 @@ def exported(parts: Sequence[Part], is_onnx: bool) -> out.Export:
     own, data = sum(each.is_own for each in right), sum(bool(each.data) for each in right)
     answer.calls_agreed = len(right)
     counts = {
-        f"{own} of the program's own": own,
+        f"{own} that your script made": own,
         f"{len(right) - own - data} at sizes that it never used": len(right) - own - data,
         f"{data} with other data": data,
     }
@@ -63,6 +71,35 @@ def exported(parts: Sequence[Part], is_onnx: bool) -> out.Export:
             f"it calls the custom operators of {listed(own_operators)}, which must be defined before it is loaded"
         )
     return answer
+
+
+def _limits_all(part: Part, found: report_pb2.Finding) -> bool:
+    """The finding is about the first program, and another may serve the calls that it is about."""
+    if len(part.programs) == 1 or not found.witness:
+        return True
+    space, values = part.space, {}
+    # A wrapper's parameters are the inputs' names as identifiers.
+    witness = {re.sub(r"\W+", "_", key): size for key, size in found.witness.items()}
+    for name, each in space.variables.items():
+        (leaf, axis), root = each.root, space.sizes[each.root]
+        if size := witness.get(re.sub(r"\W+", "_", f"{leaf}.shape[{axis}]")):
+            values[name] = (size - root.constant) // root.factors[0][1]
+    return not part.program_for(space.point(values))
+
+
+def _splits(parts: Sequence[Part]) -> list[str]:
+    """Why there are several programs."""
+    needs = (
+        part.programs[0].refusal(part.space.point(each.example))
+        for part in parts
+        for each in part.programs[1:]
+    )
+    short = [each for each in dict.fromkeys(needs) if 0 < len(each) <= _MOST_CONDITION]
+    return (
+        [f"the first program needs {listed(short)}, and load() picks another where that does not hold"]
+        if short
+        else []
+    )
 
 
 def _call(part: Part) -> out.ExportedCall:

@@ -148,9 +148,8 @@ class Search:
         part.compared = {}
         for point in part.points:
             if part.programs and not part.program_for(point):
-                part.compared[point] = Reply(
-                    status=Reply.UNSERVED, detail=f"it needs {part.programs[0].refusal(point)}"
-                )
+                needs = dict.fromkeys(each.refusal(point) for each in part.programs)
+                part.compared[point] = Reply(status=Reply.UNSERVED, detail=f"it needs {', or '.join(needs)}")
                 continue
             request.call.CopyFrom(part.space.message(point))
             part.compared[point] = reply = self._checker.ask(request)

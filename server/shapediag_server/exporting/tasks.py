@@ -55,7 +55,9 @@ class ExportJob(ExperimentJob):
         deadline = self._repair_deadline(search, best)
         try:
             for part, program in search.tracer.to_repair[:1] if time.monotonic() < deadline else ():
-                self._activity = "searching for an edit that widens the export"
+                self._activity = (
+                    f"searching for an edit that {'widens the export' if best else 'lets it be exported'}"
+                )
                 folder = self._experiments.folder
                 if found := repairing.repair(
                     session, script, part, program, folder, self._root, self._launch, deadline

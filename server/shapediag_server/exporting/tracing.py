@@ -145,8 +145,9 @@ class Tracer:
         """The worker evaluates them, since they are text from the program's process."""
         if conditions and point not in known:
             request = pb.ExportRequest(conditions=pb.ExportRequest.Conditions(texts=conditions))
-            request.conditions.points.extend(pb.NamedSizes(values=dict(each.values)) for each in part.points)
-            known.update(zip(part.points, self._session.ask(request).failed_conditions, strict=True))
+            points = [*part.points, point]
+            request.conditions.points.extend(pb.NamedSizes(values=dict(each.values)) for each in points)
+            known.update(zip(points, self._session.ask(request).failed_conditions, strict=True))
         return known.get(point, "")
 
 

@@ -7,8 +7,13 @@ import re
 from shapediag_proto.v1 import repro_pb2 as out
 from shapediag_proto.v1 import reproducing_pb2 as pb
 
-_OUTCOMES = {"same": "the same", "passes": "passes", "other": "fails in another way", "unknown": "not known"}
-_MOST_LINES = 120
+_OUTCOMES = {
+    "same": "the same problem",
+    "passes": "passes",
+    "other": "fails in another way",
+    "unknown": "not known",
+}
+_MOST_LINES, _MOST_HEADLINE = 120, 200
 # Up to and with the last folder that says nothing of what the file is.
 _FOLDERS = re.compile(
     r"""(?<![\w:/.)\]])/(?:[^\s/'"]+/)*?(?:site|dist)-packages/|(?<![\w:/.)\]])/(?:[^\s/'"]+/)+"""
@@ -26,10 +31,12 @@ def draft(answer: out.Reproducer, plain: pb.ScriptOutcome) -> str:
     if len(lines) > _MOST_LINES:
         lines = ["...", *lines[-_MOST_LINES:]] if plain.type else [*lines[:_MOST_LINES], "..."]
     logs = "\n".join(lines) or "It raises nothing."
+    headline = without_folders(plain.message).strip().partition("\n")[0][:_MOST_HEADLINE]
     rows = (f"| {each.way} | {_OUTCOMES[each.outcome]} |" for each in answer.ablations)
     parts = [
         "### 🐛 Describe the bug",
         f"This script {answer.confirmed.partition(':')[0]}.",
+        *[f"> {headline}"] * bool(plain.type and headline),
         f"```python\n{answer.script}```",
         *["\n".join(["| Run with | Result |", "|---|---|", *rows])] * bool(answer.ablations),
         "### Error logs",

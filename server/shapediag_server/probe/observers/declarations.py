@@ -6,6 +6,8 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
+import torch
+
 from shapediag_proto.v1 import trace_pb2 as pb
 from shapediag_server.probe import compat
 from shapediag_server.probe.hooks.registry import Observation, observes
@@ -89,5 +91,6 @@ def declaration(session: Session, env: Any, source: Any, policy: str, constraint
     elif mark:
         declared.how, declared.stack = mark
     elif scope and (getattr(constraint, "warn_only", False) or source.name in scope.changed):
-        declared.how = "automatic"
+        # Under dynamic=True it would be symbolic without having changed.
+        declared.how = "automatic" if torch._dynamo.config.assume_static_by_default else "default"
     return declared

@@ -88,7 +88,10 @@ def inputs_text(chosen: Sequence[Function]) -> str:
         if words := [format_argument(each.name, each.recorded) for each in latest.values()]:
             listings.append(f"{function.name} has {listed(words, 12)}")
     more = f"; and {len(listings) - 8} more functions" if listings[8:] else ""
-    return "; ".join(listings[:8]) + more or "the trace has no compile with a tensor or an int input"
+    return (
+        "; ".join(listings[:8]) + more
+        or "no function with a tensor or an int input was compiled while recording"
+    )
 
 
 def _given(arguments: Sequence[pb.Argument]) -> Given:

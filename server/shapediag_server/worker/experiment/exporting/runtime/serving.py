@@ -106,6 +106,7 @@ def choose(calls: list[Call], plain: dict[str, Any]) -> tuple[Call, int, dict[st
             except NotExported as refusal:
                 refusals.append((unlike, str(refusal)))
                 continue
+            needs = []
             for position, program in enumerate(call.programs):
                 conditions = (
                     *(f"{name} == {program.example[name]}" for name in program.static),
@@ -113,7 +114,8 @@ def choose(calls: list[Call], plain: dict[str, Any]) -> tuple[Call, int, dict[st
                 )
                 if (failed := next((each for each in conditions if not holds(each, sizes)), None)) is None:
                     return call, position, sizes
-                refusals.append((-1, f"the export needs {failed}"))
+                needs.append(failed)
+            refusals.append((-1, f"the export needs {', or '.join(dict.fromkeys(needs))}"))
     raise NotExported(min(refusals, key=lambda each: each[0])[1])
 
 
