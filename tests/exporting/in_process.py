@@ -31,7 +31,7 @@ class _Here(Session):
         if self.calls.error:
             raise Error(self.calls.error)
 
-    def ask(self, request):
+    def ask(self, request, seconds=None):
         return self._exporter.answer(request)
 
 

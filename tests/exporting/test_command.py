@@ -68,7 +68,12 @@ def test_it_writes_the_export_and_its_script_and_nothing_else(workdir):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "file"),
-    [("x", "net.pt2"), ("x", "net.onnx"), ("x.reshape(len(x), -1, 4)", "net.pt2")],
+    [
+        ("x", "net.pt2"),
+        ("x", "net.onnx"),
+        ("x.reshape(len(x), -1, 4)", "net.pt2"),
+        ("x if (x > 2).any() else x.clamp(max=2).maximum(x)", "net.pt2"),
+    ],
 )
 def test_the_script_makes_the_export_again_without_shapediag(workdir, rows, file):
     source = write("main.py", PROGRAM.format(rows=rows)).read_bytes()
@@ -78,7 +83,7 @@ def test_the_script_makes_the_export_again_without_shapediag(workdir, rows, file
     (workdir / "built" / file).unlink()
     python("built/net_export.py")
 
-    assert bool(answer.edits) == ("len" in rows)
+    assert bool(answer.edits) == (rows != "x")
     assert (workdir / "main.py").read_bytes() == source and not (workdir / "result.txt").exists()
     python("-c", JUDGE.format(script="built/net_export.py", file=f"built/{file}"))
 
@@ -108,6 +113,17 @@ def test_a_model_target_takes_its_input_from_the_command_line(workdir):
     assert "batch: 1 to 8" in run.stdout, run.stderr
     python("net_export.py")
     python("-c", JUDGE.format(script="net_export.py", file="net.pt2"))
+
+
+@pytest.mark.slow
+def test_an_export_that_is_too_slow_to_trace_gets_fewer_dynamic_sizes(workdir):
+    rows = "(isinstance(x.shape[1], int) or __import__('time').sleep(600), x)[1]"
+    write("main.py", PROGRAM.format(rows=rows))
+
+    answer = shapediag.export("main.py", "net.pt2", timeout=90)
+
+    assert answer.verdict == "narrowed" and "longer --timeout" in " ".join(answer.notes)
+    assert [each.least_compared < each.largest_compared for each in answer.calls[0].sizes] == [True, False]
 
 
 @pytest.mark.slow

@@ -24,10 +24,11 @@ from shapediag_server.repairs.search import Search
 from shapediag_server.torchtext import paths
 
 _MOST_TRIALS = 24
+# It does not look into the program: where the export fails, an edit could then not be compared with eager mode.
 _MAIN = """
     (call,) = calls()
     with globals().get("patched", contextlib.nullcontext)(model := find_model()):
-        trace(model, call, call.programs[0], torch.load({examples!r}))
+        export_wrapper(model, call, call.programs[0], torch.load({examples!r}))
 """
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import shutil
 from pathlib import Path
 
@@ -70,7 +71,7 @@ class Session:
             self._experiment.close()
         self._experiment = None
 
-    def ask(self, request: pb.ExportRequest) -> pb.ExportReply:
+    def ask(self, request: pb.ExportRequest, seconds: float = math.inf) -> pb.ExportReply:
         if self._experiment is None:
             if self._runs >= _MOST_RUNS:
                 raise Failed("too many calls ended the program's process")
@@ -79,7 +80,7 @@ class Session:
         assert self._experiment is not None
         try:
             reply = self._experiment.ask(
-                experiment_pb2.ExperimentRequest(export=request), seconds=_REQUEST_SECONDS
+                experiment_pb2.ExperimentRequest(export=request), seconds=min(seconds, _REQUEST_SECONDS)
             ).export
         except Unanswered as reason:
             is_crash = isinstance(reason, Died) and not reason.was_killed

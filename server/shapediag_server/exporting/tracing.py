@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -18,7 +19,7 @@ from shapediag_server.exporting.spaces import Point
 
 # For one part: in all, and before only the program's own calls get another.
 _MOST_PROGRAMS, _MOST_FOR_OTHER_CALLS = 8, 4
-_MOST_FAILURES, _LEAST_SIDE = 2, 16
+_MOST_FAILURES, _LEAST_SIDE, _LEAST_SECONDS = 2, 16, 10
 
 
 class Tracer:
@@ -38,7 +39,21 @@ class Tracer:
         """Candidates for its first program, the widest first. Some may have failed."""
         example, traced = part.space.example, list[Program]()
         for size_oblivious in (False, True):
-            traced.append(self._trace(part, Program(example, (), size_oblivious)))
+            # The first must leave time for one with fewer dynamic sizes, which is far quicker to trace.
+            seconds = (
+                max((self._deadline - time.monotonic()) / 2, _LEAST_SECONDS)
+                if not traced and len(example) > 1
+                else math.inf
+            )
+            began = time.monotonic()
+            traced.append(self._trace(part, Program(example, (), size_oblivious), seconds=seconds))
+            if not traced[-1].exists and time.monotonic() - began > seconds:
+                traced[
+                    -1
+                ].traced.detail = f"tracing was stopped after {seconds:.0f} s; try a longer --timeout"
+                yield traced[-1]
+                yield from self.narrowest(part, 0)
+                return
             if not any(_loss(part, traced[-1])) or (traced[-1].exists and not self.has_time):
                 break
         traced.sort(key=lambda each: _loss(part, each))
@@ -105,7 +120,9 @@ class Tracer:
         example = program.example | {name: values[name] for name in names}
         return Program(example, (*program.static, *names), program.size_oblivious)
 
-    def _trace(self, part: Part, program: Program, keeps_example: bool = False) -> Program:
+    def _trace(
+        self, part: Part, program: Program, keeps_example: bool = False, seconds: float = math.inf
+    ) -> Program:
         """A size that the code specializes becomes static."""
         space, alone = part.space, [replace(part, programs=[program], also=[])]
         program.trace = str(self._folder / f"trace-{next(self._numbers)}")
@@ -120,7 +137,7 @@ class Tracer:
             request.trace.examples[name].sizes.extend([program.example[name], each.step])
             if name not in fixed:
                 request.trace.ranges[name].sizes.extend([each.low, *filter(None, [each.high])])
-        program.traced = reply = self._session.ask(request)
+        program.traced = reply = self._session.ask(request, seconds)
         self._slowest, self._spent = max(self._slowest, reply.seconds), self._spent + reply.seconds
         if reply.pinned:
             narrower = self._specializing(part, program, reply.pinned)

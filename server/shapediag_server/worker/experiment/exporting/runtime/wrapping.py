@@ -88,7 +88,7 @@ class Wrapper(torch.nn.Module):
         self.forward = forward
 
 
-def trace(
+def export_wrapper(
     model: Any, call: Call, program: Program, examples: dict[str, Any] | None = None
 ) -> tuple[Any, dict[str, Any]]:
     """The exported program, and how to build the model's results from its own."""
@@ -108,6 +108,12 @@ def trace(
         exported = torch.export.export(
             Wrapper(model, call, program, returned), given, dynamic_shapes=tuple(shapes)
         )
+    return exported, returned
+
+
+def trace(model: Any, call: Call, program: Program) -> tuple[Any, dict[str, Any]]:
+    """As `export_wrapper`, with the lower bounds that were declared."""
+    (exported, returned), inputs = export_wrapper(model, call, program), inputs_of(call, program)
     traced = [node.meta["val"] for node in exported.graph.find_nodes(op="placeholder")][::-1]
     for value, declared in zip(traced, reversed(inputs.values()), strict=False):
         for size, dim in zip(getattr(value, "shape", ()), declared.sizes, strict=False):
