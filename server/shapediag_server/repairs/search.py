@@ -82,7 +82,7 @@ class Search:
         """Whether it came to a safe fix. That is then improved, and nothing beside it is tried."""
         doubtful: list[State] = []
         likely = self._candidates.likely(state.run, None if only_likely else state.screens)
-        if self._try_each(state, likely, doubtful):
+        if self._try_each(state, states.in_order_after(state, likely, self.tried), doubtful):
             return True
         # Two likely edits are likelier than one from the rest of the general search.
         if any(self._go_on(state, each, only_likely=True) for each in doubtful):
@@ -242,7 +242,9 @@ class Search:
     def _onward(self, state: State, new: State, first: RunRecord) -> State | None:
         found = states.onward(state, new, first)
         if found and states.fails_further_on(state, new):
-            self.furthest = max(self.furthest, new, key=lambda each: len(each.steps))
+            if len(new.steps) > len(self.furthest.steps):
+                # A safe fix may take one edit for each of many lines, and is worth more than an unsafe one at hand.
+                self.furthest, self._work_at_best = new, self._work_at_best if self.safe else self._work
         return found
 
     def _revert_needless_edits(self) -> None:

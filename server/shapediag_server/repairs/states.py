@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from shapediag_proto.v1 import repair_pb2 as out
@@ -15,6 +18,7 @@ from shapediag_server.repairs.candidates import targets
 
 # How many edits in a row may change the findings and gain nothing.
 _MOST_STEPS_WITHOUT_PROGRESS = 2
+_CALL = re.compile(rb"(\w+)\(")
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,28 @@ def fails_further_on(state: State, new: State) -> bool:
     """Whether its error is at a line that no earlier finding or edit has to do with."""
     error = targets(new.run)[0]
     return new.run.failed and _is_elsewhere(error, new) and _line(error) not in map(_line, targets(state.run))
+
+
+def in_order_after(
+    state: State, edits: Iterable[tuple[Diagnosis, Edit]], tried: Sequence[out.Rejected]
+) -> Iterable[tuple[Diagnosis, Edit]]:
+    """Where a rewritten line only moved the error to the next, the same rewrite comes first, and repeated edits last."""
+    if not (state.steps and state.run.failed and state.steps[-1].edit.is_guess):
+        return edits
+    last, rejected = state.steps[-1], {each.change for each in tried}
+
+    def added_calls(edit: Edit, before: RunRecord) -> set[bytes]:
+        calls = (
+            Counter(_CALL.findall(new)) - Counter(_CALL.findall(before.files.read(path) or b""))
+            for path, new in edit.files.items()
+        )
+        return {name for each in calls for name in each}
+
+    wanted = added_calls(last.edit, last.before)
+    return sorted(
+        edits,
+        key=lambda each: (each[1].words in rejected, not wanted or added_calls(each[1], state.run) != wanted),
+    )
 
 
 def why_not_fixed(before: RunRecord, after: RunRecord) -> str:
