@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import itertools
 import math
 import time
 from collections.abc import Iterable, Iterator
@@ -82,15 +84,17 @@ class Search:
         """Whether it came to a safe fix. That is then improved, and nothing beside it is tried."""
         doubtful: list[State] = []
         likely = self._candidates.likely(state.run, None if only_likely else state.screens)
-        if self._try_each(state, states.in_order_after(state, likely, self.tried), doubtful):
+        others = functools.partial(self._candidates.others, state.run, state.screens, has_fix=False)
+        if self._try_each(state, itertools.chain(states.like_last_edit(state, others()), likely), doubtful):
             return True
         # Two likely edits are likelier than one from the rest of the general search.
         if any(self._go_on(state, each, only_likely=True) for each in doubtful):
             return True
         if only_likely:
             return False
-        others = self._candidates.others(state.run, state.screens, has_fix=bool(self.safe))
-        return self._try_each(state, others, doubtful) or any(self._go_on(state, each) for each in doubtful)
+        return self._try_each(state, others(has_fix=bool(self.safe)), doubtful) or any(
+            self._go_on(state, each) for each in doubtful
+        )
 
     def _try_each(self, state: State, edits: Iterable[tuple[Diagnosis, Edit]], doubtful: list[State]) -> bool:
         """It goes on at once from an edit that gains something, and adds those that only may to `doubtful`."""
@@ -241,10 +245,10 @@ class Search:
 
     def _onward(self, state: State, new: State, first: RunRecord) -> State | None:
         found = states.onward(state, new, first)
-        if found and states.fails_further_on(state, new):
-            if len(new.steps) > len(self.furthest.steps):
-                # A safe fix may take one edit for each of many lines, and is worth more than an unsafe one at hand.
-                self.furthest, self._work_at_best = new, self._work_at_best if self.safe else self._work
+        if found and states.fails_further_on(state, new) and len(new.steps) > len(self.furthest.steps):
+            self.furthest = new
+            # A safe fix may take one edit for each of many lines, and is worth more than an unsafe one.
+            self._work_at_best = self._work_at_best if self.safe else self._work
         return found
 
     def _revert_needless_edits(self) -> None:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from shapediag_proto.v1 import repair_pb2 as out
@@ -18,6 +19,7 @@ from shapediag_server.repairs.candidates import targets
 
 # How many edits in a row may change the findings and gain nothing.
 _MOST_STEPS_WITHOUT_PROGRESS = 2
+_MOST_LOOKED_AT, _MOST_ALIKE = 40, 3
 _CALL = re.compile(rb"(\w+)\(")
 
 
@@ -96,26 +98,23 @@ def fails_further_on(state: State, new: State) -> bool:
     return new.run.failed and _is_elsewhere(error, new) and _line(error) not in map(_line, targets(state.run))
 
 
-def in_order_after(
-    state: State, edits: Iterable[tuple[Diagnosis, Edit]], tried: Sequence[out.Rejected]
-) -> Iterable[tuple[Diagnosis, Edit]]:
-    """Where a rewritten line only moved the error to the next, the same rewrite comes first, and repeated edits last."""
-    if not (state.steps and state.run.failed and state.steps[-1].edit.is_guess):
-        return edits
-    last, rejected = state.steps[-1], {each.change for each in tried}
-
-    def added_calls(edit: Edit, before: RunRecord) -> set[bytes]:
-        calls = (
-            Counter(_CALL.findall(new)) - Counter(_CALL.findall(before.files.read(path) or b""))
-            for path, new in edit.files.items()
+def like_last_edit(state: State, edits: Iterable[tuple[Diagnosis, Edit]]) -> Iterator[tuple[Diagnosis, Edit]]:
+    """Where a rewrite only moved the error to another line: the first few edits that add the same calls."""
+    if not (state.steps and state.run.failed and (last := state.steps[-1]).edit.is_guess):
+        return
+    if wanted := _added_calls(last.edit, last.before):
+        first = itertools.islice(edits, _MOST_LOOKED_AT)
+        yield from itertools.islice(
+            (each for each in first if _added_calls(each[1], state.run) == wanted), _MOST_ALIKE
         )
-        return {name for each in calls for name in each}
 
-    wanted = added_calls(last.edit, last.before)
-    return sorted(
-        edits,
-        key=lambda each: (each[1].words in rejected, not wanted or added_calls(each[1], state.run) != wanted),
-    )
+
+def _added_calls(edit: Edit, before: RunRecord) -> set[bytes]:
+    return {
+        name
+        for path, new in edit.files.items()
+        for name in Counter(_CALL.findall(new)) - Counter(_CALL.findall(before.files.read(path) or b""))
+    }
 
 
 def why_not_fixed(before: RunRecord, after: RunRecord) -> str:
