@@ -10,6 +10,11 @@ from tests.importers.test_torch_messages import MESSAGES
 
 TRACING = 'Traceback (most recent call last):\n  File "torch/_inductor/graph.py", line 9, in run\n'
 WORDINGS = [
+    ("constraints_violated", "The following dimensions CAN be dynamic."),
+    (
+        "size_as_tensor",
+        "Expected a value of type 'Tensor' for argument 'self' but instead found type 'SymInt'.",
+    ),
     ("guard_name_check", "AssertionError: Unknown shape symbol s4."),
     ("guard_without_source", "AssertionError: Unknown expression s2"),
     ("guard_without_source", "AssertionError: Failed to find s1"),
@@ -132,6 +137,7 @@ def test_wording(family, text):
 
 
 LOOKS = [
+    ("float_as_size", "TypeError: 'size' must be tuple of SymInts, but found element of type float"),
     ("failed_in_size_code", 'torch/fx/experimental/sym_node.py", line 9, in f\n    g()\nKeyError: "n"'),
     ("failed_in_size_code", '  File "torch/_inductor/sizevars.py", line 9, in check\n    assert a == b'),
     ("failed_in_size_code", '  File "torch/utils/_sympy/solve.py", line 9, in f\n    g()\nIndexError: pop'),
@@ -181,6 +187,7 @@ def test_every_family_has_an_example():
         "RuntimeError: something new went wrong",
         "RuntimeError: 3 >= 4",
         "KeyError: 's0'",
+        "'dynamic_axes' may lead to 'torch._dynamo.exc.UserError: Constraints violated.'",
         "TypeError: reshape(): argument 'shape' must be tuple of SymInts, but found element of type str",
         "[0/0] eval Ne(s7, 12) [guard added] at m.py:3 in f",
         '  File "serve.py", line 1, in start\n    wait()\nRuntimeError: Engine core initialization failed.',

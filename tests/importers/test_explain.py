@@ -168,3 +168,14 @@ def test_a_trace_that_holds_the_error_in_any_process_answers_for_it(monkeypatch,
 def test_a_trace_of_another_error_is_not_tied_to_it():
     [finding] = explain(DATA_DEPENDENT, Program(trace_with(MESSAGE.replace("Ne", "Eq"))))
     assert "the trace does not hold this error" in finding.notes
+
+
+def test_a_size_specialized_to_one_gets_a_larger_example_and_not_a_static_size():
+    text = "Constraints violated (batch)!\n  - Not all values of batch = L['x'].size()[0] in the specified range are "
+    text += "valid because batch was inferred to be a constant (1).\nSuggested fixes:\n  batch = 1\n"
+
+    (found,) = explain(text)
+
+    assert "2 or more" in found.help[0] and not [
+        each for each in found.help if "AUTO" in each or "= 1" in each
+    ]

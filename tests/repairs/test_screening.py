@@ -16,6 +16,23 @@ from tests.repairs.trying import trials_of
 
 pytestmark = pytest.mark.processes
 
+TWO_SLICES = """\
+import torch
+
+class Net(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("first", torch.rand(2, 8, 3))
+        self.register_buffer("second", torch.rand(2, 8, 3))
+
+    def forward(self, x):
+        a = self.first[:, : x.shape[0]]
+        b = self.second[:, : x.shape[0]]
+        return a * x + b
+
+torch.export.export(Net(), (torch.rand(4, 3),), dynamic_shapes=({0: torch.export.Dim("n", max=8)},))
+"""
+
 TESTS = Path(__file__).parent.parent
 COMPILED = """\
 import torch
@@ -116,6 +133,18 @@ def test_the_general_search_finds_a_spelling_that_keeps_the_range(exported):
 
     assert "index_select(0, torch.arange(torch.sym_min(x.shape[0], 6)" in first.words
     assert not candidates.faults
+
+
+@pytest.mark.slow
+def test_a_rewrite_that_clears_one_line_is_tried_first_on_the_next(workdir):
+    write("main.py", TWO_SLICES)
+
+    answer = shapediag.fix("main.py")
+
+    assert ["index_select" in each.change for each in answer.fixes[0].steps] == [True, True]
+    assert not [
+        each.change for each in answer.tried if "self.second" in each.change and "narrow(" in each.change
+    ]
 
 
 def test_a_handover_has_the_line_and_sizes_on_both_sides(exported):

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from shapediag_server.torchtext import symbols
 
 _QUOTED = re.compile(r"\): got (\w+)\(\\?['\"](.{1,400}?)(?:\\+n|\\?['\"]\))")
-_TRACED_CALL = re.compile(r"call_(?:function|method|module) (?:<built-in \w+ |<function )?([\w.]{1,100})")
+_TRACED_CALL = re.compile(
+    r"call_(?:function|method|module) (?:target: )?(?:<built-in \w+ |<function )?([\w.]{1,100})"
+)
 _OPERATOR = re.compile(r"torch\.ops\.([\w.]+)")
 _OUTPUT = re.compile(r"output (\d{1,9})")
 _METADATA_CHECK = re.compile(

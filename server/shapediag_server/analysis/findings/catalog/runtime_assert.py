@@ -70,7 +70,10 @@ top(torch.tensor([1.0, -1.0, -2.0]))
                 "cannot recompile",
                 words=("Guard failed: x.size()[0] <= 8", "Expected input at"),
                 suggestions=(
-                    Advice("export again with a Dim that covers this size"),
+                    Advice(
+                        "export again with a Dim that covers this size",
+                        when="if the number of dimensions is right",
+                    ),
                     Advice("pad the input to a size that is covered"),
                 ),
             ),

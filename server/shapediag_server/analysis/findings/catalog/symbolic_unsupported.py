@@ -86,6 +86,15 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
             ),
         ),
         Mechanism(
+            "float_as_size",
+            pasted=Pasted(
+                titles=("a float was given as a size",),
+                meaning="a size must be an int, and `/` or a float factor makes a float of it",
+                words=("must be tuple of SymInts, but found element of type float",),
+                suggestions=(Advice("compute the size with // or torch.sym_int"),),
+            ),
+        ),
+        Mechanism(
             "size_as_tensor",
             pasted=Pasted(
                 titles=(

@@ -40,6 +40,12 @@ def violation_details(error: Located) -> Details:
     if len(found.specializations) == 1 == len(said):
         name, value = found.specializations[0]
         title = f"{spoken(name)} is declared dynamic, but the code specializes it to {value}"
+        if str(value) in ("0", "1"):
+            parts = [
+                f"the example has size {value} there, and torch makes a constant of 0 and 1",
+                Advice("use an example in which that size is 2 or more"),
+            ]
+            return Details(parts, title, is_unusual=True)
         return Details(parts, title, _specializing_line(clues.specializing_stack(error.raised)))
     hidden = len(said) - _MOST_SHOWN
     return Details(

@@ -23,8 +23,9 @@ FAMILIES = (
             ),
             Wording("in the specified range[^\\n]{0,200}? satisfy the|satisfy the generated guard"),
             Wording("If you're using (?:mark_dynamic, either remove it|Dim.DYNAMIC, replace it with)"),
-            Wording(r"Constraints violated|UserErrorType\.CONSTRAINT_VIOLATION", loose=True),
-            Wording("dimensions have been specialized and CANNOT be dynamic", loose=True),
+            # The ONNX exporter quotes the error in a warning, and ends it with a full stop.
+            Wording(r"Constraints violated(?!\.')|UserErrorType\.CONSTRAINT_VIOLATION", loose=True),
+            Wording("dimensions (?:have been specialized and CANNOT|CAN) be dynamic", loose=True),
             Wording(r"Suggested fixes: (?=\w{1,100} = )", loose=True),
         ),
     ),

@@ -49,7 +49,8 @@ FAMILIES = (
         (
             Wording(f"'{SYMBOLIC_TYPE}' object (?:cannot be|is not|does not)"),
             Wording(
-                rf"(?:must be|[Ee]xpected|should be)[^\n]{{1,200}}? (?:not|got|found|received):? "
+                rf"(?:must be|[Ee]xpected(?! a value of type 'Tensor')|should be)"
+                rf"[^\n]{{1,200}}? (?:not|got|found|received):? "
                 rf"(?:an? |element of |type |<class |['\"(]){{0,3}}{SYMBOLIC_TYPE}"
             ),
             Wording(f"unsupported operand type[^\\n]{{1,80}}?'{SYMBOLIC_TYPE}'"),
@@ -93,11 +94,18 @@ FAMILIES = (
         "size_as_tensor",
         KIND,
         (
+            Wording(rf"a value of type 'Tensor' for [^\n]{{1,100}}? found type '{SYMBOLIC_TYPE}'"),
             Wording(f"'{SYMBOLIC_TYPE}' object has no attribute", r" '(?P<attribute>\w{1,80})'"),
             Wording(
                 r"'(?P<type>int|float)' object has no attribute '(?P<attribute>_has_symbolic_sizes_strides)'"
             ),
         ),
+    ),
+    Family(
+        "float_as_size",
+        KIND,
+        (Wording("must be tuple of SymInts, but found element of type float", loose=True),),
+        text_only=True,
     ),
     Family("size_as_graph_output", KIND, (Wording(r"AssertionError: [\[(]TensorBox\("),)),
     Family(
