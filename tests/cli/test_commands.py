@@ -7,6 +7,8 @@ import pytest
 
 from tests.harness import BRANCH_LINE, COMMAND, PIN_LINE, assert_refused, run_cli, write
 
+pytestmark = pytest.mark.processes
+
 
 def on_a_terminal(*args, **env):
     ours, theirs = pty.openpty()

@@ -18,6 +18,8 @@ from shapediag_server.jobs.stderr import Sorter
 from shapediag_server.worker.launch import TRACEBACK_MARK
 from tests.harness import COMMAND, ROOT, assert_refused, run_cli, write
 
+pytestmark = pytest.mark.processes
+
 ECHO = "import sys\nprint(sys.argv[1:], sys.executable)\n"
 FAILING = """\
 import sys, torch

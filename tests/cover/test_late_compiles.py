@@ -8,6 +8,8 @@ import torch
 
 from tests.cover import forked
 
+pytestmark = pytest.mark.processes
+
 TARGETS = Path(__file__).with_name("late_compiles.py")
 has_own_limit = pytest.mark.skipif(
     "recompile_limit" not in inspect.signature(torch.compile).parameters, reason="this torch lacks it"

@@ -12,6 +12,8 @@ from tests import labels
 from tests.harness import assert_refused, run_cli
 from tests.runner import run_programs
 
+pytestmark = pytest.mark.processes
+
 # torch's log has no line for a guard of AOTAutograd, so the cause of ray_renderer cannot be known from it.
 _NAMES = (
     "citation_gnn", "intent_classifier", "keyword_spotter", "ecg_patcher", "latent_denoiser", "reward_scorer",

@@ -20,6 +20,8 @@ from tests.harness import (
 )
 from tests.lsp.editor import RICH, Editor
 
+pytestmark = pytest.mark.processes
+
 LINEAR = "torch.nn.functional.linear(wide, weight)"
 
 

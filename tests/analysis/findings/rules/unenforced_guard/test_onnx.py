@@ -19,6 +19,8 @@ from tests.analysis.findings.rules.unenforced_guard.cases import (
 )
 from tests.harness import write
 
+pytestmark = pytest.mark.processes
+
 onnxruntime = pytest.importorskip("onnxruntime")
 onnxruntime.disable_telemetry_events()
 
