@@ -54,9 +54,12 @@ def test_a_stopping_server_tells_its_watchers_and_leaves_no_process(serve):
     pid, events = int(first_line(job)), job.events()
     next(events)
 
-    assert server.stop() == 0
+    # A watcher goes on reading. gRPC may drop what was not read when the connection closes.
+    with ThreadPoolExecutor() as pool:
+        watched = pool.submit(list, events)
+        assert server.stop() == 0
 
-    assert list(events)[-1].job.state == pb.Job.LOST
+    assert watched.result()[-1].job.state == pb.Job.LOST
     assert not is_running(pid)
 
 
