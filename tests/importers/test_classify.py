@@ -73,7 +73,12 @@ WORDINGS = [
     ("missing_fake_kernel", "RuntimeError: There was no fake impl registered for <CustomOpDef(my::op)>."),
     ("input_guard", "E 00:00:00.1 executorch:tensor_impl.cpp:9] Attempted to resize a static tensor"),
     ("input_guard", "InvalidArgument: [ONNXRuntimeError] : 2 : Got invalid dimensions for input: ids"),
-    ("input_guard", "ETensor rank is immutable old: 3 new: 4"),
+    (
+        "missing_fake_kernel",
+        "The tensor has a non-zero number of elements, but its data is not allocated yet",
+    ),
+    ("size_is_not_int", "call_function my.op(*([u0, u1],)):\nmy::op() Expected a value of type 'List[int]'"),
+    ("input_rank", "ETensor rank is immutable old: 3 new: 4"),
     ("pending_unbacked", "AssertionError: failed OrderedSet([]) >= OrderedSet([u2]) (inductor >= fx)"),
     ("unbound_in_generated_code", "a.cpp:3:9: error: use of undeclared identifier 'u1'"),
     ("concrete_sizes", "`RuntimeError: tried to get Long out of SymInt`."),
@@ -137,6 +142,24 @@ def test_wording(family, text):
 
 
 LOOKS = [
+    ("dynamic_refused", "AssertionError: Channel dim can't be dynamic for convolution."),
+    ("dynamic_refused", "AssertionError: Can't chunk on dynamic shape dimension!"),
+    ("dynamic_refused", "NotImplementedError: Dynamic shape on reduction dimension is not supported"),
+    ("dynamic_refused", "AssertionError: Only support static shape for now"),
+    ("sympy_failed", "TypeError: BooleanAtom not allowed in this context."),
+    ("sympy_failed", "sympy.polys.polyerrors.PolynomialError: non-commutative expressions are not supported"),
+    ("sympy_failed", "InternalTorchDynamoError: 'One' object has no attribute 'name'"),
+    ("sympy_failed", "TypeError: unsupported operand type(s) for *: 'Symbol' and 'NoneType'"),
+    ("kernel_with_size", "CppCompileError: C++ compile error\n  auto tmp0 = ks1**2;"),
+    ("symbolic_terms", "AssertionError: (s0, 128)"),
+    ("symbolic_terms", "AssertionError: u0"),
+    ("symbolic_terms", "InductorError: AssertionError: ToFloat(False)"),
+    ("symbolic_terms", "AttributeError: 'int' object has no attribute 'free_symbols'"),
+    ("symbolic_terms", "RuntimeError: JIT Tracing of SymInts isn't supported"),
+    ("symbolic_terms", "assert all(isinstance(s, (Expr, int)) for s in size)"),
+    ("symbolic_terms", "failed during evaluate_expr(s0 >= 0, hint=True"),
+    ("failed_in_size_code", '  File "lib/sympy/core/expr.py", line 9, in _mag\n    g()\nOverflowError: inf'),
+    ("toolchain", "/tmp/torchinductor_me/ab/cab.cpp:2:6: error: no matching function for call to 'min'"),
     ("float_as_size", "TypeError: 'size' must be tuple of SymInts, but found element of type float"),
     ("failed_in_size_code", 'torch/fx/experimental/sym_node.py", line 9, in f\n    g()\nKeyError: "n"'),
     ("failed_in_size_code", '  File "torch/_inductor/sizevars.py", line 9, in check\n    assert a == b'),
@@ -171,7 +194,8 @@ def test_a_python_construct_that_holds_a_size_is_not_cleared():
 
 
 def test_a_kernel_that_holds_a_size_is_not_cleared():
-    assert not read("CompilationError: at 3:4:\n    x0 = xindex % ks0").located
+    [located] = read("CompilationError: at 3:4:\n    x0 = xindex % ks0").located
+    assert located.match.family == "kernel_with_size"
 
 
 def test_every_family_has_an_example():

@@ -65,9 +65,61 @@ def test_words_with_several_causes_are_left_to_a_trace():
         "IndexError: list index out of range",
         "RuntimeError: gather(): Expected dtype int32/int64 for index, but got torch.float32",
         "ValueError: expected 2 workers, got 3",
+        "OSError: the s3 bucket is not reachable",
+        "RuntimeError: cannot read (s3://models/net.pt)",
+        "TypeError: cannot cast (u8, u32)",
+        "Error while creating guard:\nName: ''\n    Source: shape_env",
+        "TypeError: export() got an unexpected keyword argument 'dynamic_shapes'",
+        "AttributeError: 'Add' object has no attribute 'weight'",
+        "ValueError: dynamic quantization is not supported for this layer",
+        "InductorError: OverflowError: cannot convert float infinity to integer",
+        "InductorError: KeyError: 'buf3'",
+        "Non-zero status code returned while running Concat node. Status Message: Failed to allocate",
         "AssertionError: Expected len(index) == len(size)",
         "My plan:\n- 1/2: the model is exported\n- 2/2: it is served",
     ],
 )
 def test_similar_words_are_not_taken_for_shapes(text):
     assert explain(text) == []
+
+
+def frame(file):
+    return f'  File "{file}", line 3, in f\n    g()\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        (frame("plot.py") + frame("lib/sympy/core/add.py") + "TypeError: odd", ["not_shape"]),
+        (
+            frame("torch_tensorrt/a.py") + frame("lib/sympy/core/add.py") + "TypeError: odd",
+            ["symbolic_unsupported"],
+        ),
+        (frame("net.py") + frame("lib/coremltools/convert.py") + "TypeError: odd", []),
+        ("AttributeError: module 'sympy' has no attribute 'printing'", ["not_shape"]),
+        ("Could not guard on data-dependent expression u0 > 3\nAssertionError: (u0, 4)", ["data_dependent"]),
+    ],
+)
+def test_the_surroundings_decide_a_message_that_is_not_known(text, kinds):
+    assert [each.kind for each in explain(text)] == kinds
+
+
+@pytest.mark.parametrize(
+    ("text", "said", "unsaid"),
+    [
+        ("AssertionError: SymInt graph input is not implemented yet.", "serialized", "schema"),
+        ("AttributeError: 'NestedIntNode' object has no attribute 'expr'", "nested tensor", "dynamic=False"),
+        ("Unknown call_function target: <function sym_not at 0x1>", "sym_not", "torch.compile"),
+        (
+            "InductorError: PendingUnbackedSymbolNotFound: Pending unbacked symbols {u0}",
+            "Inductor",
+            "fake kernel",
+        ),
+        ("ETensor rank is immutable old: 1 new: 2", "number of dimensions", "pad"),
+        ("AssertionError: Guard failed: x.dim() == 2", "number of dimensions", "pad"),
+    ],
+)
+def test_the_advice_fits_the_message(text, said, unsaid):
+    [answer] = map(str, explain(text))
+    assert said in answer
+    assert unsaid not in answer

@@ -20,6 +20,10 @@ _COMPILER = (
     r"(?:^|/)(?:torch/(?:_dynamo/(?!eval_frame)|_inductor|_functorch|_export|export|fx|_subclasses"
     r"|_higher_order_ops|utils/_sympy)|functorch/)"
 )
+_CONVERTER = (
+    r"(?:^|/)(?:torch/onnx|onnxscript|torch_tensorrt|executorch/exir|coremltools|ai_edge_torch|litert_torch"
+    r"|torch_mlir|vllm/compilation)/"
+)
 _AFTER_TRACING = re.compile(r"[\\/](?:_inductor|_functorch|fx)[\\/]")
 ONNX_EXPORTER = "torch.onnx.export"
 
@@ -55,6 +59,11 @@ def looks_like_torch(path: str) -> bool:
 
 def looks_like_compiler(path: str) -> bool:
     return bool(re.search(_COMPILER, path))
+
+
+def looks_like_converter(path: str) -> bool:
+    """Whether it is of a tool that takes torch's graphs, and so handles their symbolic sizes."""
+    return bool(re.search(_CONVERTER, path))
 
 
 def looks_like_entry(path: str) -> bool:

@@ -119,7 +119,7 @@ def _read(lines: list[Line], wordings: _Wordings) -> Reading:
     if any(_Context.of(chain).tracing for chain in unrecognised):
         # A launcher's or a server's own exception only follows from the one that is not known.
         found = [each for each in found if each.match.family != ORDINARY.slug]
-    if all(each.match.kind == "not_shape" for each in found):
+    if all(each.match.kind == "not_shape" or BY_SLUG[each.match.family].by_look for each in found):
         # With no exception to delimit them, two wordings of a kind are likely to be one error.
         kinds: dict[str, Located] = {}
         for match in _matches(loose, _Context.of([loose]), wordings):
@@ -127,11 +127,16 @@ def _read(lines: list[Line], wordings: _Wordings) -> Reading:
                 kinds.setdefault(match.kind, Located(match, loose, [loose]))
         certain = [located for located in kinds.values() if located.match.certain]
         if any(each.match.kind not in ("specialization", "recompile") for each in certain):
-            found = [each for each in found if each.match.family != ORDINARY.slug]
+            found = [each for each in found if not _is_guess(each.match)]
         found += certain or ([] if found else list(kinds.values())[:1])
     if not found and (placed := _in_size_code(unrecognised or [[loose]])):
         found, unrecognised = [placed], [chain for chain in unrecognised if chain is not placed.chain]
     return Reading(found, unrecognised, [line.text for line in lines])
+
+
+def _is_guess(match: Match) -> bool:
+    """Whether an error that the log names for certain replaces it."""
+    return match.family == ORDINARY.slug or (match.kind != "not_shape" and BY_SLUG[match.family].by_look)
 
 
 def _in_chain(chain: Chain, wordings: _Wordings) -> Located | None:
@@ -151,15 +156,26 @@ def _in_chain(chain: Chain, wordings: _Wordings) -> Located | None:
 
 
 def _in_size_code(chains: list[Chain]) -> Located | None:
-    """An error that is not known by its words, but was raised by torch's code for symbolic sizes."""
+    """An error that is not known by its words, but was raised by torch's code for symbolic sizes, or its sympy."""
     for chain in chains:
         root = chain[0]
         last = next(reversed(root.frames or root.quoted), None)
         # With no message, only an assert shows that the traceback was not cut short.
-        if last and last.on_sizes and (root.type or last.source.startswith("assert ")):
+        if (
+            last
+            and (last.on_sizes or _in_torchs_sympy(root))
+            and (root.type or last.source.startswith("assert "))
+        ):
             line = (last.source if last.source.startswith("assert ") else root.lines[0])[:_WINDOW]
             return Located(Match(IN_SIZE_CODE.kind, IN_SIZE_CODE.slug, line, certain=False), root, chain)
     return None
+
+
+def _in_torchs_sympy(raised: Raised) -> bool:
+    """Whether sympy raised it, and no frame shows that another program than torch or a converter called sympy."""
+    callers = [frame for frame in raised.frames if not frame.sympy]
+    from_torch = not callers or callers[-1].compiler or callers[-1].converter
+    return bool(raised.frames) and raised.frames[-1].sympy and from_torch
 
 
 def _is_ordinary(raised: Raised) -> bool:
@@ -175,8 +191,8 @@ class _Context:
     @classmethod
     def of(cls, chain: Chain) -> _Context:
         frames = [frame for raised in chain for frame in raised.frames]
-        tracing = any(frame.compiler for frame in frames) or any(
-            _TRACING.search(raised.message) for raised in chain
+        tracing = any(frame.compiler or frame.converter for frame in frames) or any(
+            _TRACING.search(raised.message) or _in_torchs_sympy(raised) for raised in chain
         )
         return cls(bool(frames), tracing)
 

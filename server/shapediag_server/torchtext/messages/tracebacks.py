@@ -63,6 +63,14 @@ class Frame:
         return (self.generated and self.file != "<string>") or paths.looks_like_compiler(self._path)
 
     @property
+    def converter(self) -> bool:
+        return paths.looks_like_converter(self._path)
+
+    @property
+    def sympy(self) -> bool:
+        return "/sympy/" in f"/{self._path}"
+
+    @property
     def on_sizes(self) -> bool:
         """In torch's code that reasons about symbolic sizes."""
         return bool(_ON_SIZES.search(self._path))

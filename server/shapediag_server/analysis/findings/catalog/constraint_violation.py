@@ -90,6 +90,20 @@ torch.export.export(Pairs(), (torch.ones(8),), dynamic_shapes=({0: length},))
                 ),
             ),
         ),
+        Mechanism(
+            "optimization_profile",
+            pasted=Pasted(
+                titles=("TensorRT's optimization profile is missing, or does not fit the network",),
+                meaning="TensorRT needs a smallest, a usual and a largest shape for each dynamic input, all valid"
+                " for the model",
+                words=("no optimization profile has been defined",),
+                suggestions=(
+                    Advice(
+                        "give each dynamic input shapes with min <= opt <= max, on each of which the model runs"
+                    ),
+                ),
+            ),
+        ),
         FAILED_COMPILE,
     ),
 )

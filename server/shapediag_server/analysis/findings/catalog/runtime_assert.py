@@ -70,11 +70,20 @@ top(torch.tensor([1.0, -1.0, -2.0]))
                 "cannot recompile",
                 words=("Guard failed: x.size()[0] <= 8", "Expected input at"),
                 suggestions=(
-                    Advice(
-                        "export again with a Dim that covers this size",
-                        when="if the number of dimensions is right",
-                    ),
-                    Advice("pad the input to a size that is covered"),
+                    Advice("export again with a Dim that covers this size"),
+                    Advice("pad the input", when="if a larger size is covered"),
+                ),
+            ),
+        ),
+        Mechanism(
+            "input_rank",
+            pasted=Pasted(
+                titles=("a tensor has another number of dimensions than the program was exported for",),
+                meaning="export fixes the number of dimensions of each tensor, and no Dim makes it dynamic",
+                words=("Tensor rank is immutable",),
+                suggestions=(
+                    Advice("give the input as many dimensions as the example had, with unsqueeze or reshape"),
+                    Advice("export again with an example that has this many dimensions"),
                 ),
             ),
         ),

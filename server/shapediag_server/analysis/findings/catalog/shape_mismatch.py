@@ -165,6 +165,20 @@ skip(torch.ones(7))
             ),
         ),
         Mechanism(
+            "converted_operands",
+            pasted=Pasted(
+                titles=("an operator of a converted model refuses the sizes that it got",),
+                meaning="the sizes were checked outside torch, by a tool such as ONNX Runtime, TensorRT or "
+                "ExecuTorch",
+                words=("Non concat axis dimensions must match",),
+                suggestions=(
+                    Inquiry(
+                        "run the same inputs through the torch model: if that works, the export may have fixed a size"
+                    ),
+                ),
+            ),
+        ),
+        Mechanism(
             "size_refused",
             pasted=Pasted(
                 titles=("a size or a rank is not the one that was expected",),

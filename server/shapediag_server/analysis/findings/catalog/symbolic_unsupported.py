@@ -1,11 +1,12 @@
-from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism, Pasted
-from shapediag_server.analysis.findings.suggestions import Advice, Option
+from shapediag_server.analysis.findings.catalog.entries import TRY_STATIC, Kind, Mechanism, Pasted
+from shapediag_server.analysis.findings.suggestions import Advice
 
 _STATIC = Advice(
-    "keep the dimension static with torch._dynamo.mark_static(x, dim)",
+    "keep the dimension static with torch._dynamo.mark_static(x, dim), or Dim.STATIC in an export",
     cost="that takes one compile for each size",
 )
-_TRY_STATIC = Option("torch.compile", "dynamic", "False", cost="if it still fails, shapes are not the cause")
+_REPORT = Advice("try a current torch, and report it there if it remains")
+_EXPORT_STATIC = Advice("export with that dimension static", cost="that takes one export for each size")
 _UPGRADE = Advice("try a current torch: this wording is from 2022 or 2023")
 
 KIND = Kind(
@@ -80,8 +81,52 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
                 suggestions=(
                     Advice(
                         "accept torch.SymInt there (SymInt in an operator's schema); int(size) works, but "
-                        "specializes the size"
+                        "specializes the size",
+                        when="if that code is yours",
                     ),
+                    _STATIC,
+                ),
+            ),
+        ),
+        Mechanism(
+            "number_as_saved_input",
+            pasted=Pasted(
+                titles=("a graph that takes a {type} as an input cannot be serialized",),
+                meaning="the graph has a symbolic number among its inputs, and this torch's serializer has no "
+                "form for one",
+                words=("SymInt graph input is not implemented yet",),
+                suggestions=(
+                    Advice("upgrade torch: 2.8 serializes it", when="for a SymInt"),
+                    Advice("give the graph a constant or a tensor in place of that number"),
+                ),
+            ),
+        ),
+        Mechanism(
+            "nested_int",
+            pasted=Pasted(
+                titles=("the ragged size of a nested tensor is used as an ordinary symbolic size",),
+                meaning="a ragged size, such as j1, is a SymInt with no sympy expression behind it and almost no "
+                "arithmetic",
+                words=("'NestedIntNode' object has no attribute 'expr'",),
+                probable="a jagged nested tensor was made inside the compiled code, or reached it other than as an"
+                " input",
+                suggestions=(
+                    Advice(
+                        "make the nested tensor outside the compiled function, and pass it as an argument"
+                    ),
+                    Advice("compile only the work on x.values() and x.offsets()"),
+                ),
+            ),
+        ),
+        Mechanism(
+            "aliased_inputs",
+            pasted=Pasted(
+                titles=("inputs that share memory are mutated, and have dynamic sizes",),
+                meaning="torch can compile a mutation of overlapping inputs only with static sizes",
+                words=("one of these inputs is being compiled with dynamic shapes",),
+                suggestions=(
+                    Advice("pass the base tensor once, and take its views inside the compiled function"),
+                    _STATIC,
                 ),
             ),
         ),
@@ -98,7 +143,7 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
             "size_as_tensor",
             pasted=Pasted(
                 titles=(
-                    "a {type} was asked for .{attribute}, which it does not have",
+                    "a value of type {type} was asked for .{attribute}, which it does not have",
                     "a size was treated as a tensor",
                 ),
                 meaning="a symbolic number reached code that was written for tensors or for plain numbers",
@@ -141,16 +186,16 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
                 meaning="inside the compiler sizes are sympy expressions, and this code expected a Python number",
                 words=("Argument of Integer",),
                 probable="one operator's lowering does not support dynamic sizes, which is torch's bug",
-                suggestions=(Advice("try a current torch, and report it there if it remains"), _STATIC),
+                suggestions=(_REPORT, _STATIC),
             ),
         ),
         Mechanism(
             "failed_in_size_code",
             pasted=Pasted(
-                titles=("torch failed inside its own code for symbolic sizes",),
-                meaning="the message is not known, but the traceback ends where torch reasons about sizes",
-                probable="torch's bug, on an expression that this code does not expect",
-                suggestions=(_TRY_STATIC, Advice("try a current torch, and report it there if it remains")),
+                titles=("the code that handles symbolic sizes failed",),
+                meaning="the message is not known, but the traceback ends in sympy or where torch reasons about sizes",
+                probable="a bug of torch or of a backend, on an expression that this code does not expect",
+                suggestions=(TRY_STATIC, _REPORT),
             ),
         ),
         Mechanism(
@@ -164,7 +209,20 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
                 words=("Invalid ranges [0:-1]",),
                 probable="inside Inductor it is torch's bug; while tracing, two checks or a check and a Dim"
                 " may contradict each other",
-                suggestions=(_TRY_STATIC, Advice("try a current torch, and report it there if it remains")),
+                suggestions=(TRY_STATIC, _REPORT),
+            ),
+        ),
+        Mechanism(
+            "bounds_not_computed",
+            pasted=Pasted(
+                titles=("torch could not work out the bounds of a {operator} on sizes",),
+                meaning="this is a line of the log, and torch often catches the error and compiles without those "
+                "bounds",
+                words=("failed while executing pow_by_natural",),
+                suggestions=(
+                    Advice("ignore it", when="if the program went on"),
+                    _REPORT,
+                ),
             ),
         ),
         Mechanism(
@@ -193,7 +251,7 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
                 titles=("a part of the compiler cannot handle a symbolic size",),
                 meaning="the compiler itself failed, and its message is about sizes",
                 words=("CantSplit",),
-                suggestions=(_TRY_STATIC,),
+                suggestions=(TRY_STATIC,),
             ),
         ),
         Mechanism(
@@ -219,13 +277,97 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
             ),
         ),
         Mechanism(
+            "size_node_refused",
+            pasted=Pasted(
+                titles=("a converter or a backend has no translation for {operator}",),
+                meaning="a graph has such nodes to read, compute or check a symbolic size or number",
+                words=("Missing out variants: {'aten::sym_size'}",),
+                suggestions=(
+                    Advice("try a current release of that tool"),
+                    Advice(
+                        "export with static sizes, and without item() or masks",
+                        cost="that takes one export for each size",
+                    ),
+                ),
+            ),
+        ),
+        Mechanism(
+            "converter_needs_static",
+            pasted=Pasted(
+                titles=("a converter needs a size that the graph does not give as a constant",),
+                meaning="a tool that translates the graph, such as to ONNX or Core ML, handles this step only for"
+                " known sizes",
+                words=("input size not accessible",),
+                suggestions=(
+                    _EXPORT_STATIC,
+                    Advice("write the step with other operators"),
+                ),
+            ),
+        ),
+        Mechanism(
+            "unbounded_size",
+            pasted=Pasted(
+                titles=("a size has no bound, and the compiler or the backend needs one",),
+                meaning="the range of a symbolic size ends at infinity unless a declaration or a check limits it",
+                words=("has no max bound for dim",),
+                suggestions=(
+                    Advice("give min= and max= to its Dim or mark_dynamic"),
+                    Advice("bound it with torch._check(n <= limit)", when="if it depends on data"),
+                ),
+            ),
+        ),
+        Mechanism(
+            "dynamic_refused",
+            pasted=Pasted(
+                titles=("the message says that dynamic sizes are not supported here",),
+                meaning="the message is not known, and only its words about dynamic or static sizes were read",
+                words=("... does not support dynamic shapes",),
+                suggestions=(TRY_STATIC,),
+            ),
+        ),
+        Mechanism(
+            "sympy_failed",
+            pasted=Pasted(
+                titles=("code that computes with symbolic sizes failed on an expression",),
+                meaning="inside the compiler sizes are sympy expressions, and the message is sympy's or is about "
+                "its objects",
+                words=("BooleanAtom not allowed in this context",),
+                suggestions=(
+                    TRY_STATIC,
+                    _REPORT,
+                ),
+            ),
+        ),
+        Mechanism(
+            "kernel_with_size",
+            pasted=Pasted(
+                titles=("a generated kernel that takes a dynamic size does not build",),
+                meaning="ks0, ks1 and so on are Inductor's names for symbolic sizes; the text does not show that "
+                "they are at fault",
+                words=("CompilationError ... ks0",),
+                suggestions=(
+                    TRY_STATIC,
+                    _REPORT,
+                ),
+            ),
+        ),
+        Mechanism(
+            "symbolic_terms",
+            pasted=Pasted(
+                titles=("code failed while it handled a symbolic size",),
+                meaning="the message is not known, but it names a symbol, or torch's machinery for symbolic sizes",
+                words=("AssertionError: (s0, 128)",),
+                suggestions=(TRY_STATIC,),
+            ),
+        ),
+        Mechanism(
             "no_matching_overload",
             pasted=Pasted(
                 titles=("an operator's arguments match none of its overloads",),
                 meaning="torch tried each schema of the operator, and none accepts these arguments",
                 words=("failed to match any schema",),
                 probable="a symbolic size was passed where the schemas say int",
-                suggestions=(_TRY_STATIC,),
+                suggestions=(TRY_STATIC,),
             ),
         ),
         Mechanism(

@@ -1,4 +1,5 @@
-from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism
+from shapediag_server.analysis.findings.catalog.entries import TRY_STATIC, Kind, Mechanism, Pasted
+from shapediag_server.analysis.findings.suggestions import Advice
 
 KIND = Kind(
     "unknown",
@@ -21,6 +22,22 @@ torch.compile(lambda x: x[x > 0], backend=backend, fullgraph=True)(torch.ones(4)
         Mechanism("unexplained", "The call was not made again, or that settled nothing."),
         Mechanism(
             "dynamic_only", "It works with static sizes, so dynamic ones play a part. The line is not known."
+        ),
+        Mechanism(
+            "view_is_its_base",
+            pasted=Pasted(
+                titles=("a view operator returned its input itself, and the text does not show why",),
+                meaning="a view must be a new tensor, also where a decomposition or a subclass has nothing to "
+                "change",
+                words=("View operation returned a tensor that is the same as the input base tensor",),
+                suggestions=(
+                    Advice(
+                        "return x.detach() in place of x",
+                        when="in a __torch_dispatch__, decomposition or meta kernel of your own",
+                    ),
+                    TRY_STATIC,
+                ),
+            ),
         ),
         Mechanism(
             "failed_compile",

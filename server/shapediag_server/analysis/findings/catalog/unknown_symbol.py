@@ -134,8 +134,23 @@ torch.export.export(Positions(), (torch.ones(1, 9),), dynamic_shapes=({1: torch.
                 "torch's bug",
                 suggestions=(
                     Advice(
-                        "in the fake kernel, use each new_dynamic_size() directly as a dimension of an output"
+                        "in the fake kernel, use each new_dynamic_size() directly as a dimension of an output",
+                        when="if the operator is your own",
                     ),
+                ),
+            ),
+        ),
+        Mechanism(
+            "lost_in_inductor",
+            pasted=Pasted(
+                titles=("Inductor lost a size or a value that is known only at run time",),
+                meaning="tracing bound the symbol to an operator, and Inductor's form of that operator does not "
+                "define it",
+                words=("(inductor >= fx)",),
+                probable="torch's bug, in a lowering or a graph pass",
+                suggestions=(
+                    Advice("try a current torch, and report it there if it remains"),
+                    Advice("move the item(), nonzero() or mask out of the compiled function"),
                 ),
             ),
         ),

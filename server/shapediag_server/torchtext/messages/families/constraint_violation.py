@@ -27,6 +27,11 @@ FAMILIES = (
             Wording(r"Constraints violated(?!\.')|UserErrorType\.CONSTRAINT_VIOLATION", loose=True),
             Wording("dimensions (?:have been specialized and CANNOT|CAN) be dynamic", loose=True),
             Wording(r"Suggested fixes: (?=\w{1,100} = )", loose=True),
+            # What torch 2.1 printed for the user to paste.
+            Wording(
+                r"def (?:specializations|specify_constraints)\(\w|^dynamic_dim\(\w{1,80}, \d\) [=<]=",
+                loose=True,
+            ),
         ),
     ),
     Family(
@@ -79,6 +84,10 @@ FAMILIES = (
             Wording("must also appear as a bare-IntVar slot|ShapesSpec is not supported on the legacy"),
             Wording(r"Cannot determine truth value of _Constraint|make_fx\(dynamic_shapes=\.\.\.\) requires"),
             Wording("they cannot be marked as dynamic"),
+            Wording("Cannot mark 0-dimension tensors to be dynamic|(?:as input|passed) to dynamic_dim"),
+            Wording(r"Unexpected item #\d{1,4} \(|Cannot associate shape|Maximum value to constrain_as_size"),
+            Wording("dynamic dim can be specified equal only to|Cannot determine truth value of Constraint"),
+            Wording("Shapes assigned to tensor do not match"),
             Wording("Must provide a tree_name when there might be a mismatch", loose=True),
             Wording(r"Specifying both `?Dim\.AUTO(?:/Dim\.DYNAMIC)?`? and `?Dim"),
         ),

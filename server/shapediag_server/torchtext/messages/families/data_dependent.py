@@ -16,6 +16,10 @@ FAMILIES = (
                 r"[\s\S]{0,300}?trying to evaluate is (?P<expression>[^\n]{1,500}?)(?: \(unhinted|\. )",
             ),
             Wording("Tried to use data-dependent value in the subsequent computation"),
+            Wording("guard on data-dependent symbolic int/float"),
+            Wording(
+                r"guard_size_oblivious would fix the error|your code using torch\._constrain_as", loose=True
+            ),
             Wording(r"Could not guard on data|\(unhinted: |\(Size-like symbols: ", loose=True),
             Wording("data-dependent friendly APIs|The expression we were trying to evaluate is", loose=True),
             Wording(r"propagate_real_tensors evaluate_expr\(|This was due to a data-dependent", loose=True),
@@ -83,6 +87,11 @@ FAMILIES = (
             Wording("with data-dependent (?:output )?shape|output shape depends on input Tensor data"),
             Wording("does not have a meta kernel that supports dynamic output shapes"),
             Wording("cannot repeat_interleave a meta tensor without output_size"),
+            Wording(r"dynamic Tensor\.__getitem__\(bool\[\]\)"),
+            Wording(
+                r"(?:Unsupported|[Gg]raph break): dynamic shapes: "
+                r"(?P<operator>nonzero|unique\w{0,12}|masked_select|repeat_interleave|where)\b"
+            ),
         ),
     ),
 )

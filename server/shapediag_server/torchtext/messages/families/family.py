@@ -11,6 +11,11 @@ from shapediag_server.torchtext import symbols
 
 SYMBOL = rf"(?P<symbol>{symbols.PATTERN})\b"
 SYMBOLIC_TYPE = r"(?:torch\.)?(?P<type>Sym(?:Int|Float|Bool))"
+# The classes of the expressions that stand for sizes inside the compiler.
+SYMPY_CLASS = (
+    r"(?:sympy\.[\w.]{1,60}|torch\.utils\._sympy\.[\w.]{1,60}|Symbol|Add|Mul|Pow|FloorDiv|CeilDiv|PythonMod"
+    r"|IntTrueDiv|FloatTrueDiv|TruncToInt|ToFloat|ModularIndexing|(?:Strict)?(?:Greater|Less)Than|(?:Une|E)quality)"
+)
 
 
 class Needs(enum.Enum):

@@ -13,7 +13,7 @@ _IN_KERNEL = r"(?:\b(?:[kp]?s|u|zu?f)\d{1,9}\b|Sym[A-Z]|sympy|arange's|(?i:shape
 _TOOLS = (
     r"(?:`?ptxas`? (?:failed|fatal)|PTXASError|PassManager::run failed|LLVM ERROR|llvm/[^\n]{1,600}?Assertion"
     r"|CalledProcessError: Command|CompilationError: at \d|out of resource: |OutOfResources"
-    r"|internal compiler error|unrecognized command.line option)"
+    r"|internal compiler error|unrecognized command.line option|torchinductor[^\n]{1,300}?\.cpp:[\d:]{1,20} error: )"
 )
 _CONSTRUCTS = (
     r"(?:UserDefined\w{1,20}Variable|Skip\w{0,20}Variable|skipfiles|context manager|[Gg]enerator|[Ll]ogger|\bhooks?\b"
@@ -45,12 +45,14 @@ FAMILIES = (
     _family(
         "missing_fake_kernel",
         "There was no fake impl registered for|Operator does not support running with fake tensors",
+        "non-zero number of elements, but its data is not allocated yet",
         r"Cannot access data pointer of Tensor \(e\.g\. FakeTensor",
     ),
     _family(
         "environment",
         r"\b(?:ImportError|ModuleNotFoundError|FileNotFoundError|PermissionError): ",
         r"\bConnectionError: ",
+        r"module 'sympy[\w.]{0,60}' has no attribute|Need sympy installed",
         "Can't load (?:config|tokenizer|the model|the configuration)|No space left on device",
         r"do_bench\(\) got an unexpected keyword argument",
         "InvalidCxxCompiler|TritonMissing|GPUTooOldForTriton",
@@ -91,7 +93,8 @@ FAMILIES = (
         r"purposely graph breaks on RNN|Attempted to wrap RNN, GRU, or LSTM",
         "using FX to (?:symbolically|torch.jit.)\\s?trace a dynamo-optimized function",
         r"Exporting the operator '?(?:aten|prim)?::\w{1,80}'? to ONNX opset version \d{1,3} is not supported",
-        r"Operator torch\._ops\.\S{1,100} is not (?:in Core ATen opset|Aten Canonical)",
+        r"Operator torch\._ops\.(?!aten\.(?:sym_|_assert_scalar))\S{1,100}"
+        r" is not (?:in Core ATen opset|Aten Canonical)",
     ),
     Family(
         "python_construct",

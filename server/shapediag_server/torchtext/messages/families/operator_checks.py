@@ -28,7 +28,7 @@ FAMILIES = (
         Wording(
             r"cannot be applied to a 0-dim tensor|(?:invalid index of|iteration over) a 0-d(?:im)? tensor"
         ),
-        Wording(r"(?:must|should|to) have (?:the )?same number of dimensions(?! as target)"),
+        Wording(r"(?:must|should|to) have (?:the )?same number of (?:dimensions(?! as target)|spatial)"),
         Wording("number of dimensions in the tensor input|repeat dims can not be smaller than"),
         Wording(r"the number of sizes provided \(|the requested shape has too few dimensions"),
         Wording(r"received a rank zero tensor|required rank \d tensor to use channels_last"),
@@ -125,6 +125,11 @@ FAMILIES = (
                 rf"[^\n]{{0,100}}?{_SAID}(?={_GAP}\b(?:[Ee]xpect(?:ed|s)?|must|should)\b)"
                 rf"(?=[^\n]{{0,200}}?(?:{_SIZE_WORD}|{_RANK}))"
                 r"[^\n]{1,300}?\b(?:got|received|found)\b[^\n<]{0,80}?\d",
+                loose=True,
+            ),
+            Wording(
+                r"^[^\n]{0,100}?Error: [^\n]{0,120}?(?:should be of size \([^\n]{1,100}?, but is"
+                r"|(?:height|width|length) \([^\n]{1,60}?\) (?:doesn't|does not|must) match)",
                 loose=True,
             ),
         ),

@@ -40,7 +40,7 @@ FAMILIES = (
             Wording("triggered by the following guard failure"),
             Wording("Detected recompile when torch.compile stance is 'fail_on_recompile'"),
             Wording(
-                r"tensor '(?P<tensor>[^\n]{1,300}?)' (?P<property>size|stride|rank|dtype|requires_grad) mismatch",
+                r"tensor '(?P<tensor>[^\n]{1,300}?)' (?P<property>size|stride|rank|dtype|requires_grad)s? mismatch",
                 r"(?: at index (?P<dimension>\d{1,4}))?\. expected (?P<expected>\w{1,20}), actual (?P<actual>\w{1,20})",
             ),
             Wording(r"Recompiling function \w|Guard failed on a parameter|\bRecompileError: "),
@@ -56,6 +56,7 @@ FAMILIES = (
         "new_guard_fails",
         KIND,
         (
+            Wording("Guard check failed: ", r"(?:\d{1,6}/\d{1,6}: )?(?P<guard>[^\n#]{1,300})"),
             Wording(
                 "Guard failed on the same frame it was created",
                 r"[\s\S]{0,100}?Guard fail reason: (?:\d{1,6}/\d{1,6}: )?(?P<guard>[^\n#]{1,300})",

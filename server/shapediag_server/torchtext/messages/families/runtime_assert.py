@@ -27,6 +27,15 @@ FAMILIES = (
         ),
     ),
     Family(
+        "input_rank",
+        KIND,
+        (
+            Wording("Unexpected number of dimensions in input at|Invalid rank for input"),
+            Wording("Attempted to change the tensor rank|Tensor rank is immutable"),
+            Wording(r"Guard failed: \S{1,200}\.(?:n?dim\(\)|ndim|ndimension\(\)) == "),
+        ),
+    ),
+    Family(
         "input_guard",
         KIND,
         (
@@ -41,15 +50,16 @@ FAMILIES = (
             ),
             Wording(r"input_handles\[\d{1,6}\]: (?:unmatched (?:dim|stride) value|dim value is too)"),
             Wording(r"Input \S{1,200} is (?:specialized at|outside of specified dynamic range)"),
-            Wording("Unexpected number of dimensions in input at"),
+            Wording(r"Input \S{1,200} is specialized to be [^\n]{1,100}? at tracing time"),
             Wording("If you meant for this dimension to be dynamic, please re-export"),
-            # ExecuTorch, ONNX Runtime and TensorRT.
+            # ExecuTorch, ONNX Runtime, TensorRT, Core ML and vLLM.
+            Wording("No optimization profile matches the input shapes"),
+            Wording(r"Supplied binding dimension|Shape: \d{1,20} out of considered ranges"),
             Wording(
-                "Attempted to (?:resize a (?:static|bounded) tensor|change the tensor rank)|Tensor rank is immutable"
+                r"MultiArray (?:\d-d )?[Ss]hape \([^\n]{1,100}?\) (?:does not match|was not in enumerated)"
             ),
-            Wording(
-                r"Error resizing tensor at input|Got invalid dimensions for input|Invalid rank for input"
-            ),
+            Wording("Attempted to resize a (?:static|bounded) tensor"),
+            Wording(r"Error resizing tensor at input|Got invalid dimensions for input"),
             Wording(
                 "not satisfy any optimization profiles|setInputShape: Error Code 3|Static dimension mismatch"
             ),

@@ -1,13 +1,14 @@
 """An operator or a Python construct needs a concrete size."""
 
-from shapediag_server.torchtext.messages.families.family import SYMBOLIC_TYPE, Family, Needs, Wording
+from shapediag_server.torchtext.messages.families.family import (
+    SYMBOLIC_TYPE,
+    SYMPY_CLASS,
+    Family,
+    Needs,
+    Wording,
+)
 
 KIND = "symbolic_unsupported"
-# The classes of the expressions that stand for sizes inside the compiler.
-_SYMPY = (
-    r"(?:sympy\.[\w.]{1,60}|torch\.utils\._sympy\.[\w.]{1,60}|Symbol|Add|Mul|Pow|FloorDiv|CeilDiv|PythonMod"
-    r"|IntTrueDiv|FloatTrueDiv|TruncToInt|ToFloat|ModularIndexing|(?:Strict)?(?:Greater|Less)Than|(?:Une|E)quality)"
-)
 _RANGE = r"(?P<range>\[[^\]\n]{1,100}\])"
 # Told from its traceback, and not from its words.
 IN_SIZE_CODE = Family("failed_in_size_code", KIND, (), by_look=True, text_only=True)
@@ -21,10 +22,11 @@ FAMILIES = (
             Wording(
                 r"Cannot call (?P<method>\w{1,40})(?:\(\))? on (?:a )?tensor with symbolic (?:sizes|shapes)"
             ),
-            Wording(r"\(\) called on tensor with symbolic shape"),
+            Wording(" called on tensor with symbolic shape"),
             Wording("!has_symbolic_sizes_strides_"),
             Wording("SymIntArrayRef expected to contain only concrete integers"),
             Wording("when unpacking SymInt, expected int but got", r" (?P<expression>[^\n]{1,200})"),
+            Wording("Expected IntList but got GenericList", loose=True),
             Wording(r"NYI \w{1,20} symbolic int"),
             Wording(
                 "Trying to extract a concrete int out of a symbolic int|expected to contain only concrete int"
@@ -67,15 +69,17 @@ FAMILIES = (
             Wording(r"invalid combination of arguments - got \([^\n)]{0,200}?(?P<type>SymInt)", loose=True),
             Wording(r"^Invoked with: [^\n]{0,600}?\b[su]\d", loose=True),
             Wording(rf"object of type '{SYMBOLIC_TYPE}' has no|\(not \"(?:Sym(?:Int|Float))\"\)"),
+            Wording(
+                r"(?:[(\[]|, )[su]\d{1,9}[,\]][\s\S]{0,400}?Expected a value of type '(?:List\[int\]|int)'",
+                loose=True,
+            ),
             Wording("Attempted to call torch in-graph function on only torch.SymInt arguments"),
             Wording(r"SymNodeVariable\(\) is not a constant"),
             Wording(
                 r"on only torch\.SymInt arguments|with SymNode arguments|Unbacked SymInt input is not supported"
             ),
             Wording("unsupported SymNode comparison op|Attempted to wrap unbacked SymInt"),
-            Wording(
-                r"Cannot serialize SymInt|Sym(?:Int|Float|Bool) graph input is not implemented|Constraining SymFloat"
-            ),
+            Wording("Cannot serialize SymInt|Constraining SymFloat"),
             Wording(r"Unsupported: [^\n]{0,300}?\bSymNodeVariable\b", loose=True),
             Wording(r"Developer debug context: [^\n]{0,300}?\bSymNodeVariable\b", loose=True),
             Wording(
@@ -84,11 +88,35 @@ FAMILIES = (
             Wording(r"'SymbolicTensor' object cannot be interpreted as an integer"),
             Wording(r"(?:float|int)\(\) argument must be [^\n]{1,100}? not 'SymbolicTensor'"),
             Wording(
-                r"but instead found type 'immutable_list'\.[\s\S]{0,60}?Value: [\[(][^\n]{0,200}?\b[su]\d"
+                r"but instead found type '(?:immutable_list|list|tuple|Size)'\."
+                r"[\s\S]{0,60}?Value: [\[(][^\n]{0,200}?\b[su]\d"
             ),
             Wording(r"Error: [^\n]{0,300}?(?:<class 'torch\.|')(?P<type>Sym(?:Int|Float|Bool))'", loose=True),
             Wording(rf"Error: [^\n]{{0,300}}?\b{SYMBOLIC_TYPE}'?>?\.?$", loose=True),
         ),
+    ),
+    Family(
+        "number_as_saved_input",
+        KIND,
+        (Wording(f"{SYMBOLIC_TYPE} graph input is not implemented"),),
+    ),
+    Family(
+        "nested_int",
+        KIND,
+        (
+            Wording(r"'(?:NestedIntNode|(?:torch\._C\.)?_SymNode)' object has no attribute"),
+            Wording("not supported by (?:Nested|Singleton)IntSymNode|nested int cannot be multiplied"),
+        ),
+        text_only=True,
+    ),
+    Family(
+        "aliased_inputs",
+        KIND,
+        (
+            Wording("one of these inputs is being compiled with dynamic shapes"),
+            Wording(r"Encountered \d{1,6} dynamic, aliased/mutated inputs"),
+        ),
+        text_only=True,
     ),
     Family(
         "size_as_tensor",
@@ -132,7 +160,7 @@ FAMILIES = (
             Wording(r"assert exp\.is_integer|in _print_Pow\b|_print_Pow: assert"),
             Wording(r"Found <class '(?:sympy|torch\.utils\._sympy)\.[\w.]{1,80}'>, which is not a supported"),
             Wording(
-                rf"'{_SYMPY}' object (?:has no attribute|cannot be interpreted|is not)",
+                rf"'{SYMPY_CLASS}' object (?:has no attribute(?! '(?:weight|bias)')|cannot be interpreted|is not)",
                 needs=Needs.SIZES,
                 loose=True,
             ),
@@ -211,6 +239,12 @@ FAMILIES = (
         text_only=True,
     ),
     Family(
+        "bounds_not_computed",
+        KIND,
+        (Wording(r"failed while executing (?P<operator>\w{1,40})\(\[(?:VR|ValueRanges)", loose=True),),
+        text_only=True,
+    ),
+    Family(
         "symbolic_reasoning",
         KIND,
         (
@@ -224,6 +258,13 @@ FAMILIES = (
             Wording(r"list_richcompare_ordering_symbolic|when element comparison is symbolic"),
             Wording(r"RecursionError in (?:sympy\.xreplace|_fast_expand)\(", loose=True),
             Wording(r"The argument '[^\n']{1,200}' is not comparable", loose=True),
+            Wording(r"AssertionError: (?:Eq|Ne)\([^\n]{1,600}? is inconsistent!"),
+            Wording(r"RecursionError in sympy\.(?:expand|solve)\(", loose=True),
+            Wording(r"Calling round\(\) on symbolic value|expect to be called with constant SymBools"),
+            Wording("Did not expect constraint with no free variables|Expected an equality constraint for"),
+            Wording(
+                "Export constraints cannot be non-integer expressions|should not be static by this point"
+            ),
         ),
         text_only=True,
     ),

@@ -5,6 +5,7 @@ from shapediag_server.torchtext.messages.families.family import SYMBOL, Family, 
 KIND = "unknown_symbol"
 # What Inductor calls a size inside a kernel, and one that it computes ahead.
 _KERNEL_SIZE = r"(?P<symbol>[kp]s\d{1,9})"
+_NOT_LOWERED = r"failed [^\n]{1,200}? >= [^\n]{1,200}? \(inductor >= fx\)"
 
 FAMILIES = (
     Family("guard_name_check", KIND, (Wording("Unknown shape symbol", f" {SYMBOL}"),)),
@@ -50,6 +51,14 @@ FAMILIES = (
             Wording(f"Source of '{SYMBOL}' is None when lifting it"),
             Wording(f"symbol {SYMBOL} not in def_table"),
             Wording("has unbound unbacked symbols"),
+            Wording(f"Unable to find symint {SYMBOL}"),
+            Wording("we only expect to bind basic symbols"),
+            Wording(f"Symbol {SYMBOL} did not appear in the graph that was deserialized", loose=True),
+            Wording(
+                r"local variable '(?P<expression>sym_size\w{0,12}|size_\d{1,6})' (?:referenced before|where it)",
+                needs=Needs.GENERATED_CODE,
+                loose=True,
+            ),
         ),
     ),
     Family(
@@ -72,6 +81,17 @@ FAMILIES = (
             ),
         ),
     ),
+    # Before pending_unbacked, which has the same words where a trace can find the operator.
+    Family(
+        "lost_in_inductor",
+        KIND,
+        (
+            Wording(_NOT_LOWERED),
+            Wording(r"(?:InductorError|LoweringException): (?:\w{1,40}: ){0,2}Pending unbacked symbols"),
+            Wording(f"unbacked symint {SYMBOL} not written out"),
+        ),
+        text_only=True,
+    ),
     Family(
         "pending_unbacked",
         KIND,
@@ -80,7 +100,7 @@ FAMILIES = (
             Wording(r"PendingUnbackedSymbolNotFound\b(?!: Pending)"),
             Wording("possible memo disaster", loose=True),
             Wording(r"Did you accidentally call new_dynamic_size\(\) or item\(\)"),
-            Wording(r"failed [^\n]{1,200}? >= [^\n]{1,200}? \(inductor >= fx\)"),
+            Wording(_NOT_LOWERED),
         ),
     ),
     Family("symbol_lookup", KIND, (Wording(rf"KeyError(?:: |\(){SYMBOL}\)?$", loose=True),)),
