@@ -127,6 +127,22 @@ def test_an_export_that_is_too_slow_to_trace_gets_fewer_dynamic_sizes(workdir):
 
 
 @pytest.mark.slow
+def test_a_loop_over_the_length_becomes_a_scan(workdir):
+    loop = """state, total, states = x[:, 0, :2] * 0, x[:, 0, :2] * 0, []
+        for t in range(x.shape[1]):
+            state = (state + self.mix(x[:, t])).tanh()
+            total = total + state
+            states.append(total)
+        return torch.stack(states, dim=1)"""
+    write("main.py", PROGRAM.replace("return self.mix({rows})", loop))
+
+    answer = shapediag.export("main.py", "net.pt2")
+
+    assert answer.verdict == "exported" and "scan" in answer.edits[0]
+    python("-c", JUDGE.format(script="net_export.py", file="net.pt2"))
+
+
+@pytest.mark.slow
 def test_a_failure_gives_its_line_and_leaves_the_old_file(workdir):
     write("main.py", PROGRAM.format(rows="torch.from_numpy(x.numpy())"))
     write("net.pt2", "old")

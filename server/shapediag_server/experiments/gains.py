@@ -100,7 +100,6 @@ def gain(before: RunRecord, after: RunRecord) -> str:
         return f"it failed, and now {'exports' if new.exports else 'runs'}" + "".join(
             f" with {each}" for each in made
         )
-    # An exporter that tries again with Dynamo makes a graph that the program never runs.
     said = [f"{counted(old.graphs, 'graph')} to {new.graphs}"] if 0 < new.graphs < old.graphs else []
     said += [f"{counted(old.graph_breaks, 'graph break')} to {new.graph_breaks}"] * (
         new.graph_breaks < old.graph_breaks

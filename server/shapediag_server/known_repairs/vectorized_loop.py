@@ -13,10 +13,10 @@ if TYPE_CHECKING:
 
 
 def edits(spot: Spot) -> Iterator[Edit]:
-    from shapediag_server.editing import loops
+    from shapediag_server.editing import loops, scans
     from shapediag_server.editing.spots import skip_inapplicable
 
-    for rewrite in (loops.vectorized, loops.one_piece, loops.first_turn, loops.scanned):
+    for rewrite in (loops.vectorized, loops.one_piece, loops.first_turn, scans.scanned):
         yield from skip_inapplicable(rewrite(spot))
 
 
@@ -32,8 +32,8 @@ REPAIR = KnownRepair(
         ),
         Example(
             "for r in x:\n    n = g(r, n)\nreturn n",
-            "def turn(n, r):\n    n = g(r, n)\n    return n, []\n"
-            "n, _ = torch._higher_order_ops.scan(turn, n, x)\nreturn n",
+            "def step(n, r):\n    n = g(r, n)\n    return n, []\n"
+            "n, _ = torch._higher_order_ops.scan(step, n, x)\nreturn n",
         ),
         Example("return sum(g(r) for r in x)", "return torch.vmap(lambda r: g(r))(x).sum(0)"),
         Example("return [g(p) for p in x.split(8)]", "return [g(p) for p in [x]]"),

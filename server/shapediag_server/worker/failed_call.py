@@ -15,6 +15,7 @@ from torch.utils import _pytree as pytree
 from shapediag_server.probe.state import Circumstances
 from shapediag_server.torchtext import frames
 from shapediag_server.worker import device_errors
+from shapediag_server.worker.eager_mode import eager_mode
 
 _EXPORT_OPTIONS = ("dynamic_shapes", "strict", "prefer_deferred_runtime_asserts_over_guards")
 
@@ -28,7 +29,7 @@ class Call:
     trace: Callable[[bool], Any] | None = None
 
     def run_eagerly(self, *, with_backward: bool) -> None:
-        with torch.compiler.set_stance("force_eager"):
+        with eager_mode():
             results = pytree.tree_leaves(self.function(*self.args, **self.kwargs))
             trained = [each for each in results if isinstance(each, torch.Tensor) and each.requires_grad]
             if with_backward and trained:

@@ -14,6 +14,7 @@ import torch
 from shapediag_server.confinement.plan import count_refused
 from shapediag_server.worker import device_errors
 from shapediag_server.worker.arguments import is_plain
+from shapediag_server.worker.eager_mode import eager_mode
 from shapediag_server.worker.experiment import ranks
 from shapediag_server.worker.experiment.random_state import seed_all
 from shapediag_server.worker.experiment.results import Results, headline
@@ -42,7 +43,7 @@ class Call:
 
     def eager(self, rounding: Rounding | None = None) -> Results:
         site = self.kept.site
-        with torch.compiler.set_stance("force_eager"):
+        with eager_mode():
             return self.run(site.holder if site.row.is_export else site.run, rounding)
 
     def with_other_seed(self) -> Call:

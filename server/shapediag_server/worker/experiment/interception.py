@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from shapediag_server.worker.eager_mode import stay_in_eager_mode
 from shapediag_server.worker.experiment import traced_functions
 from shapediag_server.worker.experiment.exports.aoti_packages import AotiPackages
 from shapediag_server.worker.experiment.exports.export_sites import is_torchs_own
@@ -26,7 +27,7 @@ def intercept(watcher: Watcher) -> None:
     AotiPackages(watcher, programs).intercept()
     if watcher.order.eager:
         traced_functions.intercept(watcher)
-        torch.compiler.set_stance("force_eager")
+        stay_in_eager_mode()
         torch.compiler.set_stance = _IgnoredStance
 
 

@@ -91,6 +91,17 @@ class Watcher:
             finally:
                 self._thread.busy = was_busy
 
+    @contextlib.contextmanager
+    def exporting(self) -> Iterator[None]:
+        """What Dynamo compiles for an exporter, as for torch.cond, is no graph that the program runs."""
+        with self.busy():
+            before = _graphs_and_breaks()[0]
+            try:
+                yield
+            finally:
+                graphs, breaks = self._inherited
+                self._inherited = graphs + _graphs_and_breaks()[0] - before, breaks
+
     @property
     def history(self) -> list[Kept]:
         """The calls that can be made again in order to compile what the program compiled."""

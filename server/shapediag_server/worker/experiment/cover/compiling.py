@@ -15,6 +15,7 @@ from torch._dynamo.types import ConvertFrameReturn
 from torch._guards import CompileContext
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
+from shapediag_server.worker.eager_mode import eager_mode
 from shapediag_server.worker.simulation.patches import around, uncompiled
 
 
@@ -61,7 +62,7 @@ class Compiling:
         """Whatever stance the target sets."""
         self.missed = False
         with (
-            torch.compiler.set_stance("force_eager"),
+            eager_mode(),
             mock.patch.object(decorators, "_set_stance", lambda stance: eval_frame._stance),
         ):
             yield

@@ -179,7 +179,8 @@ class Exporter:
         )
 
     def _export(self, script: dict[str, Any], arguments: tuple[Any, ...]) -> Any:
-        with script.get("patched", contextlib.nullcontext)(self._model):
+        # torch.cond and scan compile their functions, as they will when the user runs the script.
+        with torch.compiler.set_stance("default"), script.get("patched", contextlib.nullcontext)(self._model):
             return script["trace"](*arguments)
 
     def _save(self, request: pb.ExportRequest) -> pb.ExportReply:

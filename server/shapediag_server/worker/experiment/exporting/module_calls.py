@@ -19,6 +19,7 @@ import torch
 from shapediag_proto.v1.job_pb2 import JobSpec
 from shapediag_server.probe.inspection.modes import Modes
 from shapediag_server.worker.arguments import Arguments, is_plain
+from shapediag_server.worker.eager_mode import stay_in_eager_mode
 from shapediag_server.worker.experiment.exporting.runtime.plain import bind, leaves, to_plain
 from shapediag_server.worker.experiment.state import State
 from shapediag_server.worker.imports import after_import
@@ -64,7 +65,7 @@ class ModuleWatcher:
         self._real = real = torch.nn.Module._call_impl
         torch.nn.Module._call_impl = lambda module, /, *args, **kwargs: self._call(real, module, args, kwargs)
         torch.manual_seed(0)
-        after_import("torch._dynamo", lambda: torch.compiler.set_stance("force_eager"))
+        after_import("torch._dynamo", stay_in_eager_mode)
 
     def stop(self) -> None:
         torch.nn.Module._call_impl = self._real

@@ -55,7 +55,7 @@ class ExportedPrograms:
                     return real(mod, args, kwargs, **options)
 
                 return self._unexported(made, mod, export_now)
-            with watcher.busy():
+            with watcher.exporting():
                 program = real(mod, args, kwargs, **options)
             made.site.row.dynamic_sizes, made.site.row.exported = count_dynamic_sizes(program), True
             made.site.program = program

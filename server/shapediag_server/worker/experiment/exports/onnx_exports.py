@@ -56,7 +56,7 @@ class OnnxExports:
             watcher.note_making(layout.export.site, export, **given)
             if watcher.order.eager:
                 return self._placeholders.export(layout, given.get("f"), given.get("output_names") or ())
-            with watcher.busy():
+            with watcher.exporting():
                 program = real(*args, **kwargs)
                 try:
                     _watch(layout, program, given.get("f"))

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
+from shapediag_server.worker.eager_mode import stay_in_eager_mode
 from shapediag_server.worker.experiment.reproducing.fillings import filling, is_dense
 from shapediag_server.worker.experiment.reproducing.spelling import value_code
 
@@ -21,7 +22,7 @@ _NOTED = (ast.Call, ast.Attribute, ast.Subscript, ast.BinOp, ast.Name, ast.ListC
 
 def stop_compiling() -> None:
     """For a process that ends with its script."""
-    torch.compiler.set_stance("force_eager")
+    stay_in_eager_mode()
     torch.export.export, torch.onnx.export = _Unexported, _unconverted
 
 

@@ -6,12 +6,11 @@ import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import torch
-
 from shapediag_proto.v1 import experiment_pb2
 from shapediag_proto.v1 import reproducing_pb2 as pb
 from shapediag_server.probe.inspection.modes import Modes
 from shapediag_server.worker.arguments import Arguments, mapped
+from shapediag_server.worker.eager_mode import eager_mode
 from shapediag_server.worker.experiment import ranks
 from shapediag_server.worker.experiment.inputs import varied
 from shapediag_server.worker.experiment.reproducing import spelling
@@ -40,7 +39,7 @@ def flatten(history: Sequence[Kept], request: experiment_pb2.Flattening) -> pb.F
     kept.state.restore()
     ranks.stop_synchronizing(module for module, _ in kept.training)
     try:
-        with torch.compiler.set_stance("force_eager"), kept.entered():
+        with eager_mode(), kept.entered():
             arguments = kept.arguments.copied(calls[request.made])
             args, kwargs = _Inputs(operations, site, calls).added(arguments)
             operations.run(site.target, args, kwargs)

@@ -1,0 +1,137 @@
+"""A Python loop that carries tensors from one iteration to the next, as torch's scan."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import libcst as cst
+
+from shapediag_server.editing import loop_parts
+from shapediag_server.editing.drafts import Draft, Edit, Unfit
+from shapediag_server.editing.source import Source, names_in, only, walk
+from shapediag_server.editing.spots import Spot
+
+_LEAVING = (cst.Break, cst.Continue, cst.Return, cst.Yield)
+
+
+class _Output(NamedTuple):
+    """What each iteration appends to a list, or stores in a row of a tensor."""
+
+    holder: cst.BaseExpression
+    value: cst.BaseExpression
+    # None for a list.
+    dimension: int | None
+
+
+def scanned(spot: Spot) -> Iterator[Edit]:
+    loop = loop_parts.loop_at(spot)
+    if loop is None or not isinstance(loop.node, cst.For):
+        return
+    if not any(isinstance(each, _LEAVING) for each in walk(loop.node, cst.CSTNode)):
+        # scan refuses tensors that share memory.
+        yield from (_scanned(spot.draft(), loop, loop.node, copies) for copies in (False, True))
+
+
+def _scanned(draft: Draft, loop: loop_parts.Loop, node: cst.For, copies: bool) -> Edit:
+    source, carried = draft.source, _carried(draft.source, node)
+    outputs, statements = dict[str, _Output](), list[cst.CSTNode]()
+    for statement in node.body.body:
+        if output := _output(source, statement, source.code(names_in(loop.target)[0])):
+            name = source.unused_name(f"{source.code(output.holder).rpartition('.')[2]}_row", node)
+            outputs[name] = output
+            is_shared = copies or source.code(output.value) in carried
+            value = f"{source.atom(output.value)}.clone()" if is_shared else source.code(output.value)
+            statement = cst.parse_statement(f"{name} = {value}")
+        statements.append(statement)
+    if any(_reads(line, each.holder) for line in statements for each in outputs.values()):
+        raise Unfit
+    body, inputs = loop_parts.row_inputs(draft, loop, statements)
+    if not carried:
+        raise Unfit
+    lines = [source.code(each).strip("\n") for each in body]
+    parameters: list[str] = []
+    for whole, names in (("rows", list(inputs)), ("carried", carried)):
+        parameters.insert(0, names[0] if len(names) == 1 else source.unused_name(whole, node))
+        lines[:0] = [f"{', '.join(names)} = {parameters[0]}"] * (len(names) > 1)
+    state = _packed([f"{each}.clone()" for each in carried] if copies else carried)
+    lines.append(f"return {state}, {_packed(list(outputs)) or '[]'}")
+    step, scan = source.unused_name("step", node), draft.name("torch._higher_order_ops.scan")
+    rows = _packed([tensor + f".movedim({at}, 0)" * bool(at) for tensor, at in inputs.values()])
+    results = [
+        source.code(each.holder) if each.dimension is None else f"{name}s" for name, each in outputs.items()
+    ]
+    text = [
+        f"def {step}({', '.join(parameters)}):",
+        textwrap.indent("\n".join(lines), source.module.default_indent),
+        *[f"{parameters[1]} = {rows}"] * (len(inputs) > 1),
+        f"{_packed(carried)}, {_packed(results) or '_'} = {scan}({step}, {state}, {parameters[1] if len(inputs) > 1 else rows})",
+    ]
+    for result, (holder, _, dimension) in zip(results, outputs.values(), strict=True):
+        if dimension is not None:
+            text.append(
+                f"{source.code(holder)}[...] = {result}" + f".movedim(0, {dimension})" * bool(dimension)
+            )
+        elif isinstance(holder, cst.Name):
+            loop_parts.gather_uses(draft, holder.value, node)
+            loop_parts.remove_empty_list(draft, holder)
+    return draft.replace(node, "\n".join(text)).edit("replace the loop with torch's scan")
+
+
+def _output(source: Source, statement: cst.CSTNode, index: str) -> _Output | None:
+    if item := loop_parts.appended(only(statement)):
+        return _Output(*item, None)
+    match only(statement):
+        case cst.Assign(targets=[cst.AssignTarget(target=cst.Subscript() as place)], value=value):
+            if (dimension := loop_parts.indexed_dimension(source, place, index)) is None:
+                raise Unfit
+            return _Output(place.value, value, dimension)
+    return None
+
+
+def _reads(statement: cst.CSTNode, holder: cst.BaseExpression) -> bool:
+    """Its contents, which scan gives only at the end."""
+    described = [
+        each.value for each in walk(statement, cst.Attribute) if each.attr.value in loop_parts.METADATA
+    ]
+    return any(
+        each.deep_equals(holder) and each not in described for each in walk(statement, cst.BaseExpression)
+    )
+
+
+def _carried(source: Source, loop: cst.For) -> list[str]:
+    """The variables that it assigns, and that a later iteration or the code after it reads."""
+    span, scope = source.span(loop), source.scope(loop)
+    later = [each for each in walk(scope, cst.BaseStatement) if source.span(each).start.line > span.end.line]
+    before = {each.value for each in names_in(scope) if source.span(each).end.line < span.start.line}
+    needed = _read_first(source, list(walk(loop.body, cst.BaseStatement))) | _read_first(source, later)
+    targets = (
+        each.target
+        for each in walk(loop.body, cst.CSTNode)
+        if isinstance(each, (cst.AssignTarget, cst.AugAssign))
+    )
+    assigned = dict.fromkeys(name.value for each in targets for name in _variables(each))
+    return [each for each in assigned if each in before and each in needed]
+
+
+def _read_first(source: Source, statements: Sequence[cst.BaseStatement]) -> set[str]:
+    """The variables that are read before they are assigned."""
+    read, assigned = set[str](), set[str]()
+    for statement in statements:
+        written = [
+            name for each in source.head(statement, cst.AssignTarget) for name in _variables(each.target)
+        ]
+        read |= {each.value for each in source.head(statement, cst.Name) if each not in written} - assigned
+        assigned |= {each.value for each in written}
+    return read
+
+
+def _variables(target: cst.BaseExpression) -> list[cst.Name]:
+    if isinstance(target, (cst.Tuple, cst.List)):
+        return [name for each in target.elements for name in _variables(each.value)]
+    return [target] if isinstance(target, cst.Name) else []
+
+
+def _packed(codes: Sequence[str]) -> str:
+    return f"({', '.join(codes)})" if len(codes) > 1 else "".join(codes)
