@@ -59,6 +59,7 @@ def _scanned(draft: Draft, loop: loop_parts.Loop, node: cst.For, copies: bool) -
     lines.append(f"return {state}, {_packed(list(outputs)) or '[]'}")
     step, scan = source.unused_name("step", node), draft.name("torch._higher_order_ops.scan")
     rows = _packed([tensor + f".movedim({at}, 0)" * bool(at) for tensor, at in inputs.values()])
+    given = parameters[1] if len(inputs) > 1 else rows
     results = [
         source.code(each.holder) if each.dimension is None else f"{name}s" for name, each in outputs.items()
     ]
@@ -66,7 +67,7 @@ def _scanned(draft: Draft, loop: loop_parts.Loop, node: cst.For, copies: bool) -
         f"def {step}({', '.join(parameters)}):",
         textwrap.indent("\n".join(lines), source.module.default_indent),
         *[f"{parameters[1]} = {rows}"] * (len(inputs) > 1),
-        f"{_packed(carried)}, {_packed(results) or '_'} = {scan}({step}, {state}, {parameters[1] if len(inputs) > 1 else rows})",
+        f"{_packed(carried)}, {_packed(results) or '_'} = {scan}({step}, {state}, {given})",
     ]
     for result, (holder, _, dimension) in zip(results, outputs.values(), strict=True):
         if dimension is not None:
