@@ -22,7 +22,6 @@ from shapediag_server.worker.arguments import Arguments, is_plain
 from shapediag_server.worker.eager_mode import stay_in_eager_mode
 from shapediag_server.worker.experiment.exporting.runtime.plain import bind, leaves, to_plain
 from shapediag_server.worker.experiment.state import State
-from shapediag_server.worker.imports import after_import
 
 # A program is stopped once this many calls in a row, over this long, were like earlier ones and trained nothing.
 _QUIET_CALLS, _QUIET_SECONDS = 500, 60
@@ -65,7 +64,7 @@ class ModuleWatcher:
         self._real = real = torch.nn.Module._call_impl
         torch.nn.Module._call_impl = lambda module, /, *args, **kwargs: self._call(real, module, args, kwargs)
         torch.manual_seed(0)
-        after_import("torch._dynamo", stay_in_eager_mode)
+        stay_in_eager_mode()
 
     def stop(self) -> None:
         torch.nn.Module._call_impl = self._real
