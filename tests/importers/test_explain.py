@@ -170,6 +170,41 @@ def test_a_trace_of_another_error_is_not_tied_to_it():
     assert "the trace does not hold this error" in finding.notes
 
 
+@pytest.mark.parametrize(
+    ("statement", "ending", "kind"),
+    [
+        ("raise constraint_violation_error", "", "constraint_violation"),
+        ("raise self._make_data_dependent_error(", "", "data_dependent"),
+        ("assert buf3.stride() == (4, 1)", "AssertionError\n", "shape_mismatch"),
+    ],
+)
+def test_a_traceback_without_a_message_is_read_by_its_statement(statement, ending, kind):
+    (found,) = explain(f'  File "/env/torch/a.py", line 1, in f\n    {statement}\n{ending}')
+
+    assert found.kind == kind and found.title.startswith("possibly")
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted", "unwanted"),
+    [
+        (
+            RECOMPILES.format(
+                "tensor 'w' size mismatch at index 1. expected 6, actual 8. Guard failed on a parameter"
+            ),
+            "force_parameter_static_shapes",
+            "mark_dynamic",
+        ),
+        ("a.cpp:9:4: error: 'zuf1' was not declared in this scope", "Python float", "sum of sizes"),
+        ("AssertionError: expected size 8==8, stride 4==6 at dim=0", "does not show", "probably"),
+    ],
+)
+def test_advice_follows_what_the_text_shows(text, wanted, unwanted):
+    (found,) = explain(text)
+
+    said = " ".join([*found.notes, *found.help])
+    assert wanted in said and unwanted not in said
+
+
 def test_a_size_specialized_to_one_gets_a_larger_example_and_not_a_static_size():
     text = "Constraints violated (batch)!\n  - Not all values of batch = L['x'].size()[0] in the specified range are "
     text += "valid because batch was inferred to be a constant (1).\nSuggested fixes:\n  batch = 1\n"

@@ -129,7 +129,8 @@ def _read(lines: list[Line], wordings: _Wordings) -> Reading:
         if any(each.match.kind not in ("specialization", "recompile") for each in certain):
             found = [each for each in found if not _is_guess(each.match)]
         found += certain or ([] if found else list(kinds.values())[:1])
-    if not found and (placed := _in_size_code(unrecognised or [[loose]])):
+    chains = unrecognised or [[loose]]
+    if not found and (placed := _in_size_code(chains) or _by_raise_statement(chains, wordings)):
         found, unrecognised = [placed], [chain for chain in unrecognised if chain is not placed.chain]
     return Reading(found, unrecognised, [line.text for line in lines])
 
@@ -168,6 +169,18 @@ def _in_size_code(chains: list[Chain]) -> Located | None:
         ):
             line = (last.source if last.source.startswith("assert ") else root.lines[0])[:_WINDOW]
             return Located(Match(IN_SIZE_CODE.kind, IN_SIZE_CODE.slug, line, certain=False), root, chain)
+    return None
+
+
+def _by_raise_statement(chains: list[Chain], wordings: _Wordings) -> Located | None:
+    """A traceback that has no message, or was cut off before it, may still show the statement that raised."""
+    for chain in chains:
+        for raised in (each for each in chain if not each.type or each.lines[0] == each.type):
+            sources = (each.source for each in (*raised.frames, *raised.quoted))
+            text = "\n".join(each for each in sources if each.startswith(("raise ", "assert ")))
+            for family, wording in wordings:
+                if wording.needs is Needs.NOTHING and (marker := wording.marker.search(text)):
+                    return Located(_match(family, wording, marker, certain=False), raised, chain)
     return None
 
 

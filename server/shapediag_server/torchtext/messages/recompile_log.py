@@ -103,7 +103,8 @@ def recompiles(lines: list[str]) -> list[Recompiles]:
             function, limit, heading = None, "", -_REACH - 1
         if listing and reason:
             listing.on_numbers |= not _ON_OBJECT.match(reason["reason"])
-            if (mismatch := reasons.mismatch_in(reason["reason"])) and "._parameters[" in mismatch.tensor:
+            is_parameter = "._parameters[" in reason["reason"] or "failed on a parameter" in reason["reason"]
+            if is_parameter and (mismatch := reasons.mismatch_in(reason["reason"])):
                 listing.parameter = mismatch.tensor
     return sorted(groups.values(), key=lambda group: (not group.limit, -len(group.logged)))
 

@@ -2,7 +2,7 @@ from shapediag_server.analysis.findings.catalog.entries import Kind, Mechanism, 
 from shapediag_server.analysis.findings.suggestions import Advice, Inquiry
 
 _EAGER = Inquiry(
-    "run the same inputs without torch.compile: if that fails too, the sizes are wrong in the model itself"
+    "run the model in eager mode on the same inputs: if that fails too, the sizes are wrong in the model itself"
 )
 _OPCHECK = Inquiry("compare the operator's fake and real kernels with torch.library.opcheck")
 

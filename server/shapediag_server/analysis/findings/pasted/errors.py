@@ -81,6 +81,11 @@ def _details(error: Located) -> Details:
         return layout_details(error)
     if error.match.kind == "specialization":
         return Details(steps=_specializing_line(error.match.groups))
+    if error.match.family == "unbound_in_generated_code" and "f" in "".join(error.match.symbols[:1]):
+        advice = Advice("keep that number in a tensor, and compute with the tensor")
+        return Details(
+            ["that symbol is a Python float, from an input or from item()", advice], is_unusual=True
+        )
     return Details(_hints(error) if error.match.kind == "data_dependent" else None)
 
 

@@ -1,4 +1,4 @@
-"""What a failed assert_size_stride tells when it checks an input of the graph, and no operator's result."""
+"""What a failed assert_size_stride tells when it names no operator."""
 
 from __future__ import annotations
 
@@ -11,8 +11,14 @@ from shapediag_server.torchtext.messages.classify import Located
 
 def layout_details(error: Located) -> Details:
     name = clues.checked_input(error)
-    if not name:
+    if not name and "operator" in error.match.groups:
         return Details()
+    if not name:
+        advice = Inquiry(
+            "compare its fake and real kernels with torch.library.opcheck",
+            when="if the graph has a custom operator",
+        )
+        return Details(["the text does not show what made this tensor", advice], is_unusual=True)
     parts: list[Part] = [
         f"the tensor is {name}, an input of the graph, so no fake kernel in the graph made it"
     ]

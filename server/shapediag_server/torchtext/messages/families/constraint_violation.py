@@ -25,6 +25,7 @@ FAMILIES = (
             Wording("If you're using (?:mark_dynamic, either remove it|Dim.DYNAMIC, replace it with)"),
             # The ONNX exporter quotes the error in a warning, and ends it with a full stop.
             Wording(r"Constraints violated(?!\.')|UserErrorType\.CONSTRAINT_VIOLATION", loose=True),
+            Wording("raise constraint_violation_error", loose=True),
             Wording("dimensions (?:have been specialized and CANNOT|CAN) be dynamic", loose=True),
             Wording(r"Suggested fixes: (?=\w{1,100} = )", loose=True),
             # What torch 2.1 printed for the user to paste.

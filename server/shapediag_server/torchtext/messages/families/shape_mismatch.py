@@ -133,6 +133,7 @@ FAMILIES = (
             ),
             Wording("AssertionError: wrong number of dimensions", needs=Needs.GENERATED_CODE),
             Wording(r"expected size \d{1,20}==\d", loose=True),
+            Wording(r"assert buf\d{1,9}\.(?:stride|size)\(\) == ", loose=True),
             Wording(r"most often comes from an? incorrect fake \(aka meta\) kernel"),
         ),
     ),
