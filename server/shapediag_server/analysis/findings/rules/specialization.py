@@ -52,8 +52,9 @@ def rule(program: Program) -> Iterator[Diagnosis]:
 def _is_torchs_own(specialization: Specialization) -> bool:
     """Whether it is in a compile that torch makes of its own code, on its way through an export."""
     trace = specialization.env.trace
-    return bool(trace.compile(specialization.env.compile).parent) and not places.innermost(
-        trace, specialization.event.stack
+    row = trace.compile(specialization.env.compile)
+    return bool(row.parent) and not all(
+        places.innermost(trace, each) for each in (specialization.event.stack, row.definition)
     )
 
 

@@ -145,7 +145,8 @@ def _nearest(new: Compile) -> Miss | None:
 
 
 def _all(trace: Trace) -> dict[int, Miss]:
-    return {new.id: miss for new in compiles(trace) if (miss := _nearest(new))}
+    """Inside an export, each torch.cond or scan is compiled by itself, which costs the program nothing."""
+    return {new.id: miss for new in compiles(trace) if not new.row.parent and (miss := _nearest(new))}
 
 
 def misses(trace: Trace) -> dict[int, Miss]:

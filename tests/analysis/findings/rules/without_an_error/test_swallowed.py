@@ -102,3 +102,7 @@ def test_in_a_library_a_break_is_a_warning_and_a_shortcut_a_note(tmp_path):
     for each in found:
         assert each.cause.library
         assert any("your nearest line" in step.note for step in each.related)
+
+
+def test_what_torch_compiles_for_each_scan_of_an_export_is_no_finding(silent_trace):
+    assert not diagnose(silent_trace("two_scans")).findings
