@@ -47,11 +47,12 @@ def functions(body):
 
 @pytest.mark.parametrize("name", LOOPS)
 def test_the_scan_gives_what_the_loop_gave(name):
-    loop, _, with_copies = functions(LOOPS[name])
+    loop, _, with_copies, with_both = functions(LOOPS[name])
     x, y = torch.randn(2, 3, 5, 4, generator=torch.Generator().manual_seed(0))
 
     with eager_mode():
         torch.testing.assert_close(with_copies(x, y), loop(x, y))
+    torch.testing.assert_close(with_both(x, y), loop(x, y))
 
 
 @pytest.mark.parametrize(

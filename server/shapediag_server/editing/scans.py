@@ -30,11 +30,12 @@ def scanned(spot: Spot) -> Iterator[Edit]:
     if loop is None or not isinstance(loop.node, cst.For):
         return
     if not any(isinstance(each, _LEAVING) for each in walk(loop.node, cst.CSTNode)):
-        # scan refuses tensors that share memory.
-        yield from (_scanned(spot.draft(), loop, loop.node, copies) for copies in (False, True))
+        for copies, keeps_loop in ((False, False), (True, False), (True, True)):
+            yield _scanned(spot.draft(), loop, loop.node, copies, keeps_loop)
 
 
-def _scanned(draft: Draft, loop: loop_parts.Loop, node: cst.For, copies: bool) -> Edit:
+def _scanned(draft: Draft, loop: loop_parts.Loop, node: cst.For, copies: bool, keeps_loop: bool) -> Edit:
+    """scan refuses tensors that share memory, and in eager mode it compiles its function."""
     source, carried = draft.source, _carried(draft.source, node)
     outputs, statements = dict[str, _Output](), list[cst.CSTNode]()
     for statement in node.body.body:
@@ -69,15 +70,21 @@ def _scanned(draft: Draft, loop: loop_parts.Loop, node: cst.For, copies: bool) -
         *[f"{parameters[1]} = {rows}"] * (len(inputs) > 1),
         f"{_packed(carried)}, {_packed(results) or '_'} = {scan}({step}, {state}, {given})",
     ]
+    eager = [source.code(node.with_changes(leading_lines=())).strip("\n")]
     for result, (holder, _, dimension) in zip(results, outputs.values(), strict=True):
         if dimension is not None:
-            text.append(
-                f"{source.code(holder)}[...] = {result}" + f".movedim(0, {dimension})" * bool(dimension)
-            )
+            moved = f".movedim(0, {dimension})" * bool(dimension)
+            text.append(f"{source.code(holder)}[...] = {result}{moved}")
         elif isinstance(holder, cst.Name):
             loop_parts.gather_uses(draft, holder.value, node)
-            loop_parts.remove_empty_list(draft, holder)
-    return draft.replace(node, "\n".join(text)).edit("replace the loop with torch's scan")
+            eager.append(f"{result} = {draft.name('torch.stack')}({result})")
+            if not keeps_loop:
+                loop_parts.remove_empty_list(draft, holder)
+    if not keeps_loop:
+        return draft.replace(node, "\n".join(text)).edit("replace the loop with torch's scan")
+    sides = [textwrap.indent("\n".join(each), source.module.default_indent) for each in (text, eager)]
+    both = f"if {draft.name('torch.compiler.is_compiling')}():\n{sides[0]}\nelse:\n{sides[1]}"
+    return draft.replace(node, both).edit("use torch's scan in place of the loop while tracing")
 
 
 def _output(source: Source, statement: cst.CSTNode, index: str) -> _Output | None:
