@@ -171,6 +171,8 @@ def test_a_handover_has_the_line_and_sizes_on_both_sides(exported):
         ("proposal_head", "one turn"),
         ("pyramid_pop", "== 1 else 2"),
         ("int_attribute_tried_last", "allow_unspec_int_on_nn_module"),
+        ("flat_view", "declare cells as Dim.DYNAMIC"),
+        ("recording_backend", "only the tensors"),
         ("nested_cache_declaration", "dynamic_shapes"),
         ("static_export_not_in_trace", "x.shape[0]"),
     ],
@@ -180,6 +182,16 @@ def test_it_is_repaired(name, words):
 
     (fix,) = repair.fixes
     assert fix.safety == "safe" and words in fix.steps[0].change + fix.diff
+
+
+@pytest.mark.slow
+def test_a_size_in_place_of_data_comes_with_its_check(tmp_path):
+    with screens_of(tmp_path, (TESTS / "repairs/programs/padded_attention.py").read_text()) as (_, screens):
+        edits = [edit for _, edit in Candidates("", general_only=False).likely(screens.run, screens)]
+
+    texts = [text.decode() for edit in edits for text in edit.files.values()]
+    fitted = [each for each in texts if "arange(frames.shape[1])" in each]
+    assert fitted and all("torch._check(lengths.max().item() == frames.shape[1])" in each for each in fitted)
 
 
 @pytest.mark.slow

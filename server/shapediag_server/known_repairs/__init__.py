@@ -38,6 +38,7 @@ NAMES = (
     "no_mark_static",
     "tensor_for_float",
     "tensor_hyperparameter",
+    "tensor_examples",
     "assumed_branch",
 )
 

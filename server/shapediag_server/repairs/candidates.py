@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from shapediag_server import known_repairs
+from shapediag_server.analysis.findings.catalog import UNEXPLAINED
 from shapediag_server.analysis.findings.diagnosis import Diagnosis
 from shapediag_server.analysis.findings.suggestions import (
     Declaration,
@@ -115,7 +116,8 @@ class Candidates:
         ]
 
     def _known(self, run: RunRecord, diagnosis: Diagnosis) -> Iterator[Edit]:
-        cause = chain.spot_at(run.files, diagnosis.cause.place) if diagnosis.cause else None
+        has_line = diagnosis.cause or diagnosis.kind in UNEXPLAINED
+        cause = chain.spot_at(run.files, next(iter(chain.places_of(diagnosis)), None)) if has_line else None
         if cause is None or diagnosis.mechanism in _OF_CALLS:
             return
         places = [each.place for each in diagnosis.related[:_MOST_RELATED] if diagnosis.severity == "error"]

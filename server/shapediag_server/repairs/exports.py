@@ -19,7 +19,7 @@ from shapediag_server.analysis.wording.phrases import listed
 from shapediag_server.editing.drafts import Draft, Edit, Unfit
 from shapediag_server.editing.source import argument, method, positional, walk
 from shapediag_server.experiments.records import RunRecord
-from shapediag_server.experiments.templates import Dimension, resized, sizes_of
+from shapediag_server.experiments.templates import Dimension, resized, size_name, sizes_of
 from shapediag_server.repairs.marks import varying
 from shapediag_server.repairs.options import is_onnx, site_node
 
@@ -171,7 +171,7 @@ class Export:
         said = {
             self.declared[key].name
             if key in self.declared and self.declared[key].name
-            else f"{key[0]}.shape[{key[1]}]": each
+            else size_name(self.example, key): each
             for key, each in wanted.items()
         }
         words = (
@@ -272,10 +272,15 @@ class Export:
         ints = {each.name for each in self.example.leaves if each.kind == "int"}
 
         def of_leaf(found: re.Match[str]) -> str:
+            if found[1] in ints:
+                return code.get((found[1], 0), "None")
             sizes = [f"{at}: {text}" for (leaf, at), text in sorted(code.items()) if leaf == found[1]]
             return "{" + ", ".join(sizes) + "}" if sizes else "None"
 
-        if not self.site.shapes_outline or any(leaf in ints for leaf, _ in code):
+        # torch takes no named Dim for an int.
+        if not self.site.shapes_outline or any(
+            leaf in ints and each.how == "Dim" for (leaf, _), each in wanted.items()
+        ):
             raise Unfit
         text = re.sub(r"<([^<>]+)>", of_leaf, self.site.shapes_outline)
         given = argument(self._call, "dynamic_shapes")

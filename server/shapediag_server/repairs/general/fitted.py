@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 import libcst as cst
 
 from shapediag_server.editing.drafts import Edit
-from shapediag_server.editing.source import method, names_in, only, positional, receiver
+from shapediag_server.editing.source import method, names_in, only, positional, receiver, walk
 from shapediag_server.repairs.general import formulas
 from shapediag_server.repairs.general.spellings import rewritten
 from shapediag_server.repairs.general.values import Sampled, Scope, Value
@@ -26,7 +26,23 @@ def edits(sampled: Sampled) -> Iterator[Edit]:
             yield from (rewritten(sampled, call, each) for each in _with_other_sizes(sampled, call, tensor))
     for node in sampled.spot.nearby(cst.BaseExpression):
         if sampled.kind(node) == "int" and (text := _specialized_number(sampled, node)):
-            yield rewritten(sampled, node, text)
+            yield _checked(sampled, node, text) or rewritten(sampled, node, text)
+
+
+def _checked(sampled: Sampled, node: cst.BaseExpression, size: str) -> Edit | None:
+    """For a number that is read from a tensor's data: other data need not give the size."""
+    source, value = sampled.spot.source, node
+    if isinstance(node, cst.Call) and source.qualified(node) == "int" and node.args:
+        value = node.args[0].value
+    if sampled.kind(value) == "tensor":
+        read = f"{source.atom(value)}.item()"
+    elif any(method(each) in ("item", "tolist") for each in walk(source.resolved(value), cst.Call)):
+        read = source.code(value)
+    else:
+        return None
+    draft = sampled.spot.draft()
+    draft.insert(node, f"{draft.name('torch._check')}({read} == {size})").replace(node, size)
+    return draft.edit(f"write {source.code(node)} as {size}, and check that they are equal")
 
 
 def _dimension(seen: Sequence[tuple[Value, Scope]], at: int, allows: Callable[[str], bool]) -> str:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from shapediag_proto.tracefile import Expr
 from shapediag_server.analysis.findings import parts
-from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Part, Step, compose
+from shapediag_server.analysis.findings.diagnosis import Cause, Diagnosis, Inference, Part, Step, compose
 from shapediag_server.analysis.findings.help.applicable import with_applicable_suggestions
 from shapediag_server.analysis.findings.suggestions import (
     Advice,
@@ -112,8 +113,13 @@ def _undeclared(program: Program, failure: Failure) -> Diagnosis | None:
     (source,) = asserted.symbols
     for compiled in (each for each in reversed(program.exported) if each.trace is failure.trace):
         env, call, name = compiled.env, export_call(compiled), compiled.env.spell(source)
-        for tensor, dimension, value in static_sizes(compiled):
-            if f"{tensor}.shape[{dimension}]" == name and asserted.op == "Eq" and value in asserted.args:
+        static: list[tuple[str, int | None, Expr]] = [
+            each for each in static_sizes(compiled) if f"{each.tensor}.shape[{each.dimension}]" == name
+        ]
+        is_int = ".shape[" not in name and name not in (env.spell(each) for each in compiled.symbol_of)
+        static += [(name, None, each) for each in asserted.args if is_int and not each.symbols]
+        for argument, dimension, value in static:
+            if asserted.op == "Eq" and value in asserted.args:
                 note = f"no dynamic_shapes makes {name} dynamic here, so it stays the example's {show(value)}"
                 return compose(
                     KIND,
@@ -121,8 +127,9 @@ def _undeclared(program: Program, failure: Failure) -> Diagnosis | None:
                     f"the exported program accepts only {show(asserted, env.spell)}",
                     parts.explaining(failure, compiled.id),
                     Cause(call, note),
+                    Inference("an export's static ints are not recorded") if is_int else None,
                     Step(failure.call, "this call breaks it"),
-                    Declaration("Dim.DYNAMIC", tensor, dimension, call),
+                    Declaration("Dim.DYNAMIC", argument, dimension, call),
                 )
     return None
 

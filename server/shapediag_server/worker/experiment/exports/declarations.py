@@ -55,7 +55,7 @@ def _bound(model: Any, example: Arguments) -> dict[str, Any]:
 
 def _outline(name: str, value: Any) -> str:
     if (found := parts(value)) is None:
-        return f"<{name}>" if isinstance(value, torch.Tensor) else "None"
+        return f"<{name}>" if isinstance(value, torch.Tensor) or type(value) is int else "None"
     inner = {key: _outline(name + suffix, part) for key, suffix, part in found}
     if type(value) is dict:
         return "{" + ", ".join(f"{key!r}: {text}" for key, text in inner.items()) + "}"
