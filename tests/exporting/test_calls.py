@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import enum
+import math
 import threading
 import time
 
@@ -45,6 +46,26 @@ def inputs(answer):
 
 def ranges(answer):
     return {each.name: (each.min, each.max or None, each.step) for each in answer.calls[0].sizes}
+
+
+@pytest.mark.parametrize(
+    "count",
+    [
+        lambda n: math.ceil(n / 3),
+        pytest.param(lambda n: math.floor(n * 0.7), marks=slow),
+        pytest.param(lambda n: round(n / 2), marks=slow),
+        pytest.param(lambda n: abs(n - 9), marks=slow),
+        pytest.param(lambda n: torch.sym_sum([n, n, 3]), marks=slow),
+    ],
+)
+def test_arithmetic_that_torch_cannot_save_stays_dynamic(tmp_path, count):
+    model = module_of(lambda self, x: self.mix(x) * count(x.shape[0]), mix=nn.Linear(3, 2))
+
+    answer, loaded, _ = exported(lambda: model(rand(4, 3)), tmp_path)
+
+    assert (answer.verdict, answer.calls[0].programs) == ("exported", 1)
+    for x in (rand(n, 3) for n in range(1, 14)):
+        assert_close(loaded(x), model(x))
 
 
 def test_a_batch_of_one_is_free_and_equal_sizes_stay_apart(tmp_path):

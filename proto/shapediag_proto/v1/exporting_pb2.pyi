@@ -219,7 +219,7 @@ class ExportRequest(_message.Message):
     def __init__(self, script: _Optional[str] = ..., keys: _Optional[_Iterable[str]] = ..., path: _Optional[str] = ..., call: _Optional[_Union[OtherCall, _Mapping]] = ..., describe: bool = ..., probe: bool = ..., trace: _Optional[_Union[ExportRequest.Trace, _Mapping]] = ..., save: bool = ..., compare: bool = ..., save_inputs: bool = ..., conditions: _Optional[_Union[ExportRequest.Conditions, _Mapping]] = ...) -> None: ...
 
 class ExportReply(_message.Message):
-    __slots__ = ("status", "detail", "seconds", "is_broken", "described", "failed_conditions", "conditions", "witnesses", "pinned", "operator_modules", "own_operators")
+    __slots__ = ("status", "detail", "seconds", "is_broken", "described", "failed_conditions", "conditions", "witnesses", "pinned", "operator_modules", "own_operators", "is_unsavable")
     class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         PASSED: _ClassVar[ExportReply.Status]
@@ -245,6 +245,7 @@ class ExportReply(_message.Message):
     PINNED_FIELD_NUMBER: _ClassVar[int]
     OPERATOR_MODULES_FIELD_NUMBER: _ClassVar[int]
     OWN_OPERATORS_FIELD_NUMBER: _ClassVar[int]
+    IS_UNSAVABLE_FIELD_NUMBER: _ClassVar[int]
     status: ExportReply.Status
     detail: str
     seconds: float
@@ -256,4 +257,5 @@ class ExportReply(_message.Message):
     pinned: _containers.RepeatedScalarFieldContainer[str]
     operator_modules: _containers.RepeatedScalarFieldContainer[str]
     own_operators: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, status: _Optional[_Union[ExportReply.Status, str]] = ..., detail: _Optional[str] = ..., seconds: _Optional[float] = ..., is_broken: bool = ..., described: _Optional[_Union[ModuleCalls, _Mapping]] = ..., failed_conditions: _Optional[_Iterable[str]] = ..., conditions: _Optional[_Iterable[str]] = ..., witnesses: _Optional[_Iterable[_Union[NamedSizes, _Mapping]]] = ..., pinned: _Optional[_Iterable[str]] = ..., operator_modules: _Optional[_Iterable[str]] = ..., own_operators: _Optional[_Iterable[str]] = ...) -> None: ...
+    is_unsavable: bool
+    def __init__(self, status: _Optional[_Union[ExportReply.Status, str]] = ..., detail: _Optional[str] = ..., seconds: _Optional[float] = ..., is_broken: bool = ..., described: _Optional[_Union[ModuleCalls, _Mapping]] = ..., failed_conditions: _Optional[_Iterable[str]] = ..., conditions: _Optional[_Iterable[str]] = ..., witnesses: _Optional[_Iterable[_Union[NamedSizes, _Mapping]]] = ..., pinned: _Optional[_Iterable[str]] = ..., operator_modules: _Optional[_Iterable[str]] = ..., own_operators: _Optional[_Iterable[str]] = ..., is_unsavable: bool = ...) -> None: ...

@@ -82,8 +82,12 @@ class Script:
     def text(self, parts: Sequence[Part], *, may_specialize: bool = False, at: str = "") -> str:
         """With `may_specialize`, a size may become static. `at` is its folder, if not the export's."""
         spec, is_plain = self.spec, self.is_plain(parts)
+        is_unsavable = not self.is_onnx and any(
+            each.traced.is_unsavable for part in parts for each in part.programs
+        )
         copied = (
             ["edits"] * bool(self.edits)
+            + ["arithmetic"] * is_unsavable
             + ["encoders"] * bool(self.calls.fast_encoders)
             + (
                 []
@@ -111,6 +115,7 @@ class Script:
             calls=self.calls,
             spec=spec,
             is_plain=is_plain,
+            is_unsavable=is_unsavable,
             output=os.path.basename(spec.export.output),
             working_directory=os.path.relpath(spec.working_directory, folder),
             file=self._from_working_directory(spec.script or spec.attribute.file),

@@ -91,7 +91,10 @@ class Search:
 
     def _reject(self, part: Part, reason: str) -> None:
         self._failures.setdefault(part, NoProgram(reason))
+        static = len(part.programs[0].static)
         part.programs = []
+        if not self.tracer.has_time:
+            self._candidates[part] = self.tracer.narrowest(part, static)
 
     def _save(self) -> bool:
         if (keys := self.script.keys(self.parts)) == self._saved_keys:

@@ -20,31 +20,48 @@ def edits(sampled: Sampled) -> Iterator[Edit]:
             and sampled.kind(node.value) in ("tensor", "")
             and (sampled.samples or sampled.spot.node is node)
         ):
-            for position in range(len(node.slice)):
-                yield from (rewritten(sampled, node, each) for each in _forms(sampled, node, position))
+            for cuts in _choices(sampled, node):
+                yield from (rewritten(sampled, node, each) for each in _forms(sampled, node, cuts))
 
 
-def _forms(sampled: Sampled, node: cst.Subscript, position: int) -> Iterator[str]:
+def _choices(sampled: Sampled, node: cst.Subscript) -> list[list[int]]:
+    """The position of each slice that has a bound or a step, and then those of all."""
+    cuts = [
+        at
+        for at, each in enumerate(node.slice)
+        if isinstance(each.slice, cst.Slice) and sampled.spot.source.code(each.slice).strip() != ":"
+    ]
+    return [[each] for each in cuts] + [cuts] * (len(cuts) > 1)
+
+
+def _forms(sampled: Sampled, node: cst.Subscript, cuts: list[int]) -> Iterator[str]:
+    source = sampled.spot.source
+    rest = [":" if at in cuts else source.code(each.slice).strip() for at, each in enumerate(node.slice)]
+    after = "" if set(rest) <= {":", "..."} else f"[{', '.join(rest)}]"
+    # Python clamps a bound to the size. The second form leaves that out, for a bound that always lies within.
+    for clamps in (True, False):
+        for calls in zip(*(_calls(sampled, node, at, clamps) for at in cuts), strict=True):
+            if all(calls):
+                yield source.atom(node.value) + "".join(calls) + after
+
+
+def _calls(sampled: Sampled, node: cst.Subscript, position: int, clamps: bool) -> tuple[str, str]:
+    """One slice as narrow, unless it has a step, and as index_select."""
     source, cut = sampled.spot.source, node.slice[position].slice
+    assert isinstance(cut, cst.Slice)
     parts = [source.code(each.slice).strip() for each in node.slice]
-    if not isinstance(cut, cst.Slice) or parts[position] == ":":
-        return
     used = [each for each in parts[:position] if each != "None"]
     dimension = len(used) if "..." not in used else -sum(each != "None" for each in parts[position:])
     tensor = source.atom(node.value)
-    size = f"{tensor}.shape[{dimension}]"
-    rest = [*parts[:position], ":", *parts[position + 1 :]]
-    after = "" if set(rest) <= {":", "..."} else f"[{', '.join(rest)}]"
-    step = source.code(cut.step) if cut.step else ""
-    # Python clamps a bound to the size. The second form leaves that out, for a bound that always lies within.
-    for clamps in (True, False):
-        start, stop = (_bound(sampled, each, size, clamps) for each in (cut.lower, cut.upper))
-        start, stop = start or "0", stop or size
-        bounds = ", ".join(filter(None, [start * (start != "0" or bool(step)), stop, step]))
-        if not step:
-            length = stop if start == "0" else f"{stop} - ({start})" if " " in start else f"{stop} - {start}"
-            yield f"{tensor}.narrow({dimension}, {start}, {length}){after}"
-        yield f"{tensor}.index_select({dimension}, torch.arange({bounds}, device={tensor}.device)){after}"
+    size, step = f"{tensor}.shape[{dimension}]", source.code(cut.step) if cut.step else ""
+    start, stop = (_bound(sampled, each, size, clamps) for each in (cut.lower, cut.upper))
+    start, stop = start or "0", stop or size
+    bounds = ", ".join(filter(None, [start * (start != "0" or bool(step)), stop, step]))
+    length = stop if start == "0" else f"{stop} - ({start})" if " " in start else f"{stop} - {start}"
+    return (
+        "" if step else f".narrow({dimension}, {start}, {length})",
+        f".index_select({dimension}, torch.arange({bounds}, device={tensor}.device))",
+    )
 
 
 def _bound(sampled: Sampled, node: cst.BaseExpression | None, size: str, clamps: bool) -> str:

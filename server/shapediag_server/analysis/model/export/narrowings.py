@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass, field
 
 from shapediag_proto.tracefile import Expr
@@ -17,7 +18,8 @@ from shapediag_server.analysis.model.shape_envs import ShapeEnv, bound, within
 from shapediag_server.symbolic.operators import CONDITIONS
 from shapediag_server.symbolic.solving import Point, Solver, Undecided, fails, passes, relation
 
-_SECONDS = 5.0
+# On a processor: for the solver, and in all. Each guard is judged against all others, and there may be hundreds.
+_SECONDS, _MOST_SECONDS = 5.0, 20.0
 
 
 @dataclass(frozen=True)
@@ -86,10 +88,13 @@ class _Search:
 
     def run(self) -> list[Narrowing]:
         """From the last guard back, so that of two that say the same, the first is blamed."""
-        found = []
+        found, deadline = [], time.thread_time() + _MOST_SECONDS
         for guard in reversed([each for each in input_guards(self._compiled) if each in self._guards]):
             if guard in self._required:
                 continue
+            if time.thread_time() > deadline:
+                self.undecided = True
+                break
             others = [each for each in self._guards if each != guard]
             refused = self._refused(guard, others, 2) or self._refused(guard, others, 1)
             if refused is None and not self._is_shape_rule(guard):

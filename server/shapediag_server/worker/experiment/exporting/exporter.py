@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import math
+import operator
 import sys
 import time
 import warnings
@@ -35,6 +37,7 @@ from shapediag_server.worker.experiment.state import State
 from shapediag_server.worker.scripts import Refusal, without_our_frames
 
 Reply = pb.ExportReply
+_UNSAVABLE = (math.floor, math.ceil, round, operator.abs, torch.sym_sum)
 _TORCHS_OPERATORS = ("aten", "prims", "higher_order", "quantized", "quantized_decomposed", "export")
 
 
@@ -161,10 +164,10 @@ class Exporter:
         program, reply = traced[0] if isinstance(traced, tuple) else traced, Reply()
         reply.conditions[:], reply.pinned[:] = conditions_of(program, request.trace)
         reply.witnesses.extend(witnesses(reply.conditions, request.trace))
-        graphs = (
-            each.graph for each in program.graph_module.modules() if isinstance(each, torch.fx.GraphModule)
-        )
-        libraries = {getattr(node.target, "namespace", "aten") for graph in graphs for node in graph.nodes}
+        modules = (each for each in program.graph_module.modules() if isinstance(each, torch.fx.GraphModule))
+        targets = {node.target for each in modules for node in each.graph.nodes}
+        reply.is_unsavable = not targets.isdisjoint(_UNSAVABLE)
+        libraries = {getattr(each, "namespace", "aten") for each in targets}
         for name in sorted(libraries - set(_TORCHS_OPERATORS)):
             (reply.operator_modules if name in sys.modules else reply.own_operators).append(name)
         return reply
@@ -190,6 +193,8 @@ class Exporter:
                 self._traced[key] = self._export(script, arguments)
         self._state.restore()
         traced = [self._traced[key] for key in request.keys]
+        for each in traced if "savable" in script else ():
+            script["savable"](each[0] if isinstance(each, tuple) else each)
         if "calls" in script:
             script["save"](script["calls"](), traced, request.path)
         else:
