@@ -78,6 +78,7 @@ example = torch.rand(10, 3), torch.arange(10)
 program = torch.export.export(Scale(), example, dynamic_shapes=({0: rows}, {0: rows}))
 """,
 }
+PROGRAMS["long_scale"] = PROGRAMS["scale"].replace("max=600", "max=10**9")
 
 
 class Change(NamedTuple):

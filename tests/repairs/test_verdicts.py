@@ -59,3 +59,15 @@ def test_a_repair_that_narrows_a_declared_range_is_unsafe_and_says_what_it_loses
 
     assert (found.verdict, found.safety) == ("verified", "unsafe")
     assert "x.shape[0] == " in found.losses[0]
+
+
+@pytest.mark.slow
+def test_a_narrower_range_is_unsafe_even_if_no_lost_call_can_be_made(verdict):
+    sound = next(each.sound for each in CHANGES if each.name == "odd_sizes")
+
+    found = verdict(
+        "long_scale", ('Dim("rows", min=4, max=10**9)', "Dim.DYNAMIC(min=4, max=10**8)", *sound[2:])
+    )
+
+    assert (found.verdict, found.safety) == ("verified", "unsafe")
+    assert "declares fewer values of x.shape[0]" in found.losses[0]

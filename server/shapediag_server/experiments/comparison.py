@@ -16,11 +16,12 @@ from shapediag_server.experiments.reach import Reach, by_file
 from shapediag_server.experiments.records import RunRecord
 from shapediag_server.experiments.reference import Line, Reference
 from shapediag_server.experiments.runs import ProgramRun
-from shapediag_server.experiments.templates import Made, Variant, message_of, templates
+from shapediag_server.experiments.templates import Made, Template, Variant, message_of, templates
 
 Outcome = pb.Outcome
 # Of the calls that no graph serves, this many are compiled for: if code was changed, and if only options were.
 _COMPILES, _COMPILES_FOR_OPTIONS = 5, 1
+_FIRST_EDGES = 2
 
 
 class Comparison:
@@ -39,6 +40,7 @@ class Comparison:
         # Those that the reference did not refuse, and those that only the changed program declares.
         self.made: list[Made] = []
         self.newly_declared: list[Made] = []
+        self.refused_by_eager: list[Variant] = []
         self.code_changed = code_changed = reach.alters_code or any(each.alters_functions for each in changes)
         self._how = pb.Variant(
             other_weights=_began_otherwise(eager, run.observation), in_float64=code_changed
@@ -58,12 +60,19 @@ class Comparison:
         )
         self.edges = GuardBoundaries(forms, sizes)
         at_edges = self.edges.of([each.program for each in (run, *earlier)])
-        witnesses = [each.witness for each in (*run.problems, *original.problems) if each.witness]
-        at_edges += filter(None, (plans.witnessed(one, each.sizes) for one in forms for each in witnesses))
+        is_export = all(each.is_export for each in run.sites.values())
+        now, before = (_witnessed(forms, each) for each in (run, original))
+        # The keys of the calls that the findings of each run say are refused.
+        self.refused_now, self.refused_before = (
+            {each.key for each in _witnessed(forms, one, "narrowed")} for one in (run, original)
+        )
+        at_edges = [*now, *before, *at_edges] if is_export else [*at_edges, *now, *before]
         data = [each for one in forms for each in plans.other_data(one, decisive)]
         # Other data goes first: it needs no compile, and a compile changes which graph serves it.
+        # An export never compiles, and a slow one has time for only the first few.
+        first = [*at_edges[:_FIRST_EDGES], *sizes[:1]] if is_export else []
         self._make(
-            plans.distinct([*replays, *data, *at_edges, *sizes]),
+            plans.distinct([*replays, *first, *data, *at_edges, *sizes]),
             _COMPILES if code_changed else _COMPILES_FOR_OPTIONS,
         )
         if self.one_way or reach.old.unreached or any(each.computes for each in reach.new.unreached):
@@ -112,6 +121,8 @@ class Comparison:
                     self._reach.old.add(_in_call(eager))
                     self._reach.new.add(_in_call(outcome))
                 self.made.append(Made(variant, call, message, outcome))
+            else:
+                self.refused_by_eager.append(variant)
 
     def _make_newly_declared(self, numbers: Sequence[int]) -> None:
         """An export that takes more sizes than before must be right for those too."""
@@ -144,6 +155,12 @@ class Comparison:
             suspect = []
         for each in suspect:
             _excuse(each, "eager mode gives two results for it")
+
+
+def _witnessed(forms: Sequence[Template], run: RunRecord, kind: str = "") -> list[Variant]:
+    """The calls by which its findings, or those of one kind, show their problems."""
+    witnesses = [each.witness for each in run.problems if each.witness and kind in ("", each.kind)]
+    return list(filter(None, (plans.witnessed(one, each.sizes) for one in forms for each in witnesses)))
 
 
 def _ask(

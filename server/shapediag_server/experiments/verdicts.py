@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -24,6 +25,7 @@ from shapediag_server.experiments.runner import Runner
 from shapediag_server.experiments.runs import ProgramRun
 from shapediag_server.experiments.same_program import Objection, SameProgram
 from shapediag_server.experiments.templates import Made, Variant
+from shapediag_server.experiments.untried_losses import untried_losses
 
 Outcome = pb.Outcome
 _GRAVEST_FIRST = ("differs", "not_fixed", "unknown")
@@ -162,7 +164,8 @@ class _Verification:
             doubts = [Objection("unknown", gap) for gap in self._unreached()]
         if not (found or doubts):
             lost = [(each.call, each.variant, each.outcome.detail) for each in self._lost()]
-            self._found.calls_lost, self._found.losses[:] = len(lost), wording.losses(lost)
+            untried = itertools.islice(untried_losses(self._original, self._run, self._comparison), 2)
+            self._found.calls_lost, self._found.losses[:] = len(lost), wording.losses(lost) or list(untried)
         self._tell_extent()
         return [*found, *doubts]
 
@@ -237,6 +240,7 @@ class _Verification:
         comparison = self._comparison
         same, untried = map(comparison.same_with_status, (Outcome.PASSED, Outcome.UNTRIED))
         excused = untried + comparison.same_with_status(Outcome.NOT_COMPARABLE)
+        skipped = comparison.same_with_status(Outcome.SKIPPED)
         for key, site in self._run.sites.items():
             if not any(call.site == key for call in (*self._same.agreed, *(each.call for each in same))):
                 why = (each.outcome.against_reference.detail for each in excused if each.call.site == key)
@@ -244,9 +248,10 @@ class _Verification:
             elif (
                 (comparison.code_changed or site.is_export)
                 and not _resized(same, key)
-                and (left := _resized(excused, key))
+                and (left := _resized(excused + skipped, key))
             ):
-                yield f"no other size could be tried on {site.function}: {left[0].outcome.against_reference.detail}"
+                reason = left[0].outcome.against_reference.detail or "each would have taken too long"
+                yield f"no other size could be tried on {site.function}: {reason}"
             elif not any(
                 each.call.site == key for each in comparison.with_status(Outcome.PASSED)
             ) and not self._agreed_as_made(key):
@@ -338,7 +343,7 @@ class _Verification:
             f"the GPU's own kernels: it ran on a simulated {self._runner.spec.simulate}": self._runner.spec.simulate,
             "other sizes and data in all but one of the processes that make like calls": self._processes_not_asked(),
             "other sizes: eager mode accepted none that could be built": can_vary
-            and not untried
+            and not (untried or skipped)
             and not any(each.variant.sizes for each in same),
             f"the compiled form of {counted(len(unserved), 'call')} that no graph served": unserved,
             f"{counted(len(skipped), 'call')} that would have taken too long": skipped,
