@@ -29,7 +29,7 @@ from architectures import SEEN, build, calls
 
 list(calls(build({library!r}, {name!r}), SEEN))
 """
-_SECONDS = 240
+_SECONDS = 900
 
 
 def with_shapediag(library, name, model, seen):
