@@ -68,6 +68,19 @@ def test_arithmetic_that_torch_cannot_save_stays_dynamic(tmp_path, count):
         assert_close(loaded(x), model(x))
 
 
+@slow
+@pytest.mark.parametrize(
+    "count", [lambda n: math.ceil(n * 0.07), lambda n: math.floor(n * 0.7), lambda n: round(n / 2)]
+)
+def test_onnx_rounds_sizes_as_python_does(tmp_path, count):
+    model = module_of(lambda self, x: self.mix(x) * count(x.shape[0]), mix=nn.Linear(3, 2))
+
+    _, loaded, _ = exported(lambda: model(rand(10, 3)), tmp_path, "net.onnx")
+
+    for x in (rand(n, 3) for n in (5, 7, 90, 100, 700)):
+        assert_close(loaded(x), model(x), rtol=2e-4, atol=1e-3)
+
+
 def test_a_batch_of_one_is_free_and_equal_sizes_stay_apart(tmp_path):
     model = module_of(lambda self, source, target: self.mix(source) @ target.mT, mix=nn.Linear(5, 5))
 

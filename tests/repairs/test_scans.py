@@ -31,6 +31,11 @@ LOOPS = {
             rows.append(out)
         out = torch.cat(rows, 1)
         return out""",
+    "fewer steps than rows, and a state that is changed in place": """
+        for t in range(min(x.shape[1], 3)):
+            h += x[:, t]
+            h = h.tanh()
+        return h""",
     "a range that does not start at 0": """
         for t in range(1, x.shape[1], 2):
             h = h * 0.5 + t

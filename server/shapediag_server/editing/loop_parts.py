@@ -57,7 +57,12 @@ def row_inputs(
     # x[i] is a row of x only if the index starts at 0 and takes steps of 1.
     if index and len(given) == 1:
         slices = _Slices(source, index, loop.node)
-        body, inputs = [cast(_Node, each.visit(slices)) for each in body], inputs | slices.inputs
+        body = [cast(_Node, each.visit(slices)) for each in body]
+        # The loop may end before the tensor does.
+        size = source.code(source.resolved(given[0])) if function == "range" else counted
+        for name, (tensor, at) in slices.inputs.items():
+            is_whole = size in (f"{tensor}.shape[{at}]", f"{tensor}.size({at})", f"len({tensor})" * (not at))
+            inputs[name] = tensor + f".narrow({at}, 0, {counted})" * (not is_whole), at
     if any(name.value == index for each in body for name in names_in(each)):
         inputs[index] = f"{draft.name(arange)}({counted})", 0
     if not inputs:

@@ -45,6 +45,10 @@ def _scanned(draft: Draft, loop: loop_parts.Loop, node: cst.For, copies: bool, k
             is_shared = copies or source.code(output.value) in carried
             value = f"{source.atom(output.value)}.clone()" if is_shared else source.code(output.value)
             statement = cst.parse_statement(f"{name} = {value}")
+        elif isinstance(update := only(statement), cst.AugAssign) and source.code(update.target) in carried:
+            # scan refuses a function that changes its arguments.
+            name, sign = source.code(update.target), source.code(update.operator).strip().removesuffix("=")
+            statement = cst.parse_statement(f"{name} = {name} {sign} {source.atom(update.value)}")
         statements.append(statement)
     if any(_reads(line, each.holder) for line in statements for each in outputs.values()):
         raise Unfit

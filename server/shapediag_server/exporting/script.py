@@ -97,7 +97,7 @@ class Script:
                     "programs",
                     "wrapping",
                     "serving",
-                    "onnx_files" if self.is_onnx else "pt2_files",
+                    *(("onnx_rounding", "onnx_files") if self.is_onnx else ("pt2_files",)),
                 ]
             )
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -145,7 +146,8 @@ class Results:
 
 
 def headline(error: BaseException) -> str:
-    return f"{type(error).__name__}: {next(iter(str(error).strip().splitlines()), '')}"[:200]
+    without_colours = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+    return f"{type(error).__name__}: {next(iter(without_colours.strip().splitlines()), '')}"[:200]
 
 
 def _may_use_tf32(tensor: Any) -> bool:

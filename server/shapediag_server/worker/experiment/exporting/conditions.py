@@ -95,12 +95,14 @@ def _narrow(symbol: Any, needed: Sequence[Any], ranges: dict[Any, list[Any]]) ->
     (low, high), fitting = ranges[symbol], []
     for size in range(low, int(min(high, low + _MOST_TRIED)) + 1) if own else ():
         fitting += [size] * holds(code, {symbol.name: size})
+    bounds = []
     if fitting and fitting[0] > low:
         ranges[symbol][0] = fitting[0]
-        yield f"{symbol} >= {fitting[0]}"
+        bounds.append(f"{symbol} >= {fitting[0]}")
     if fitting and fitting[-1] < high and _is_proved_false(own, symbol, ValueRanges(fitting[-1] + 1, high)):
         ranges[symbol][1] = fitting[-1]
-        yield f"{symbol} <= {fitting[-1]}"
+        bounds.append(f"{symbol} <= {fitting[-1]}")
+    yield from [f"{symbol} == {fitting[0]}"] if len(bounds) == 2 and len(fitting) == 1 else bounds
 
 
 def _is_proved_false(conditions: Sequence[Any], symbol: Any, within: Any) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from shapediag_server.worker.experiment.exporting.runtime.onnx_rounding import to_onnx
 from shapediag_server.worker.experiment.exporting.runtime.programs import Call, identifier, inputs_of, name_of
 
 
@@ -23,9 +24,7 @@ def save(calls: list[Call], traced: list[tuple[Any, dict[str, Any]]], path: str)
     for (file, inputs), (program, returned) in zip(files_of(calls, path), traced, strict=True):
         names = list(map(identifier, inputs))
         zero_masked_rows(program)
-        converted = torch.onnx.export(
-            program, input_names=names, output_names=returned["names"], verbose=False
-        )
+        converted = to_onnx(program, input_names=names, output_names=returned["names"], verbose=False)
         for value, declared in zip(converted.model.graph.inputs, inputs.values(), strict=True):
             if declared.dtype is not int:
                 pairs = zip(value.shape, declared.sizes, strict=True)
