@@ -78,6 +78,21 @@ example = torch.rand(10, 3), torch.arange(10)
 program = torch.export.export(Scale(), example, dynamic_shapes=({0: rows}, {0: rows}))
 """,
 }
+PROGRAMS["capped"] = """\
+import time
+
+import torch
+
+
+class Head(torch.nn.Module):
+    def forward(self, x):
+        if not torch.compiler.is_compiling():
+            time.sleep(x.shape[0] / 200)
+        return x[: min(x.shape[0], 50000)] * len(x)
+
+
+torch.export.export(Head(), (torch.rand(10),), dynamic_shapes=({0: torch.export.Dim.DYNAMIC},))
+"""
 PROGRAMS["long_scale"] = PROGRAMS["scale"].replace("max=600", "max=10**9")
 
 

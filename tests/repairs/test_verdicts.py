@@ -71,3 +71,10 @@ def test_a_narrower_range_is_unsafe_even_if_no_lost_call_can_be_made(verdict):
 
     assert (found.verdict, found.safety) == ("verified", "unsafe")
     assert "declares fewer values of x.shape[0]" in found.losses[0]
+
+
+@pytest.mark.slow
+def test_a_dropped_limit_that_no_call_passes_is_not_verified(verdict):
+    found = verdict("capped", ("[: min(x.shape[0], 50000)]", "", "len(x)", "x.shape[0]"))
+
+    assert found.verdict == "unknown" and "limit of 50000" in found.reason

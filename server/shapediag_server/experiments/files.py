@@ -8,6 +8,7 @@ import importlib.util
 import os
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -97,6 +98,14 @@ class Change:
         return whole_numbers(b" ".join(text))
 
     @property
+    def dropped_limits(self) -> list[int]:
+        """The whole numbers that it no longer gives to min or max."""
+        try:
+            return sorted(_limits(self.before) - _limits(self.after))
+        except (SyntaxError, ValueError):
+            return []
+
+    @property
     def alters_functions(self) -> bool:
         """Whether it may change what the program computes, and not only how that is compiled."""
         try:
@@ -117,6 +126,17 @@ def parsed(content: bytes | None) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return ast.parse(importlib.util.decode_source(content or b""))
+
+
+def _limits(content: bytes | None) -> Counter[int]:
+    calls = (each for each in ast.walk(parsed(content)) if isinstance(each, ast.Call))
+    return Counter(
+        each.value
+        for call in calls
+        if getattr(call.func, "id", getattr(call.func, "attr", "")) in ("min", "max", "sym_min", "sym_max")
+        for each in call.args
+        if isinstance(each, ast.Constant) and type(each.value) is int
+    )
 
 
 def _functions(content: bytes | None) -> Iterator[str]:

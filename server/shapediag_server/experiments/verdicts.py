@@ -25,7 +25,7 @@ from shapediag_server.experiments.runner import Runner
 from shapediag_server.experiments.runs import ProgramRun
 from shapediag_server.experiments.same_program import Objection, SameProgram
 from shapediag_server.experiments.templates import Made, Variant
-from shapediag_server.experiments.untried_losses import untried_losses
+from shapediag_server.experiments.untried_sizes import untried_limits, untried_losses
 
 Outcome = pb.Outcome
 _GRAVEST_FIRST = ("differs", "not_fixed", "unknown")
@@ -265,6 +265,8 @@ class _Verification:
         agreed = {call.process for call in self._same.agreed}
         if comparison.code_changed and (unseen := self._processes_not_asked() - agreed):
             yield f"no call could be compared in {len(unseen)} of its processes"
+        for limit in untried_limits(self._reach.changes, comparison):
+            yield f"the change drops a limit of {limit}, and larger sizes could not be tried"
         for file, line in comparison.one_way:
             yield f"no call took both branches at {os.path.basename(file)}:{line}, which the change rewrites"
 

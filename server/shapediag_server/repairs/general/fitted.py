@@ -13,6 +13,7 @@ from shapediag_server.repairs.general import formulas
 from shapediag_server.repairs.general.spellings import rewritten
 from shapediag_server.repairs.general.values import Sampled, Scope, Value
 
+_NOT_ALWAYS_EQUAL = ("item", "tolist", "min", "max", "sym_min", "sym_max")
 _RESHAPES = {"view": "view", "reshape": "reshape", "view_as": "view", "reshape_as": "reshape"}
 _RESHAPES |= dict.fromkeys(("flatten", "unflatten"), "reshape") | dict.fromkeys(
     ("expand", "expand_as"), "expand"
@@ -30,13 +31,13 @@ def edits(sampled: Sampled) -> Iterator[Edit]:
 
 
 def _checked(sampled: Sampled, node: cst.BaseExpression, size: str) -> Edit | None:
-    """For a number that is read from a tensor's data: other data need not give the size."""
+    """For a number that is read from a tensor's data, or has a limit: other calls need not give the size."""
     source, value = sampled.spot.source, node
     if isinstance(node, cst.Call) and source.qualified(node) == "int" and node.args:
         value = node.args[0].value
     if sampled.kind(value) == "tensor":
         read = f"{source.atom(value)}.item()"
-    elif any(method(each) in ("item", "tolist") for each in walk(source.resolved(value), cst.Call)):
+    elif any(method(each) in _NOT_ALWAYS_EQUAL for each in walk(source.resolved(value), cst.Call)):
         read = source.code(value)
     else:
         return None
