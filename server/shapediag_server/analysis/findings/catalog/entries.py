@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from shapediag_server.analysis.findings.suggestions import Advice, Suggestion
+from shapediag_server.analysis.findings.suggestions import Advice, Option, Suggestion
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,9 +46,11 @@ class Kind:
 
 
 # A message seldom shows whether it came from torch.compile or from an export.
-TRY_STATIC = Advice(
-    "try static sizes: dynamic=False for torch.compile, no dynamic_shapes for an export",
-    cost="if it still fails, dynamic input sizes are not the cause",
+TRY_STATIC = (
+    Option(
+        "torch.compile", "dynamic", "False", cost="if it still fails, dynamic input sizes are not the cause"
+    ),
+    Advice("leave out dynamic_shapes", when="for an export"),
 )
 # For the kinds whose rules need more than a message.
 FAILED_COMPILE = Mechanism(

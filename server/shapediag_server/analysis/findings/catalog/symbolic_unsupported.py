@@ -195,7 +195,7 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
                 titles=("the code that handles symbolic sizes failed",),
                 meaning="the message is not known, but the traceback ends in sympy or where torch reasons about sizes",
                 probable="a bug of torch or of a backend, on an expression that this code does not expect",
-                suggestions=(TRY_STATIC, _REPORT),
+                suggestions=(*TRY_STATIC, _REPORT),
             ),
         ),
         Mechanism(
@@ -209,7 +209,7 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
                 words=("Invalid ranges [0:-1]",),
                 probable="inside Inductor it is torch's bug; while tracing, two checks or a check and a Dim"
                 " may contradict each other",
-                suggestions=(TRY_STATIC, _REPORT),
+                suggestions=(*TRY_STATIC, _REPORT),
             ),
         ),
         Mechanism(
@@ -251,7 +251,7 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
                 titles=("a part of the compiler cannot handle a symbolic size",),
                 meaning="the compiler itself failed, and its message is about sizes",
                 words=("CantSplit",),
-                suggestions=(TRY_STATIC,),
+                suggestions=TRY_STATIC,
             ),
         ),
         Mechanism(
@@ -322,7 +322,7 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
                 titles=("the message says that dynamic sizes are not supported here",),
                 meaning="the message is not known, and only its words about dynamic or static sizes were read",
                 words=("... does not support dynamic shapes",),
-                suggestions=(TRY_STATIC,),
+                suggestions=TRY_STATIC,
             ),
         ),
         Mechanism(
@@ -333,7 +333,7 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
                 "its objects",
                 words=("BooleanAtom not allowed in this context",),
                 suggestions=(
-                    TRY_STATIC,
+                    *TRY_STATIC,
                     _REPORT,
                 ),
             ),
@@ -346,7 +346,7 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
                 "they are at fault",
                 words=("CompilationError ... ks0",),
                 suggestions=(
-                    TRY_STATIC,
+                    *TRY_STATIC,
                     _REPORT,
                 ),
             ),
@@ -357,7 +357,7 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
                 titles=("code failed while it handled a symbolic size",),
                 meaning="the message is not known, but it names a symbol, or torch's machinery for symbolic sizes",
                 words=("AssertionError: (s0, 128)",),
-                suggestions=(TRY_STATIC,),
+                suggestions=TRY_STATIC,
             ),
         ),
         Mechanism(
@@ -367,7 +367,7 @@ torch.export.export(Scaled(), (torch.ones(4),), dynamic_shapes=({0: torch.export
                 meaning="torch tried each schema of the operator, and none accepts these arguments",
                 words=("failed to match any schema",),
                 probable="a symbolic size was passed where the schemas say int",
-                suggestions=(TRY_STATIC,),
+                suggestions=TRY_STATIC,
             ),
         ),
         Mechanism(

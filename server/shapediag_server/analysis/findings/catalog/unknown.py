@@ -35,7 +35,7 @@ torch.compile(lambda x: x[x > 0], backend=backend, fullgraph=True)(torch.ones(4)
                         "return x.detach() in place of x",
                         when="in a __torch_dispatch__, decomposition or meta kernel of your own",
                     ),
-                    TRY_STATIC,
+                    *TRY_STATIC,
                 ),
             ),
         ),
