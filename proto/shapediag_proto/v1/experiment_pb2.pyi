@@ -171,7 +171,7 @@ class FailedCall(_message.Message):
     def __init__(self, can_trace: bool = ..., kinds: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ObservedSite(_message.Message):
-    __slots__ = ("key", "function", "is_export", "caller", "options", "declared", "shapes_outline", "exported", "dynamic_sizes", "written", "lengths")
+    __slots__ = ("key", "function", "is_export", "caller", "options", "declared", "shapes_outline", "exported", "dynamic_sizes", "written", "lengths", "can_isolate")
     class OptionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -197,6 +197,7 @@ class ObservedSite(_message.Message):
     DYNAMIC_SIZES_FIELD_NUMBER: _ClassVar[int]
     WRITTEN_FIELD_NUMBER: _ClassVar[int]
     LENGTHS_FIELD_NUMBER: _ClassVar[int]
+    CAN_ISOLATE_FIELD_NUMBER: _ClassVar[int]
     key: str
     function: str
     is_export: bool
@@ -208,7 +209,8 @@ class ObservedSite(_message.Message):
     dynamic_sizes: int
     written: _containers.ScalarMap[str, str]
     lengths: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, key: _Optional[str] = ..., function: _Optional[str] = ..., is_export: bool = ..., caller: _Optional[_Union[Caller, _Mapping]] = ..., options: _Optional[_Mapping[str, str]] = ..., declared: _Optional[_Iterable[_Union[DeclaredSize, _Mapping]]] = ..., shapes_outline: _Optional[str] = ..., exported: bool = ..., dynamic_sizes: _Optional[int] = ..., written: _Optional[_Mapping[str, str]] = ..., lengths: _Optional[_Iterable[int]] = ...) -> None: ...
+    can_isolate: bool
+    def __init__(self, key: _Optional[str] = ..., function: _Optional[str] = ..., is_export: bool = ..., caller: _Optional[_Union[Caller, _Mapping]] = ..., options: _Optional[_Mapping[str, str]] = ..., declared: _Optional[_Iterable[_Union[DeclaredSize, _Mapping]]] = ..., shapes_outline: _Optional[str] = ..., exported: bool = ..., dynamic_sizes: _Optional[int] = ..., written: _Optional[_Mapping[str, str]] = ..., lengths: _Optional[_Iterable[int]] = ..., can_isolate: bool = ...) -> None: ...
 
 class Caller(_message.Message):
     __slots__ = ("file", "line", "discards", "end_line", "end_column")

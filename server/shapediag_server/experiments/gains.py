@@ -135,6 +135,15 @@ def _concealments(before: RunRecord, after: RunRecord) -> Iterator[str]:
             yield from _weakened(site, after.sites[key])
         elif not after.failed and after.sites.keys() <= before.sites.keys():
             yield f"{site.function} is no longer {'exported' if site.is_export else 'compiled'}"
+    isolated = [
+        each
+        for key, each in after.sites.items()
+        if _is_isolated(each) > _is_isolated(before.sites.get(key, each))
+    ]
+    if isolated and not (
+        (before.failed or reaches_limit(before)) and all(each.can_isolate for each in isolated)
+    ):
+        yield "it counts the same recompiles apart with isolate_recompiles"
     if new.graph_breaks > old.graph_breaks and (not before.failed or _breaks_anew(before, after)):
         yield "it adds a graph break"
     needed, had = _marked(before), _marked(after, every=True)
@@ -142,6 +151,14 @@ def _concealments(before: RunRecord, after: RunRecord) -> Iterator[str]:
     for (function, size), was_free in needed.items():
         if function in compiled and had.get((function, size)) in ((None, False) if was_free else (None,)):
             yield f"it makes {size} static, which was declared dynamic"
+
+
+def reaches_limit(run: RunRecord) -> bool:
+    return bool(_abandoned(run, "limit"))
+
+
+def _is_isolated(site: experiment_pb2.ObservedSite) -> bool:
+    return site.options.get("isolate_recompiles") == "True"
 
 
 def _weakened(old: experiment_pb2.ObservedSite, new: experiment_pb2.ObservedSite) -> Iterator[str]:

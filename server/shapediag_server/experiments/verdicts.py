@@ -341,10 +341,15 @@ class _Verification:
         unserved, skipped = comparison.with_status(Outcome.UNSERVED), comparison.with_status(Outcome.SKIPPED)
         untried, seen = comparison.with_status(Outcome.UNTRIED), self._run.observation
         unsolved = comparison.edges.skipped
+        why_no_sizes = (
+            "eager mode accepted none that could be built"
+            if comparison.code_changed or any(each.sizes for each in comparison.refused_by_eager)
+            else "none varies in the program's calls"
+        )
         gaps = {
             f"the GPU's own kernels: it ran on a simulated {self._runner.spec.simulate}": self._runner.spec.simulate,
             "other sizes and data in all but one of the processes that make like calls": self._processes_not_asked(),
-            "other sizes: eager mode accepted none that could be built": can_vary
+            f"other sizes: {why_no_sizes}": can_vary
             and not (untried or skipped)
             and not any(each.variant.sizes for each in same),
             f"the compiled form of {counted(len(unserved), 'call')} that no graph served": unserved,

@@ -12,6 +12,7 @@ from shapediag_server.analysis.model.recompiles.guard_failures import misses
 from shapediag_server.editing.drafts import Draft, Edit
 from shapediag_server.editing.source import argument, method, walk
 from shapediag_server.editing.spots import skip_inapplicable
+from shapediag_server.experiments import gains
 from shapediag_server.experiments.records import RunRecord
 from shapediag_server.repairs import chain, marks, options
 from shapediag_server.torchtext import settings
@@ -54,6 +55,14 @@ def others(run: RunRecord, diagnosis: Diagnosis) -> Iterator[Edit]:
     for values in _SETTINGS if compiles else ():
         yield from _set(run, values)
     yield from _set(run, {settings.SIZE_OBLIVIOUS: "True"})
+    # It saves no graph, so it comes last, and only where objects that share their code fail at its limit.
+    if (
+        run.failed
+        and gains.reaches_limit(run)
+        and len(compiles) > 1
+        and all(each.can_isolate for each in compiles)
+    ):
+        yield from skip_inapplicable(options.option(run, False, "isolate_recompiles", "True"))
 
 
 def of_tracers(run: RunRecord) -> Iterator[Edit]:

@@ -139,6 +139,10 @@ class Watcher:
         row.options.update({name: repr(each) for name, each in options.items() if isinstance(each, plain)})
         site = Site(row, target if module is None else module.forward, target if module is None else module)
         site.target, site.options = target, copy_options(options)
+        row.can_isolate = "isolate_recompiles" in inspect.signature(torch.compile).parameters and not any(
+            each.target is target or (inspect.ismethod(target) and target == each.target)
+            for each in self.sites
+        )
         return self._sites.setdefault(row.key, site)
 
     def note_making(self, site: Site, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
