@@ -70,7 +70,13 @@ def test_arithmetic_that_torch_cannot_save_stays_dynamic(tmp_path, count):
 
 @slow
 @pytest.mark.parametrize(
-    "count", [lambda n: math.ceil(n * 0.07), lambda n: math.floor(n * 0.7), lambda n: round(n / 2)]
+    "count",
+    [
+        lambda n: math.ceil(n * 0.07),
+        lambda n: math.floor(n * 0.7),
+        lambda n: round(n / 2),
+        lambda n: math.floor(torch.sym_sqrt(n)),
+    ],
 )
 def test_onnx_rounds_sizes_as_python_does(tmp_path, count):
     model = module_of(lambda self, x: self.mix(x) * count(x.shape[0]), mix=nn.Linear(3, 2))
@@ -79,6 +85,22 @@ def test_onnx_rounds_sizes_as_python_does(tmp_path, count):
 
     for x in (rand(n, 3) for n in (5, 7, 90, 100, 700)):
         assert_close(loaded(x), model(x), rtol=2e-4, atol=1e-3)
+
+
+@slow
+def test_onnx_rounds_sizes_as_python_does_inside_a_branch(tmp_path):
+    def scaled(x):
+        return x * math.ceil(x.shape[0] * 0.07)
+
+    model = module_of(
+        lambda self, x: torch.cond(x.sum() > 0, scaled, lambda y: -y, (self.mix(x).abs(),)),
+        mix=nn.Linear(3, 2),
+    )
+
+    _, loaded, _ = exported(lambda: model(rand(10, 3)), tmp_path, "net.onnx")
+
+    for x in (rand(n, 3) for n in (5, 100, 700)):
+        assert_close(loaded(x), scaled(model.mix(x).abs()), rtol=2e-4, atol=1e-3)
 
 
 def test_a_batch_of_one_is_free_and_equal_sizes_stay_apart(tmp_path):
