@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from shapediag_proto.v1 import exporting_pb2 as pb
 from shapediag_proto.v1 import job_pb2
+from shapediag_server.analysis.model.export.narrowings import narrowings
 from shapediag_server.experiments.files import Files
 from shapediag_server.experiments.launcher import Launcher
 from shapediag_server.experiments.runner import Runner
@@ -71,6 +72,11 @@ def repair(
     with contextlib.closing(launch(spec)) as launcher:
         runner = Runner(launcher)
         if (original := runner.first(Files())).obstacle or not original.problems:
+            return None
+        # With so many guards each trial takes minutes, and the solver could not judge it.
+        if len(original.problems) == 1 and any(
+            each.is_tried for each in original.program.view(narrowings).found
+        ):
             return None
         candidates = Candidates(root, general_only=False, fixed=[str(target)])
         search = Search(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 from dataclasses import dataclass, field
 
@@ -15,11 +16,14 @@ from shapediag_server.analysis.model.export.runtimes import MODULE, is_onnx_step
 from shapediag_server.analysis.model.program import Program
 from shapediag_server.analysis.model.requirements import is_required, requirement
 from shapediag_server.analysis.model.shape_envs import ShapeEnv, bound, within
+from shapediag_server.symbolic import value_of
 from shapediag_server.symbolic.operators import CONDITIONS
 from shapediag_server.symbolic.solving import Point, Solver, Undecided, fails, passes, relation
 
 # On a processor: for the solver, and in all. Each guard is judged against all others, and there may be hundreds.
 _SECONDS, _MOST_SECONDS = 5.0, 20.0
+# Just past the usual lengths of blocks and tables.
+_TRIED = tuple(2**power + 1 for power in range(1, 14))
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Narrowing:
     guard: int
     # The symbols of a declared call that it refuses, as near to the example as could be found.
     refused: Point
+    # It was found by trying a few sizes, after the solver gave up.
+    is_tried: bool = False
 
 
 @dataclass(frozen=True)
@@ -106,7 +112,26 @@ class _Search:
                 del self._guards[guard]
             else:
                 found.append(Narrowing(self._compiled, guard, refused))
-        return found[::-1]
+        return found[::-1] or (self._by_trying() if self.undecided else [])
+
+    def _by_trying(self) -> list[Narrowing]:
+        """Where the solver gave up: a declared call that only guards which eager mode does not need refuse."""
+        env, declared = self._env, declared_sizes(self._env)
+        resolved = {name: env.resolve(Expr.symbol(name)) for name in self._example}
+        free = sorted({name for each in resolved.values() for name in each.symbols} & self._example.keys())
+        inputs = [each for each in input_guards(self._compiled) if each in self._guards]
+        for size, name in itertools.product(_TRIED, free):
+            point = {key: value_of(each, self._example | {name: size}) for key, each in resolved.items()}
+            sizes = {key: each for key, each in point.items() if isinstance(each, int)}
+            if not all(passes(each, sizes) for each in declared):
+                continue
+            results = {each: passes(each, sizes) for each in set(self._guards.values())}
+            failed = [each for each in inputs if results[self._guards[each]] is False]
+            if failed and all(results[self._guards[each]] for each in self._required):
+                guard = min(failed, key=self._is_shape_rule)
+                if all(passes(each, sizes) for each in requirement(env, guard)):
+                    return [Narrowing(self._compiled, guard, sizes, is_tried=True)]
+        return []
 
     def _is_shape_rule(self, guard: int) -> bool:
         trace = self._env.trace

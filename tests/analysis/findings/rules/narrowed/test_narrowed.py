@@ -2,6 +2,9 @@
 
 import pytest
 
+from shapediag_proto.tracefile import Trace
+from shapediag_server.analysis import Program
+from shapediag_server.analysis.model.export import narrowings
 from tests import labels
 from tests.harness import run_cli, write
 
@@ -90,3 +93,15 @@ def test_strict_fails_on_a_warning_or_on_what_was_not_checked(result_of, workdir
         "no compile was recorded; not checked: nothing was compiled",
     )
     assert run_cli("show", cut).stdout.splitlines()[-1].endswith("not checked: the trace is incomplete")
+
+
+@pytest.mark.parametrize(
+    ("name", "refused"),
+    [("narrowed_silently", [3]), ("pad_when_needed", [3]), ("position_table", [])],
+)
+def test_without_time_for_the_solver_some_sizes_are_tried(result_of, monkeypatch, name, refused):
+    monkeypatch.setattr(narrowings, "_MOST_SECONDS", -1)
+
+    found = narrowings.narrowings(Program.of(Trace.open(result_of(name).path)))
+
+    assert [max(each.refused.values()) for each in found.found] == refused
