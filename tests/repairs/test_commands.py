@@ -143,6 +143,16 @@ def test_a_fix_found_on_a_server_names_the_clients_files_and_verify_agrees(workd
 
 
 @pytest.mark.slow
+def test_sizes_that_only_the_fix_declares_count_as_checked(workdir):
+    write("model.py", (ROOT / "tests/repairs/programs/static_export_not_in_trace.py").read_text())
+
+    run = run_cli("fix", "model.py")
+
+    assert "verified, safe" in run.stdout
+    assert "not checked: other sizes" not in run.stdout
+
+
+@pytest.mark.slow
 def test_a_fix_that_loses_inputs_is_withheld_without_unsafe(workdir):
     write("model.py", ONLY_UNSAFE)
 

@@ -343,7 +343,9 @@ class _Verification:
         unsolved = comparison.edges.skipped
         why_no_sizes = (
             "eager mode accepted none that could be built"
-            if comparison.code_changed or any(each.sizes for each in comparison.refused_by_eager)
+            if comparison.code_changed
+            or comparison.newly_declared
+            or any(each.sizes for each in comparison.refused_by_eager)
             else "none varies in the program's calls"
         )
         gaps = {
@@ -351,7 +353,9 @@ class _Verification:
             "other sizes and data in all but one of the processes that make like calls": self._processes_not_asked(),
             f"other sizes: {why_no_sizes}": can_vary
             and not (untried or skipped)
-            and not any(each.variant.sizes for each in same),
+            and not any(
+                each.variant.sizes for each in (same if comparison.code_changed else (*same, *right))
+            ),
             f"the compiled form of {counted(len(unserved), 'call')} that no graph served": unserved,
             f"{counted(len(skipped), 'call')} that would have taken too long": skipped,
             f"{counted(unsolved, 'condition')} that the solver had no time for": unsolved,
