@@ -76,6 +76,8 @@ def test_arithmetic_that_torch_cannot_save_stays_dynamic(tmp_path, count):
         lambda n: math.floor(n * 0.7),
         lambda n: round(n / 2),
         lambda n: math.floor(torch.sym_sqrt(n)),
+        lambda n: math.ceil(n * 0.07 - 1e-9) + math.floor(n * 0.7 + 1e-9),
+        lambda n: math.ceil(n / 2) + math.floor(n * 1.99999999),
     ],
 )
 def test_onnx_rounds_sizes_as_python_does(tmp_path, count):
@@ -90,7 +92,7 @@ def test_onnx_rounds_sizes_as_python_does(tmp_path, count):
 @slow
 def test_onnx_rounds_sizes_as_python_does_inside_a_branch(tmp_path):
     def scaled(x):
-        return x * math.ceil(x.shape[0] * 0.07)
+        return x * (math.ceil(x.shape[0] * 0.07) + math.floor(x.shape[0] * 0.7 + 1e-9))
 
     model = module_of(
         lambda self, x: torch.cond(x.sum() > 0, scaled, lambda y: -y, (self.mix(x).abs(),)),

@@ -49,8 +49,21 @@ def test_modules_that_fail_at_the_limit_of_their_shared_code_are_isolated(workdi
     "program", [ONE_FUNCTION, HEADS.replace("limit = 2", "limit = 8")], ids=["same_object", "below_the_limit"]
 )
 def test_to_isolate_other_recompiles_is_no_repair(workdir, program):
+    assert_hides(program, isolated(program))
+
+
+def test_to_isolate_the_first_of_two_compiles_of_one_function_is_no_repair(workdir):
+    program = ONE_FUNCTION.partition("for field")[0] + (
+        'one = torch.compile(pick, backend="eager", fullgraph=True)\n'
+        'other = torch.compile(pick, fullgraph=True, backend="eager")\n'
+        'print(one(batch, "a"), other(batch, "b"), other(batch, "c"))\n'
+    )
+    assert_hides(program, program.replace("fullgraph=True)", "fullgraph=True, isolate_recompiles=True)"))
+
+
+def assert_hides(program, changed):
     write("heads.py", program)
-    write("new.py", isolated(program))
+    write("new.py", changed)
     write(
         "new.diff",
         subprocess.run(["diff", "-u", "heads.py", "new.py"], capture_output=True, text=True).stdout,

@@ -158,7 +158,7 @@ def reaches_limit(run: RunRecord) -> bool:
 
 
 def _is_isolated(site: experiment_pb2.ObservedSite) -> bool:
-    return site.options.get("isolate_recompiles") == "True"
+    return site.options.get("isolate_recompiles", "False") not in ("False", "None", "0")
 
 
 def _weakened(old: experiment_pb2.ObservedSite, new: experiment_pb2.ObservedSite) -> Iterator[str]:

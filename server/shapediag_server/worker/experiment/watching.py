@@ -139,10 +139,10 @@ class Watcher:
         row.options.update({name: repr(each) for name, each in options.items() if isinstance(each, plain)})
         site = Site(row, target if module is None else module.forward, target if module is None else module)
         site.target, site.options = target, copy_options(options)
-        row.can_isolate = "isolate_recompiles" in inspect.signature(torch.compile).parameters and not any(
-            each.target is target or (inspect.ismethod(target) and target == each.target)
-            for each in self.sites
-        )
+        earlier = [each.row for each in self.sites if _identity(each.target) == _identity(target)]
+        row.can_isolate = not earlier and "isolate_recompiles" in inspect.signature(torch.compile).parameters
+        for each in earlier:
+            each.can_isolate = False
         return self._sites.setdefault(row.key, site)
 
     def note_making(self, site: Site, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
@@ -331,6 +331,11 @@ class Watcher:
             self._saved_bytes += results.save(path)
             row.saved = str(path)
         return output
+
+
+def _identity(target: Any) -> tuple[int, ...]:
+    """A method is a new object each time that it is looked up."""
+    return (id(target.__self__), id(target.__func__)) if type(target) is types.MethodType else (id(target),)
 
 
 def _prefix(site: Site) -> str:

@@ -94,7 +94,7 @@ class _Search:
 
     def run(self) -> list[Narrowing]:
         """From the last guard back, so that of two that say the same, the first is blamed."""
-        found, deadline = [], time.thread_time() + _MOST_SECONDS
+        found, deadline, every = [], time.thread_time() + _MOST_SECONDS, dict(self._guards)
         for guard in reversed([each for each in input_guards(self._compiled) if each in self._guards]):
             if guard in self._required:
                 continue
@@ -112,22 +112,22 @@ class _Search:
                 del self._guards[guard]
             else:
                 found.append(Narrowing(self._compiled, guard, refused))
-        return found[::-1] or (self._by_trying() if self.undecided else [])
+        return found[::-1] or (self._by_trying(every) if self.undecided else [])
 
-    def _by_trying(self) -> list[Narrowing]:
+    def _by_trying(self, guards: dict[int, Expr]) -> list[Narrowing]:
         """Where the solver gave up: a declared call that only guards which eager mode does not need refuse."""
         env, declared = self._env, declared_sizes(self._env)
         resolved = {name: env.resolve(Expr.symbol(name)) for name in self._example}
         free = sorted({name for each in resolved.values() for name in each.symbols} & self._example.keys())
-        inputs = [each for each in input_guards(self._compiled) if each in self._guards]
+        inputs = [each for each in input_guards(self._compiled) if each in guards]
         for size, name in itertools.product(_TRIED, free):
             point = {key: value_of(each, self._example | {name: size}) for key, each in resolved.items()}
             sizes = {key: each for key, each in point.items() if isinstance(each, int)}
             if not all(passes(each, sizes) for each in declared):
                 continue
-            results = {each: passes(each, sizes) for each in set(self._guards.values())}
-            failed = [each for each in inputs if results[self._guards[each]] is False]
-            if failed and all(results[self._guards[each]] for each in self._required):
+            results = {each: passes(each, sizes) for each in set(guards.values())}
+            failed = [each for each in inputs if results[guards[each]] is False]
+            if failed and all(results[guards[each]] for each in self._required):
                 guard = min(failed, key=self._is_shape_rule)
                 if all(passes(each, sizes) for each in requirement(env, guard)):
                     return [Narrowing(self._compiled, guard, sizes, is_tried=True)]

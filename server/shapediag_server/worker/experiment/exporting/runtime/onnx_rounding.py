@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
+import itertools
 import re
 from typing import Any
 
@@ -18,6 +20,8 @@ def to_onnx(program: Any, **options: Any) -> Any:
     ir, op = onnxscript.ir, onnxscript.opset18
 
     def nearest(number: Any, digits: Any = None) -> Any:
+        if digits is not None:
+            raise NotImplementedError("ONNX cannot round a size to digits")
         return op.Cast(op.Round(number), to=ir.DataType.INT64)
 
     def square_root(number: Any) -> Any:
@@ -26,21 +30,30 @@ def to_onnx(program: Any, **options: Any) -> Any:
     # torch.onnx has no translation for these.
     table: Any = {round: nearest, torch.sym_sqrt: square_root}
     converted = torch.onnx.export(program, optimize=False, custom_translation_table=table, **options)
-    exact, added = literals_of(converted.exported_program), []
+    added, count = [], itertools.count()
+    numbers: list[float] = []
 
     def add(name: str, *inputs: Any, **attributes: Any) -> Any:
         added.append(ir.node(name, inputs, attributes))
+        # A name must not be one of an enclosing graph's.
+        added[-1].outputs[0].name = f"float64_{next(count)}"
         return added[-1].outputs[0]
 
+    def operand(node: Any, value: Any) -> Any:
+        if (constant := ir.convenience.get_const_tensor(value)) is None or value.is_initializer():
+            return in_float64(value)
+        numbers.append(as_written(constant.numpy().item(), node))
+        return add("Constant", value=ir.tensor(numbers[-1], ir.DataType.DOUBLE))
+
+    @functools.cache
     def in_float64(value: Any) -> Any:
-        if (constant := ir.convenience.get_const_tensor(value)) is not None and not value.is_initializer():
-            number = constant.numpy().item()
-            return add("Constant", value=ir.tensor(exact.get(number, number), ir.DataType.DOUBLE))
         if is_pythons(node := value.producer()) and value.dtype in (None, ir.DataType.FLOAT):
             if node.op_type in ("Cast", "CastLike"):
-                return in_float64(node.inputs[0])
+                return operand(node, node.inputs[0])
+            if node.op_type == "Where":
+                return add("Where", node.inputs[0], *(operand(node, each) for each in node.inputs[1:]))
             if node.op_type in ARITHMETIC:
-                return add(node.op_type, *map(in_float64, node.inputs))
+                return add(node.op_type, *(operand(node, each) for each in node.inputs))
         return add("Cast", value, to=ir.DataType.DOUBLE)
 
     for node in filter(is_pythons, list(converted.model.graph.all_nodes())):
@@ -49,21 +62,21 @@ def to_onnx(program: Any, **options: Any) -> Any:
             node.replace_input_with(0, in_float64(node.inputs[0]))
             node.graph.insert_before(node, added)
             added.clear()
-    converted.optimize()
+            in_float64.cache_clear()
+    # The optimizer takes x + 1e-9 and x * 1.000001 for x.
+    if any(0 < min(abs(each), abs(each - 1)) < 1e-4 for each in numbers):
+        onnxscript.optimizer.remove_unused_nodes(converted.model)
+    else:
+        converted.optimize()
     return converted
 
 
-def literals_of(program: Any) -> dict[float, float]:
-    """The floats in its arithmetic on sizes, by their value in float32."""
-    modules = [each for each in program.graph_module.modules() if isinstance(each, torch.fx.GraphModule)]
-    nodes = [
-        node
-        for each in modules
-        for node in each.graph.nodes
-        if isinstance(node.meta.get("val"), torch.SymFloat)
-    ]
-    numbers = [each for node in nodes for each in node.args if isinstance(each, float)]
-    return {torch.tensor(each, dtype=torch.float32).item(): each for each in numbers}
+def as_written(number: float, node: Any) -> float:
+    """The operand of the node that became this number in float32."""
+    literals = map(float, re.findall(r"[(,] ?(-?\d[\d.e+-]*)(?=[,)])", fx_text(node).partition("args = ")[2]))
+    return next(
+        (each for each in literals if torch.tensor(each, dtype=torch.float32).item() == number), number
+    )
 
 
 def fx_text(node: Any) -> str:
