@@ -115,7 +115,7 @@ class _Search:
         return found[::-1] or (self._by_trying(every) if self.undecided else [])
 
     def _by_trying(self, guards: dict[int, Expr]) -> list[Narrowing]:
-        """Where the solver gave up: a declared call that only guards which eager mode does not need refuse."""
+        """Where the solver gave up: a declared call that passes every required guard, and fails another."""
         env, declared = self._env, declared_sizes(self._env)
         resolved = {name: env.resolve(Expr.symbol(name)) for name in self._example}
         free = sorted({name for each in resolved.values() for name in each.symbols} & self._example.keys())
