@@ -29,3 +29,9 @@ def test_each_instruction_is_followed_as_dis_follows_it():
     assert [target for _, target in jumps] == [each.argval for each, _ in jumps]
     assert any(each.arg > 255 for each, _ in jumps)
     assert any(target < each.offset for each, target in jumps)
+
+
+def test_an_offset_past_the_end_of_the_code_is_no_branch():
+    bytecode = (lambda: None).__code__.co_code
+
+    assert branches._raises(bytecode, len(bytecode)) is False

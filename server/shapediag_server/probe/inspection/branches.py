@@ -37,6 +37,9 @@ def otherwise_raises(wrapper: types.FrameType) -> bool:
 @functools.lru_cache(maxsize=1024)
 def _raises(bytecode: bytes, offset: int) -> bool:
     """Reads only the bytes that it needs. Disassembling one of torch's shape rules takes milliseconds."""
+    # An offset that lies outside the code stands for no branch of it.
+    if offset >= len(bytecode):
+        return False
     while dis.opname[bytecode[offset]] == "CACHE":
         offset -= 2
     while dis.opname[bytecode[offset]] in _BEFORE_JUMP:
