@@ -69,6 +69,17 @@ for nodes in range(4, 15):
     edges = (torch.rand(nodes, nodes) * (torch.rand(nodes, nodes) > 0.5)).to_sparse()
     print(spread({"edges": edges}, torch.randn(nodes, 3)))
 """,
+    "gathered": """\
+import torch
+
+
+@torch.compile(backend="eager", dynamic=True)
+def gathered(x, index, out):
+    return torch.gather(x, 1, index, out=out)
+
+
+print(gathered(torch.rand(4, 10), torch.randint(10, (4, 3)), torch.zeros(4, 3)))
+""",
     "frames": """\
 import math
 
@@ -314,7 +325,7 @@ CHANGES = [
         "the_call_is_dropped",
         "frames",
         ("(3, 16), ", ""),
-        (*_PADDED, "(4, 30)", "(4, 30), (2, 9)"),
+        _PADDED,
         "differs",
         "it is given other values",
     ),

@@ -19,7 +19,7 @@ class Head(torch.nn.Module):
         self.field = field
 
     def forward(self, batch):
-        return batch[self.field].sigmoid()
+        return {"a": torch.sin, "b": torch.cos, "c": torch.tan}[self.field](batch["a"] * 2)
 
 batch = {name: torch.rand(3, 4) for name in "abc"}
 for field in batch:

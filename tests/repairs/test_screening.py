@@ -199,7 +199,6 @@ def test_a_handover_gives_no_whole_numbers_for_a_float(workdir):
         ("grid_rotary", "without the cache"),
         ("packed_rotary", "dynamic=True"),
         ("pair_attention_op", "new_empty"),
-        ("token_reducer", "contiguous"),
         ("force_field", "tracing_mode"),
         ("canvas_overlay", "index tensors"),
         ("leaky_recurrence", "scan"),
@@ -221,6 +220,18 @@ def test_it_is_repaired(name, words):
 
     (fix,) = repair.fixes
     assert fix.safety == "safe" and words in fix.steps[0].change + fix.diff
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "words", "loss"),
+    [("road_smoother", "to_dense", "dense"), ("token_reducer", "contiguous", "its backward pass raises")],
+)
+def test_it_is_repaired_at_a_loss(name, words, loss):
+    repair = shapediag.fix(TESTS / "repairs/programs" / f"{name}.py", unsafe=True)
+
+    (fix,) = repair.fixes
+    assert fix.safety == "unsafe" and words in fix.diff and loss in fix.verification.losses[0]
 
 
 @pytest.mark.slow

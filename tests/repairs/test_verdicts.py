@@ -73,6 +73,14 @@ def test_a_narrower_range_is_unsafe_even_if_no_lost_call_can_be_made(verdict):
     assert "declares fewer values of x.shape[0]" in found.losses[0]
 
 
+@pytest.mark.verdicts
+def test_a_failure_that_comes_back_with_the_second_size_is_a_loss(verdict):
+    found = verdict("gathered", (", dynamic=True", ""))
+
+    assert (found.verdict, found.safety) == ("verified", "unsafe")
+    assert found.losses[0].startswith("it refuses x.shape[0] == 8: TorchRuntimeError")
+
+
 @pytest.mark.slow
 def test_a_dropped_limit_that_no_call_passes_is_not_verified(verdict):
     found = verdict("capped", ("[: min(x.shape[0], 50000)]", "", "len(x)", "x.shape[0]"))

@@ -224,9 +224,7 @@ class Checker:
             )
             found.checked.extend(wording.other_calls(others))
         failing = [each for each in self._with_status(Outcome.RAISED) if each.variant.is_declared]
-        found.failures.extend(
-            wording.losses([(each.call, each.variant, each.outcome.detail) for each in failing])
-        )
+        found.failures.extend(wording.losses(failing, run.sites))
         found.unchecked.extend(self._gaps())
         found.reason = "" if self._with_status(Outcome.DIFFERS) else next(self._doubts(), "")
         found.verdict = (

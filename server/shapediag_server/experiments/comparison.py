@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_server.analysis.model import syntax
-from shapediag_server.experiments import own_calls
+from shapediag_server.experiments import gains, own_calls
 from shapediag_server.experiments import variants as plans
 from shapediag_server.experiments.files import Change, parsed
 from shapediag_server.experiments.guard_boundaries import GuardBoundaries
@@ -16,12 +16,14 @@ from shapediag_server.experiments.reach import Reach, by_file
 from shapediag_server.experiments.records import RunRecord
 from shapediag_server.experiments.reference import Line, Reference
 from shapediag_server.experiments.runs import ProgramRun
-from shapediag_server.experiments.templates import Made, Template, Variant, message_of, templates
+from shapediag_server.experiments.templates import Made, Template, Variant, message_of, sizes_of, templates
 
 Outcome = pb.Outcome
 # Of the calls that no graph serves, this many are compiled for: if code was changed, and if only options were.
 _COMPILES, _COMPILES_FOR_OPTIONS = 5, 1
 _FIRST_EDGES = 2
+# Eager mode may reject a size up to this for being small.
+_SMALL_SIZE = 3
 
 
 class Comparison:
@@ -69,14 +71,17 @@ class Comparison:
             {each.key for each in _witnessed(forms, one, "narrowed")} for one in (run, original)
         )
         at_edges = [*now, *before, *at_edges] if is_export else [*at_edges, *now, *before]
+        # A failure that is gone only while a size is static comes back with the second size.
+        static = gains.no_longer_symbolic(original, run) if original.failed else []
+        second = plans.distinct(each for one in forms for each in plans.second_sizes(one, static))
         data = [each for one in forms for each in plans.other_data(one, decisive)]
         # Other data goes first: it needs no compile, and a compile changes which graph serves it.
         # An export never compiles, and a slow one has time for only the first few.
         gravest = sorted(at_edges, key=lambda each: not each.at_edge)[:_FIRST_EDGES]
         first = [*gravest, *sizes[:1]] if is_export else []
         self._make(
-            plans.distinct([*replays, *first, *data, *at_edges, *sizes]),
-            _COMPILES if code_changed else _COMPILES_FOR_OPTIONS,
+            plans.distinct([*replays, *first, *data, *second, *at_edges, *sizes]),
+            _COMPILES if code_changed or second else _COMPILES_FOR_OPTIONS,
         )
         if self.one_way or reach.old.unreached or any(each.computes for each in reach.new.unreached):
             self._make([each for one in forms for each in plans.extreme_data(one)], 0)
@@ -113,6 +118,21 @@ class Comparison:
         return [
             name for site, name in unset if all(name in each.unset for each in calls if each.site == site)
         ]
+
+    def own_sizes_suffice(self, site: str, untried: Sequence[Made]) -> bool:
+        """Whether the program's calls agreed at several sizes, and eager mode rejects calls like the untried ones.
+
+        That is so where sizes depend on each other, as an int that must be a tensor's number of elements does.
+        """
+        own = [each.call for each in self.same_with_status(Outcome.PASSED) if each.call.site == site]
+        rejected = {
+            (each.call, *dict(each.sizes))
+            for each in self.refused_by_eager
+            if all(size > _SMALL_SIZE for _, size in each.sizes)
+        }
+        return len({tuple(sizes_of(each).values()) for each in own}) > 1 and all(
+            (each.variant.call, *dict(each.variant.sizes)) in rejected for each in untried
+        )
 
     def repeat(self, made: Sequence[Made], run: ProgramRun, compiles: int = 0) -> list[pb.Outcome]:
         """The same calls in another run, compiled against its own eager mode."""

@@ -176,6 +176,12 @@ def _concealments(before: RunRecord, after: RunRecord) -> Iterator[str]:
             yield f"it makes {gone[0]} static, which was declared dynamic"
 
 
+def no_longer_symbolic(before: RunRecord, after: RunRecord) -> list[str]:
+    """The inputs' sizes and ints that had a symbol, and that are constants in every graph of their function now."""
+    had = _marked(after, every=True)
+    return list(dict.fromkeys(key[1] for key in _marked(before, every=True) if key not in had))
+
+
 def reaches_limit(run: RunRecord) -> bool:
     return bool(_abandoned(run, "limit"))
 

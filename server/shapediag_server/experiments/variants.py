@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_proto.v1 import trace_pb2
 from shapediag_server.experiments.files import whole_numbers
 from shapediag_server.experiments.own_calls import in_first_process
 from shapediag_server.experiments.records import RunRecord
-from shapediag_server.experiments.templates import Dimension, Template, Variant
+from shapediag_server.experiments.templates import Dimension, Template, Variant, size_name
 
 _SMALL = (1, 2, 0, 3)
 # Beside whole multiples of vector widths, and past the largest whole number that a narrow type holds.
@@ -143,6 +143,16 @@ def witnessed(template: Template, sizes: Sequence[tuple[str, int]]) -> Variant |
     """The call by which a finding shows its problem."""
     known = {template.names[name]: size for name, size in sizes if name in template.names}
     return template.variant(template.moved(known), at_edge=True)
+
+
+def second_sizes(template: Template, names: Collection[str]) -> Iterator[Variant | None]:
+    """One for each of these sizes, at which torch compiles again and makes it dynamic.
+
+    A size may have to be a multiple of something, and its double then is one too.
+    """
+    for group in template.groups if not template.site.is_export else ():
+        if any(size_name(template.call, each) in names for each in group):
+            yield template.variant(template.moved({group[0]: 2 * template.sizes[group[0]]}), at_edge=True)
 
 
 def other_data(template: Template, decisive: bool) -> Iterator[Variant]:

@@ -165,10 +165,10 @@ class _Verification:
         if not (found or doubts) and must_all_run:
             doubts = [Objection("unknown", gap) for gap in self._unreached()]
         if not (found or doubts):
-            refused = [*self._lost(), *self._comparison.other_arguments_with_status(Outcome.RAISED)]
-            lost = [(each.call, each.variant, each.outcome.detail) for each in refused]
+            lost = [*self._lost(), *self._comparison.other_arguments_with_status(Outcome.RAISED)]
             untried = itertools.islice(untried_losses(self._original, self._run, self._comparison), 2)
-            self._found.calls_lost, self._found.losses[:] = len(lost), wording.losses(lost) or list(untried)
+            self._found.calls_lost = len(lost)
+            self._found.losses[:] = wording.losses(lost, self._run.sites) or list(untried)
         self._tell_extent()
         return [*found, *doubts]
 
@@ -260,6 +260,7 @@ class _Verification:
                 (comparison.code_changed or site.is_export)
                 and not _resized(same, key)
                 and (left := _resized(excused + skipped, key))
+                and not comparison.own_sizes_suffice(key, left)
             ):
                 reason = left[0].outcome.against_reference.detail or "each would have taken too long"
                 yield f"no other size could be tried on {site.function}: {reason}"

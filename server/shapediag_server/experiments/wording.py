@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from shapediag_proto.v1 import experiment_pb2 as pb
 from shapediag_server.analysis.wording.phrases import counted, listed
@@ -34,21 +34,22 @@ def data_text(variant: Variant) -> str:
     return DATA[variant.data].format(variant.data_leaf or "every input")
 
 
-def losses(lost: Sequence[tuple[pb.ObservedCall, Variant, str]]) -> list[str]:
-    """One line for each size that was moved, from each lost call with its error."""
+def losses(lost: Sequence[Made], sites: Mapping[str, pb.ObservedSite]) -> list[str]:
+    """One line for each size that was moved, with the first error."""
     by_size: dict[str, list[int]] = defaultdict(list)
-    others = []
-    for call, variant, error in lost:
+    others, reasons = [], dict[str, str]()
+    for call, variant, outcome in ((each.call, each.variant, each.outcome) for each in lost):
+        # An export's error for a size only repeats the guard.
+        reason = "" if variant.sizes and sites[call.site].is_export else f": {outcome.detail}"
         if variant.sizes and len({size for _, size in variant.sizes}) == 1:
-            by_size[size_name(call, variant.sizes[0][0])].append(variant.sizes[0][1])
+            by_size[name := size_name(call, variant.sizes[0][0])].append(variant.sizes[0][1])
+            reasons.setdefault(name, reason)
         else:
-            others.append(
-                (
-                    bool(variant.sizes),
-                    f"it refuses {call_text(call, variant)}" + f": {error}" * (not variant.sizes),
-                )
-            )
-    lines = [f"it refuses {name} == {listed(map(str, sorted(sizes)), 5)}" for name, sizes in by_size.items()]
+            others.append((bool(variant.sizes), f"it refuses {call_text(call, variant)}{reason}"))
+    lines = [
+        f"it refuses {name} == {listed(map(str, sorted(sizes)), 5)}{reasons[name]}"
+        for name, sizes in by_size.items()
+    ]
     lines += [text for moves_sizes, text in others if not (moves_sizes and by_size)]
     return lines[:_MOST_LOSSES] + [f"and {len(lines) - _MOST_LOSSES} more"] * (len(lines) > _MOST_LOSSES)
 

@@ -16,6 +16,7 @@ def edits(spot: Spot) -> Iterator[Edit]:
     from shapediag_server.editing import branches, padding
     from shapediag_server.editing.spots import skip_inapplicable
 
+    # Without the branch alone, torch would still guard on the amount of padding.
     if padding.is_at_branch(spot):
         yield from skip_inapplicable(padding.without_guards(spot))
     yield from skip_inapplicable(branches.as_check(spot))
