@@ -80,6 +80,26 @@ def gathered(x, index, out):
 
 print(gathered(torch.rand(4, 10), torch.randint(10, (4, 3)), torch.zeros(4, 3)))
 """,
+    "weighted": """\
+import torch
+
+
+@torch.compile(backend="eager")
+def weighted(x, weights):
+    return (x * weights).sum(0)
+
+
+x = torch.rand(8, 3)
+torch._dynamo.mark_dynamic(x, 0)
+print(weighted(x, torch.rand(8, 3)))
+""",
+    "traced": """\
+import torch
+from torch.fx.experimental.proxy_tensor import make_fx
+
+graph = make_fx(lambda x: x.view(x.shape[0] * 3))(torch.rand(4, 3))
+print(graph(torch.rand(6, 3)))
+""",
     "frames": """\
 import math
 

@@ -82,6 +82,19 @@ def test_a_failure_that_comes_back_with_the_second_size_is_a_loss(verdict):
 
 
 @pytest.mark.slow
+def test_a_marked_size_is_varied_although_the_program_makes_one_call(verdict):
+    found = verdict("weighted", ('"eager"', '"eager", dynamic=True'))
+
+    assert (found.verdict, found.safety) == ("verified", "safe")
+    assert "x.shape[0] from 0 to" in found.checked[0]
+
+
+@pytest.mark.slow
+def test_a_program_that_only_traces_is_not_said_to_compile_less(verdict):
+    assert verdict("traced", ("* 3))", '* 3), tracing_mode="symbolic")')).verdict == "unknown"
+
+
+@pytest.mark.slow
 def test_a_dropped_limit_that_no_call_passes_is_not_verified(verdict):
     found = verdict("capped", ("[: min(x.shape[0], 50000)]", "", "len(x)", "x.shape[0]"))
 

@@ -19,7 +19,7 @@ from shapediag_server.experiments.runs import ProgramRun
 from shapediag_server.experiments.templates import Made, Template, Variant, message_of, sizes_of, templates
 
 Outcome = pb.Outcome
-# Of the calls that no graph serves, this many are compiled for: if code was changed, and if only options were.
+# How many of the calls that no graph serves are compiled for. One is enough for other options of a program that ran.
 _COMPILES, _COMPILES_FOR_OPTIONS = 5, 1
 _FIRST_EDGES = 2
 # Eager mode may reject a size up to this for being small.
@@ -59,8 +59,9 @@ class Comparison:
         ]
         forms = [each for each in reference.templates if each.site.key in run.sites]
         replays = [each for each in plans.own(eager) if eager.calls[each.call].site in run.sites]
+        symbolic = gains.symbolic_sizes(original)
         sizes = plans.distinct(
-            each for one in forms for each in plans.other_sizes(one, numbers, code_changed)
+            each for one in forms for each in plans.other_sizes(one, numbers, code_changed, also=symbolic)
         )
         self.edges = GuardBoundaries(forms, sizes)
         at_edges = self.edges.of([each.program for each in (run, *earlier)])
@@ -72,7 +73,7 @@ class Comparison:
         )
         at_edges = [*now, *before, *at_edges] if is_export else [*at_edges, *now, *before]
         # A failure that is gone only while a size is static comes back with the second size.
-        static = gains.no_longer_symbolic(original, run) if original.failed else []
+        static = gains.symbolic_sizes(original, but_not_in=run) if original.failed else set()
         second = plans.distinct(each for one in forms for each in plans.second_sizes(one, static))
         data = [each for one in forms for each in plans.other_data(one, decisive)]
         # Other data goes first: it needs no compile, and a compile changes which graph serves it.
@@ -81,7 +82,7 @@ class Comparison:
         first = [*gravest, *sizes[:1]] if is_export else []
         self._make(
             plans.distinct([*replays, *first, *data, *second, *at_edges, *sizes]),
-            _COMPILES if code_changed or second else _COMPILES_FOR_OPTIONS,
+            _COMPILES if code_changed or original.failed else _COMPILES_FOR_OPTIONS,
         )
         if self.one_way or reach.old.unreached or any(each.computes for each in reach.new.unreached):
             self._make([each for one in forms for each in plans.extreme_data(one)], 0)

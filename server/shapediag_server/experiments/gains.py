@@ -135,7 +135,7 @@ def _concealments(before: RunRecord, after: RunRecord) -> Iterator[str]:
         if new.allowances.get(name, 0) > allowed:
             yield _ALLOWANCES.get(name, f"it raises {name}")
     had_some = old.graphs or (before.failed and before.program.compiles)
-    if had_some and not (after.failed or new.graphs or after.tally.exports):
+    if had_some and not (after.failed or new.graphs or after.tally.exports or _only_traces(before)):
         yield "nothing is compiled or exported any more"
     for key, site in before.sites.items():
         if key in after.sites:
@@ -176,14 +176,19 @@ def _concealments(before: RunRecord, after: RunRecord) -> Iterator[str]:
             yield f"it makes {gone[0]} static, which was declared dynamic"
 
 
-def no_longer_symbolic(before: RunRecord, after: RunRecord) -> list[str]:
-    """The inputs' sizes and ints that had a symbol, and that are constants in every graph of their function now."""
-    had = _marked(after, every=True)
-    return list(dict.fromkeys(key[1] for key in _marked(before, every=True) if key not in had))
+def symbolic_sizes(run: RunRecord, but_not_in: RunRecord | None = None) -> set[str]:
+    """The inputs' sizes and ints that got a symbol in some compile, except those that do in the other run too."""
+    others = _marked(but_not_in, every=True) if but_not_in else {}
+    return {size for function, size in _marked(run, every=True) if (function, size) not in others}
 
 
 def reaches_limit(run: RunRecord) -> bool:
     return bool(_abandoned(run, "limit"))
+
+
+def _only_traces(run: RunRecord) -> bool:
+    """Whether make_fx made all its graphs, which are not counted."""
+    return {each.row.entry for each in run.program.compiles} == {"make_fx"}
 
 
 def _most_compiles(run: RunRecord) -> int:

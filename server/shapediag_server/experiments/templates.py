@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -112,6 +112,9 @@ class Template:
 
     def varies(self, group: list[Dimension]) -> bool:
         return group[0] in self.declared or len({seen.get(group[0]) for seen in self.seen}) > 1
+
+    def is_named(self, group: list[Dimension], names: Collection[str]) -> bool:
+        return any(size_name(self.call, each) in names for each in group)
 
     def moved(self, wanted: Sizes) -> dict[Dimension, int]:
         """Those sizes, and the others of their groups with them."""

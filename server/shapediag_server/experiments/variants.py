@@ -10,7 +10,7 @@ from shapediag_proto.v1 import trace_pb2
 from shapediag_server.experiments.files import whole_numbers
 from shapediag_server.experiments.own_calls import in_first_process
 from shapediag_server.experiments.records import RunRecord
-from shapediag_server.experiments.templates import Dimension, Template, Variant, size_name
+from shapediag_server.experiments.templates import Dimension, Template, Variant
 
 _SMALL = (1, 2, 0, 3)
 # Beside whole multiples of vector widths, and past the largest whole number that a narrow type holds.
@@ -88,13 +88,22 @@ def reads_data(run: RunRecord) -> bool:
 
 
 def other_sizes(
-    template: Template, numbers: Sequence[int], every_size: bool, is_dense: bool = False
+    template: Template,
+    numbers: Sequence[int],
+    every_size: bool,
+    is_dense: bool = False,
+    also: Collection[str] = (),
 ) -> Iterator[Variant | None]:
-    """The most telling come first, for each size in turn. `every_size` includes those that never varied.
+    """The most telling come first, for each size in turn. Of those that never varied, `every_size` includes all, and
+    `also` names some.
 
     `numbers` are some that the program holds, since a size is often compared with one.
     """
-    groups = [each for each in template.groups if every_size or template.varies(each)][:_MOST_GROUPS]
+    groups = [
+        each
+        for each in template.groups
+        if every_size or template.varies(each) or template.is_named(each, also)
+    ][:_MOST_GROUPS]
     chosen = [each for each in dict.fromkeys(numbers) if each > 3][: _MOST_NUMBERS * (1 + 2 * is_dense)]
     written = [each + step for each in (*chosen, *template.site.lengths) for step in (1, 0, -1)]
 
@@ -151,7 +160,7 @@ def second_sizes(template: Template, names: Collection[str]) -> Iterator[Variant
     A size may have to be a multiple of something, and its double then is one too.
     """
     for group in template.groups if not template.site.is_export else ():
-        if any(size_name(template.call, each) in names for each in group):
+        if template.is_named(group, names):
             yield template.variant(template.moved({group[0]: 2 * template.sizes[group[0]]}), at_edge=True)
 
 

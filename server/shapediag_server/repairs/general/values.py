@@ -44,6 +44,8 @@ class Sampled:
         """As Value.kind. Empty if it is not known."""
         constants = {cst.Integer: "int", cst.Float: "float", cst.Tuple: "other", cst.List: "other"}
         value = self.first(node)
+        if isinstance(node, cst.Attribute) and node.attr.value == "shape" and not value:
+            return "other"
         return value.kind if value else constants.get(type(node), "")  # type: ignore[arg-type]
 
     def rank(self, node: cst.CSTNode | None) -> int | None:
